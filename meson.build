@@ -41,11 +41,32 @@ fuzzers = {}        # tests/fuzz/NAME.c
 test_programs = {}  # what the end-to-end tests and the benchmarks run
 test_plugins = {}   # what they preload
 
+subdir('src/base')
+
+# The sources and their engines call each other through source/table.h, so they are built together,
+# in the table's two halves. A test that names no dependencies gets node_dep.
+schema_files = [] # findings, specs, and what each source declares
+node_files = []   # what reads, judges and shows a node
 foreach folder : [
-  'base', 'model', 'lib', 'node', 'spec', 'judge', 'enforce', 'explain', 'policy', 'journal', 'watch',
-  'http', 'client', 'render', 'render/metrics', 'render/html', 'lease', 'fleet', 'admit',
-  'bridge/alarm', 'bridge/slurm', 'bridge/kube', 'bridge/pmix', 'bridge/spank',
-  'bridge/webhook', 'bridge/run', 'bridge/leases',
+  'model', 'spec', 'reader', 'inventory', 'judge', 'render', 'render/metrics', 'source',
+  'source/rdma',
+  'source/pcie',
+  'source/kmod',
+  'source/kmsg',
+  'source/report',
+]
+  subdir('src' / folder)
+endforeach
+schema_dep = declare_dependency(dependencies: base_dep,
+  link_with: static_library('schema', schema_files, dependencies: base_dep, kwargs: common))
+node_deps = [schema_dep, libmnl, threads, libdl]
+node_dep = declare_dependency(dependencies: node_deps,
+  link_with: static_library('node', node_files, dependencies: node_deps, kwargs: common))
+
+foreach folder : [
+  'lib', 'enforce', 'explain', 'policy', 'journal', 'watch', 'http', 'client', 'render/html',
+  'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
+  'plugins/pmix', 'plugins/spank',
   'agent/alarms', 'agent/watches', 'agent/enforcer', 'agent/checks', 'agent',
   'cmd/ripstop', 'cmd/ripstopd', 'cmd/ripstopd-checks', 'cmd/ripstop-fleet', 'cmd/ripstop-lease',
   'cmd/ripstop-admit',

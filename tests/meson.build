@@ -6,7 +6,7 @@ for_tests = common + {
 targets = []
 
 foreach name, arguments : test_programs
-  targets += executable(name, kwargs: for_tests + arguments)
+  targets += executable(name, kwargs: for_tests + {'dependencies': node_dep} + arguments)
 endforeach
 foreach name, arguments : test_plugins
   targets += shared_module(name, name_prefix: '', kwargs: for_tests + arguments)
@@ -14,8 +14,9 @@ endforeach
 
 if cmocka.found()
   foreach name, arguments : unit_tests
+    needs = arguments.get('dependencies', node_dep)
     program = executable('test_' + name, 'unit' / name + '.c',
-      kwargs: for_tests + arguments + {'dependencies': [cmocka, arguments['dependencies']]})
+      kwargs: for_tests + arguments + {'dependencies': [cmocka, needs]})
     test(name, program, timeout: 300)
     targets += program
   endforeach
@@ -24,7 +25,7 @@ endif
 if get_option('fuzz')
   foreach name, arguments : fuzzers
     executable('fuzz_' + name, 'fuzz' / name + '.c', link_args: '-fsanitize=fuzzer',
-      kwargs: for_tests + arguments + {'build_by_default': true})
+      kwargs: for_tests + {'dependencies': node_dep, 'build_by_default': true} + arguments)
   endforeach
 endif
 

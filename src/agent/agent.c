@@ -21,7 +21,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/root.h"
-#include "node/node.h"
+#include "reader/node.h"
 
 static void on_signal(int number, short what, void *arg)
 {

@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "client/client.h"
 #include "http/client.h"
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 enum { MIN_INTERVAL = 10, MIN_JOURNAL_SIZE = 64 << 10 };
 

@@ -122,7 +122,7 @@ void damage_without_memory(struct damage *damage, const char *why)
 static struct finding finding_of(const struct damage *damage)
 {
 	struct finding finding = {
-		.code = CODE_JOURNAL_DAMAGED,
+		.code = &code_journal_damaged,
 		.severity = SEVERITY_WARNING,
 		.subject = SUBJECT,
 		.expected = "the findings that were stored",
@@ -130,7 +130,7 @@ static struct finding finding_of(const struct damage *damage)
 			"Check or repair what they named, then run: ripstop clear journal_damaged",
 		.clears = "at a reboot, or by ripstop clear",
 		.since = damage->state_lost,
-		.repair = code_repairs[CODE_JOURNAL_DAMAGED],
+		.repair = code_journal_damaged.repair,
 	};
 
 	TEXT_SET(finding.observed, damage->message);
@@ -179,8 +179,8 @@ static void summarize(const struct damage *damage, const struct findings *findin
 		const struct finding *finding = &findings->items[i];
 
 		if (finding->clears[0] && finding->severity != SEVERITY_INFO)
-			TEXT_APPEND(summary, "%s%s %s", summary[0] ? ", " : "",
-				    code_names[finding->code], finding->subject);
+			TEXT_APPEND(summary, "%s%s %s", summary[0] ? ", " : "", finding->code->name,
+				    finding->subject);
 	}
 	journal_set_summary(agent_journal(damage->agent), summary);
 }

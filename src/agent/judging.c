@@ -211,9 +211,9 @@ int judging_try(const struct judging *judging, const struct spec *spec, const ch
 	return rc;
 }
 
-int judging_clear(struct judging *judging, enum code code, const char *subject)
+int judging_clear(struct judging *judging, const struct code *code, const char *subject)
 {
-	if (code == CODE_JOURNAL_DAMAGED)
+	if (code == &code_journal_damaged)
 		return damage_clear(judging->damage, subject);
 	return judge_clear(judging->memory, code, subject);
 }

@@ -23,7 +23,7 @@ struct instant judging_time(const struct judging *judging);
 int judging_try(const struct judging *judging, const struct spec *spec, const char *spec_error,
 		struct judgement *judgement, struct error *err);
 /* Lets go of latched findings, and returns how many; judging_run shows the result. */
-int judging_clear(struct judging *judging, enum code code, const char *subject);
+int judging_clear(struct judging *judging, const struct code *code, const char *subject);
 int judging_status(const struct judging *judging, json_t *status);
 
 /* A list; NULL without memory. */

@@ -6,12 +6,11 @@ agent_dep = declare_dependency(
     'spank.c', 'specs.c', 'status.c', 'sweeps.c', 'timer.c',
   ),
   dependencies: [
-    node_dep, spec_dep, judge_dep, journal_dep, http_dep, client_dep, render_dep,
-    render_metrics_dep, libevent, threads,
+    node_dep, journal_dep, http_dep, client_dep, node_dep, libevent, threads,
     alarms_part, watches_part, enforcer_part, checks_part,
   ])
 
 fuzzers += {'agent_config': {
   'sources': files('config.c'),
-  'dependencies': [model_dep, http_dep, client_dep],
+  'dependencies': [schema_dep, http_dep, client_dep],
 }}

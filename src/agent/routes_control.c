@@ -55,15 +55,15 @@ static void reply_changed(struct http_request *request, struct agent *agent, jso
 	http_reply_json(request, 200, json_with(reply, "stored", json_boolean(stored)));
 }
 
-static json_t *still_open(const struct findings *findings, int code, const char *subject)
+static json_t *still_open(const struct findings *findings, const struct code *code,
+			  const char *subject)
 {
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct finding *finding = &findings->items[i];
 
-		if ((int)finding->code != code ||
-		    (subject && !text_equal(subject, finding->subject)))
+		if (finding->code != code || (subject && !text_equal(subject, finding->subject)))
 			continue;
 		if (json_array_append_new(list, finding_to_json(finding)) < 0) {
 			json_decref(list);
@@ -96,14 +96,17 @@ static json_t *standings(struct agent *agent)
 static void clear(struct http_request *request, struct agent *agent, const char *name,
 		  const char *subject)
 {
-	int code = name_index(code_names, name);
-	int count = code < 0 ? 0 : judging_clear(agent->judging, (enum code)code, subject);
+	const struct code *code = code_find(name);
+	int count = code ? judging_clear(agent->judging, code, subject) : 0;
 	const struct judgement *judgement = agent_judgement(agent);
 
 	count += parts_clear(agent, name, subject);
-	if (code < 0 && count == 0 && !parts_have_code(name)) {
+	if (!code && count == 0 && !parts_have_code(name)) {
+		const char *names[MOST_CODES + 1];
+
+		code_list_names(names);
 		http_reply_error(request, 400, "nothing has the code '%.80s'%s", name,
-				 text_suggest(name, code_names, "").text);
+				 text_suggest(name, names, "").text);
 		return;
 	}
 	if (count)

@@ -12,7 +12,7 @@
 
 static void get_pushed(struct http_request *request, const struct specs *specs)
 {
-	const struct spec_source *pushed = specs_pushed(specs);
+	const struct spec_text *pushed = specs_pushed(specs);
 	struct buf out = {0};
 
 	if (!pushed) {

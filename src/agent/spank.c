@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "bridge/slurm/plugin.h"
+#include "slurm/plugin.h"
 
 #define ASK_EVERY (10 * MINUTE)
 

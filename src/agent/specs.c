@@ -13,7 +13,7 @@
 #include "base/metrics.h"
 #include "base/root.h"
 #include "base/text.h"
-#include "node/node.h"
+#include "reader/node.h"
 #include "spec/changes.h"
 
 #define STATE_KEY "spec"
@@ -25,7 +25,7 @@ enum { MOST_NOTES = 5 }; /* of values that the push overrides, and of warnings *
 
 /* Texts, and what they compile to. */
 struct version {
-	struct spec_sources sources;
+	struct spec_texts sources;
 	enum spec_status status;
 	struct spec *spec;
 	struct error error; /* for SPEC_ERROR and SPEC_NO_MATCH */
@@ -34,7 +34,7 @@ struct version {
 
 /* What a look at the files gave. */
 struct reading {
-	struct spec_sources sources;
+	struct spec_texts sources;
 	struct error error; /* empty if they could be read */
 };
 
@@ -54,7 +54,7 @@ static void version_free(struct version *version)
 {
 	int saved = errno;
 
-	spec_sources_free(&version->sources);
+	spec_texts_free(&version->sources);
 	spec_destroy(version->spec);
 	version->spec = NULL;
 	json_decref(version->overridden);
@@ -67,7 +67,7 @@ static int compile(const struct specs *specs, struct version *version, struct er
 {
 	const struct snapshot *node = agent_snapshot(specs->agent);
 
-	if (spec_sources_check_emptied(&version->sources, &specs->current.sources, err) < 0) {
+	if (spec_texts_check_emptied(&version->sources, &specs->current.sources, err) < 0) {
 		errno = EINVAL;
 		return -1;
 	}
@@ -137,7 +137,7 @@ static int adopt(struct specs *specs, struct version *next, const char *by, stru
 		steer_node(specs, specs->current.spec, NULL);
 		return -1;
 	}
-	if (by && !spec_sources_equal(&specs->current.sources, &next->sources))
+	if (by && !spec_texts_equal(&specs->current.sources, &next->sources))
 		recorder_add(agent->recorder, change_event(&specs->current, next, by));
 	for (size_t i = 0; next->spec && i < next->spec->warnings.count; i++)
 		if (!specs->current.spec ||
@@ -146,7 +146,7 @@ static int adopt(struct specs *specs, struct version *next, const char *by, stru
 	next->overridden = spec_overridden(&next->sources, next->spec, agent_snapshot(agent));
 	version_free(&specs->current);
 	specs->current = *next;
-	recorder_set(agent->recorder, STATE_KEY, spec_sources_to_json(&next->sources));
+	recorder_set(agent->recorder, STATE_KEY, spec_texts_to_json(&next->sources));
 	return 0;
 }
 
@@ -178,15 +178,15 @@ static void refuse_files(struct specs *specs, const struct error *why)
 
 static void read_files(const struct specs *specs, struct reading *reading)
 {
-	spec_sources_free(&reading->sources);
-	if (spec_sources_read(&reading->sources, &specs->paths, &reading->error) == 0)
+	spec_texts_free(&reading->sources);
+	if (spec_texts_read(&reading->sources, &specs->paths, &reading->error) == 0)
 		reading->error.text[0] = '\0';
 }
 
 static bool readings_equal(const struct reading *a, const struct reading *b)
 {
 	return text_equal(a->error.text, b->error.text) &&
-	       spec_sources_equal(&a->sources, &b->sources);
+	       spec_texts_equal(&a->sources, &b->sources);
 }
 
 static void take_files(struct specs *specs, const char *by)
@@ -197,7 +197,7 @@ static void take_files(struct specs *specs, const char *by)
 	read_files(specs, &specs->taken);
 	err = specs->taken.error;
 	errno = 0;
-	if (!err.text[0] && spec_sources_copy(&next.sources, &specs->taken.sources, &err) == 0 &&
+	if (!err.text[0] && spec_texts_copy(&next.sources, &specs->taken.sources, &err) == 0 &&
 	    compile(specs, &next, &err) == 0 && adopt(specs, &next, by, &err) == 0) {
 		specs->refusal.text[0] = '\0';
 		return;
@@ -241,13 +241,13 @@ static void on_settle(int fd, short what, void *arg)
 		specs_poll(specs);
 	else if (!readings_equal(&now, &specs->taken))
 		specs_reload(specs);
-	spec_sources_free(&now.sources);
+	spec_texts_free(&now.sources);
 }
 
 static int compile_push(const struct specs *specs, const struct push *push, struct version *next,
 			struct error *err)
 {
-	if (spec_sources_set_pushed(&next->sources, &specs->paths, push->text, push->len, err) < 0)
+	if (spec_texts_set_pushed(&next->sources, &specs->paths, push->text, push->len, err) < 0)
 		return -1;
 	return compile(specs, next, err);
 }
@@ -261,14 +261,14 @@ static int prepare(const struct specs *specs, const struct push *push, struct ve
 		return error_set(err, "expected a spec, saw a text that is empty but for comments "
 				      "or blank keys; to ask for nothing, write 'version: 1'");
 	}
-	if (spec_sources_read_files(&next->sources, &specs->paths, err) < 0)
+	if (spec_texts_read_files(&next->sources, &specs->paths, err) < 0)
 		errno = errno == ENOMEM ? ENOMEM : EINVAL;
 	else if (compile_push(specs, push, next, err) == 0)
 		return 0;
 	if (errno == ENOMEM || !specs->refusal.text[0] || specs->current.status == SPEC_ERROR)
 		return -1;
 	version_free(next);
-	if (spec_sources_copy(&next->sources, &specs->current.sources, err) < 0)
+	if (spec_texts_copy(&next->sources, &specs->current.sources, err) < 0)
 		return -1;
 	return compile_push(specs, push, next, err);
 }
@@ -298,8 +298,8 @@ int specs_push(struct specs *specs, const struct push *push, struct error *err)
 		version_free(&next);
 		return -1;
 	}
-	changes = specs->refusal.text[0] ||
-		  !spec_sources_equal(&specs->current.sources, &next.sources);
+	changes =
+		specs->refusal.text[0] || !spec_texts_equal(&specs->current.sources, &next.sources);
 	if (adopt(specs, &next, push->by, err) < 0)
 		return -1;
 	if (changes)
@@ -335,7 +335,7 @@ static int recall(struct specs *specs, struct error *err)
 	json_t *stored = agent_load(specs->agent, STATE_KEY);
 	struct version last = {0};
 
-	if (stored && spec_sources_from_json(&last.sources, stored, err) == 0 &&
+	if (stored && spec_texts_from_json(&last.sources, stored, err) == 0 &&
 	    compile(specs, &last, err) == 0 && adopt(specs, &last, NULL, err) == 0) {
 		json_decref(stored);
 		return 1;
@@ -397,8 +397,8 @@ void specs_destroy(struct specs *specs)
 	if (!specs)
 		return;
 	version_free(&specs->current);
-	spec_sources_free(&specs->taken.sources);
-	spec_sources_free(&specs->pending.sources);
+	spec_texts_free(&specs->taken.sources);
+	spec_texts_free(&specs->pending.sources);
 	timer_free(specs->settle);
 	free(specs);
 }
@@ -413,9 +413,9 @@ const char *specs_error(const struct specs *specs)
 	return error_of(&specs->current);
 }
 
-const struct spec_source *specs_pushed(const struct specs *specs)
+const struct spec_text *specs_pushed(const struct specs *specs)
 {
-	return spec_sources_pushed(&specs->current.sources);
+	return spec_texts_pushed(&specs->current.sources);
 }
 
 static int note_overridden(const json_t *overridden, json_t *status)
@@ -446,7 +446,7 @@ static int note_overridden(const json_t *overridden, json_t *status)
 
 int specs_status(const struct specs *specs, json_t *status)
 {
-	const struct spec_sources *sources = &specs->current.sources;
+	const struct spec_texts *sources = &specs->current.sources;
 	const struct spec *spec = specs->current.spec;
 	json_t *names = json_array(), *overridden = specs->current.overridden;
 	int rc = 0;

@@ -7,7 +7,7 @@
 #define RIPSTOP_AGENT_SPECS_H
 
 #include "agent/core.h"
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 struct specs *specs_create(struct agent *agent, struct error *err);
 void specs_destroy(struct specs *specs);
@@ -17,7 +17,7 @@ const struct spec *specs_in_force(const struct specs *specs);
 /* Why no spec is in force though one is meant to be, which makes the verdict unknown; or NULL. */
 const char *specs_error(const struct specs *specs);
 /* The pushed layer in force, or NULL. */
-const struct spec_source *specs_pushed(const struct specs *specs);
+const struct spec_text *specs_pushed(const struct specs *specs);
 
 /* Looks for an edit, and takes it once it has stopped changing. */
 void specs_poll(struct specs *specs);

@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "node/node.h"
-#include "node/signals.h"
+#include "reader/node.h"
+#include "reader/signals.h"
 
 static_assert(SWEEP_ALL == (1 << INTERVALS) - 1 && SWEEP_CABLES == 1 << EVERY_CABLES,
 	      "each part of a sweep has an interval");

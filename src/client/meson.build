@@ -1,4 +1,4 @@
-client_dep = declare_dependency(dependencies: model_dep, link_with: static_library('client',
+client_dep = declare_dependency(dependencies: schema_dep, link_with: static_library('client',
   'client.c', 'reply.c',
   dependencies: base_dep, kwargs: common))
 

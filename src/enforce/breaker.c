@@ -24,7 +24,7 @@ int census_add(struct census *census, const char *name, const struct mark *mark,
 	TEXT_SET(absentee->name, name);
 	absentee->since = mark->since;
 	absentee->broken = reason.broken;
-	absentee->from_switch = cause_is(reason.fault, CAUSE_FROM_SWITCH);
+	absentee->from_switch = cause_is(reason.fault, CODE_FROM_SWITCH);
 	return 0;
 }
 

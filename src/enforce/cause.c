@@ -5,25 +5,6 @@
 #include "base/text.h"
 #include "model/finding.h"
 
-#define LOGGED (CAUSE_REMEMBERED | CAUSE_ENDS_AT_REBOOT)
-
-static const unsigned traits[CODE_COUNT] = {
-	[CODE_PORT_MISSING] = CAUSE_FROM_BOOT,
-	[CODE_GID_MISSING] = CAUSE_FROM_BOOT,
-	[CODE_PORT_COUNT] = CAUSE_FROM_BOOT | CAUSE_FROM_SWITCH,
-	[CODE_LINK_DOWN] = CAUSE_FROM_BOOT | CAUSE_FROM_SWITCH,
-	[CODE_PORT_INACTIVE] = CAUSE_FROM_BOOT | CAUSE_FROM_SWITCH,
-	[CODE_RATE_LOW] = CAUSE_FROM_SWITCH,
-	[CODE_LINK_FLAP] = CAUSE_REMEMBERED | CAUSE_ENDS_WHEN_CALM | CAUSE_FROM_SWITCH,
-	[CODE_COUNTER_RATE] = CAUSE_REMEMBERED | CAUSE_FROM_SWITCH,
-	[CODE_REPORTED] = CAUSE_REMEMBERED,
-	[CODE_KERNEL_ERROR] = LOGGED,
-	[CODE_GPU_XID] = LOGGED,
-	[CODE_GPU_DRIVER] = LOGGED,
-	[CODE_NVSWITCH_ERROR] = LOGGED,
-	[CODE_PCIE_ERRORS] = LOGGED,
-};
-
 /* What follows `word` at the start of `text`, if it ends there or at one of `ends`; else NULL. */
 static const char *after(const char *text, const char *word, const char *ends)
 {
@@ -32,12 +13,14 @@ static const char *after(const char *text, const char *word, const char *ends)
 	return len && text_starts(text, word) && strchr(ends, text[len]) ? text + len : NULL;
 }
 
-bool cause_is(const char *cause, enum cause_trait trait)
+bool cause_is(const char *cause, enum code_flag flag)
 {
-	for (size_t code = 0; code < CODE_COUNT; code++)
-		if (after(cause, code_names[code], " "))
-			return traits[code] & trait;
-	return false;
+	char name[NAME_SIZE];
+	const struct code *code;
+
+	TEXT_FORMAT(name, "%.*s", (int)strcspn(cause, " "), cause);
+	code = code_find(name);
+	return code && code->flags & flag;
 }
 
 bool cause_matches(const char *cause, const char *aliases, const char *code, const char *subject)

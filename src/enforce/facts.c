@@ -12,8 +12,10 @@
 /* A remembered fault leads, since without the agent's memory the reason is its only trace. */
 static int rank(const struct finding *finding)
 {
-	return 4 * cause_is(code_names[finding->code], CAUSE_REMEMBERED) + 2 * finding->broken +
-	       (finding->code == CODE_GPU_XID);
+	unsigned flags = finding->code->flags;
+
+	return (flags & CODE_LATCHED ? 4 : 0) + (finding->broken ? 2 : 0) +
+	       (flags & CODE_HAS_XID ? 1 : 0);
 }
 
 /* The findings come worst first, and only those of the worst severity count. */
@@ -29,18 +31,18 @@ static void describe_faults(struct enforce_facts *facts, const struct findings *
 		const struct finding *finding = &findings->items[count];
 
 		facts->broken |= unfit && finding->broken;
-		facts->only_ports &= cause_is(code_names[finding->code], CAUSE_FROM_BOOT);
+		facts->only_ports &= cause_is(finding->code->name, CODE_FROM_BOOT);
 		if (rank(finding) > rank(lead))
 			lead = finding;
 	}
-	TEXT_FORMAT(facts->cause, "%s %s", code_names[lead->code], lead->subject);
+	TEXT_FORMAT(facts->cause, "%s %s", lead->code->name, lead->subject);
 	TEXT_FORMAT(facts->message, "%s %s", lead->subject, lead->message);
 	TEXT_FORMAT(facts->aliases, "%s %s", lead->device, lead->pci);
-	if (lead->code == CODE_GPU_XID && lead->xid > 0)
+	if (lead->code->flags & CODE_HAS_XID && lead->xid > 0)
 		TEXT_APPEND(facts->details, " (Xid %d)", lead->xid);
 	if (count > 1)
 		TEXT_APPEND(facts->details, " (%zu more)", count - 1);
-	if (*facts->boot && cause_is(facts->cause, CAUSE_ENDS_AT_REBOOT))
+	if (*facts->boot && cause_is(facts->cause, CODE_ENDS_AT_REBOOT))
 		TEXT_APPEND(facts->details, BOOT_TAG "%s)", facts->boot);
 }
 
@@ -80,8 +82,8 @@ bool enforce_facts_cure(const struct enforce_facts *facts, const char *fault, in
 	/* The boot id needs no clock, and a diskless node's is often wrong at first. */
 	if (tag && *facts->boot)
 		rebooted = !text_starts(tag + strlen(BOOT_TAG), facts->boot);
-	return rebooted && (cause_is(fault, CAUSE_ENDS_AT_REBOOT) ||
-			    (cause_is(fault, CAUSE_ENDS_WHEN_CALM) && facts->uptime >= CALM_TIME));
+	return rebooted && (cause_is(fault, CODE_ENDS_AT_REBOOT) ||
+			    (cause_is(fault, CODE_ENDS_WHEN_CALM) && facts->uptime >= CALM_TIME));
 }
 
 bool enforce_facts_good(const struct enforce_facts *facts)
@@ -99,7 +101,7 @@ bool enforce_facts_equal(const struct enforce_facts *a, const struct enforce_fac
 {
 	return a->verdict == b->verdict && a->has_spec == b->has_spec &&
 	       a->in_boot_grace == b->in_boot_grace && a->in_maintenance == b->in_maintenance &&
-	       a->rested == b->rested && a->checked == b->checked && a->one_look == b->one_look &&
+	       a->rested == b->rested && a->checked == b->checked && a->oneshot == b->oneshot &&
 	       a->take_only == b->take_only && text_equal(a->cause, b->cause) &&
 	       a->broken == b->broken && text_equal(a->details, b->details) &&
 	       text_equal(a->boot, b->boot) && a->maintenance_drains == b->maintenance_drains &&

@@ -31,7 +31,7 @@ struct enforce_facts {
 	bool rested;	   /* good for the whole hold-down time */
 	bool checked;	   /* the return check has passed since it became good */
 	bool check_failed; /* it has run since then, and has yet to pass */
-	bool one_look;	   /* the verdict comes from no agent, and so knows nothing of the past */
+	bool oneshot;	   /* the verdict comes from no agent, and so knows nothing of the past */
 	bool take_only;	   /* putting back is someone else's job */
 };
 

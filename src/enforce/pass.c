@@ -19,7 +19,7 @@ int pass_write(struct enforce_pass *pass, const struct mark *mark, struct error 
 	pass->standing.mark = mark ? *mark : (struct mark){0};
 	if (mark) {
 		pass_remember_out(pass, mark);
-		memory->by_one_look = pass->facts.one_look;
+		memory->by_one_look = pass->facts.oneshot;
 		memory->unsettled &= mark->counted;
 	} else {
 		memory->out = memory->unsettled = false;

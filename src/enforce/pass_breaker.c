@@ -62,7 +62,7 @@ static int step_back(struct enforce_pass *pass, const char *why, struct error *e
 static bool is_switch_outage(const struct enforce_pass *pass, const struct census *census,
 			     const char *cause, int64_t since)
 {
-	return cause_is(cause, CAUSE_FROM_SWITCH) &&
+	return cause_is(cause, CODE_FROM_SWITCH) &&
 	       census_blames_switch(census, pass->scheduler->node, since);
 }
 
@@ -150,7 +150,7 @@ static bool must_yield(const struct enforce_pass *pass, size_t behind, size_t ex
 	if (memory->unsettled && turns == 0)
 		return true;
 	if (is_marked_broken(pass) || facts->broken || facts->take_only ||
-	    (facts->one_look && !memory->by_one_look) ||
+	    (facts->oneshot && !memory->by_one_look) ||
 	    (!enforce_facts_bad(facts) && !enforce_facts_good(facts)))
 		return false;
 	/* Someone is at work on this node, or must yet look at it, so others go first. */

@@ -102,7 +102,7 @@ static void reconcile_lost_journal(struct enforce_pass *pass)
 
 	if (is_new)
 		memory->journal_lost = facts->journal_lost;
-	if (is_new && memory->out && is_real && cause_is(reason.fault, CAUSE_REMEMBERED) &&
+	if (is_new && memory->out && is_real && cause_is(reason.fault, CODE_LATCHED) &&
 	    !is_known(facts, reason.fault) &&
 	    !enforce_facts_cure(facts, reason.fault, memory->since, now)) {
 		TEXT_SET(memory->held, reason.fault);

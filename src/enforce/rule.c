@@ -37,7 +37,7 @@ struct reason enforce_reason(const struct enforce_facts *facts, const struct enf
 		return reason;
 	TEXT_SET(reason.words, facts->maintenance_reason);
 	/* Planned work makes passing faults all the time, and each would cost a write. */
-	if (!reason.broken && !reason.bouncing && !cause_is(reason.fault, CAUSE_REMEMBERED))
+	if (!reason.broken && !reason.bouncing && !cause_is(reason.fault, CODE_LATCHED))
 		reason.fault[0] = '\0';
 	return reason;
 }
@@ -48,10 +48,10 @@ static bool out_of_sight(const struct enforce_facts *facts, const struct enforce
 {
 	struct reason reason = reason_parse(mark->reason);
 
-	if (!facts->one_look ||
+	if (!facts->oneshot ||
 	    (memory->by_one_look && text_equal(memory->mark.reason, mark->reason)))
 		return false;
-	return cause_is(reason.fault, CAUSE_REMEMBERED) || reason.bouncing || reason.maintenance;
+	return cause_is(reason.fault, CODE_LATCHED) || reason.bouncing || reason.maintenance;
 }
 
 /* For a node that we hold, and that is to stay out. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "explain/story.h"
+#include "explain/timeline.h"
 
 static int severity_of(const json_t *event)
 {
@@ -25,23 +25,25 @@ static bool lists_a_gpu(const json_t *affects)
 /* An adapter's finding lists the GPU that it serves, though no job may use that adapter. */
 static bool is_on_grouped_port_or_gpu(const json_t *event)
 {
-	return json_get_text(event, "group")[0] ||
-	       text_starts(json_get_text(event, "code"), "gpu_") ||
+	const struct code *code = code_find(json_get_text(event, "code"));
+
+	return json_get_text(event, "group")[0] || (code && code->flags & CODE_OF_GPU) ||
 	       (!json_get_text(event, "device")[0] &&
 		lists_a_gpu(json_object_get(event, "affects")));
 }
 
-static bool hosts(const struct story *story, const struct source *source, size_t members)
+static bool hosts(const struct timeline *timeline, const struct source *source, size_t members)
 {
 	for (size_t i = 0; i < members; i++)
-		if (story->members[i].source == source)
+		if (timeline->members[i].source == source)
 			return true;
 	return false;
 }
 
-static bool is_in_time(const struct story *story, const struct entry *entry)
+static bool is_in_time(const struct timeline *timeline, const struct entry *entry)
 {
-	for (const struct member *m = story->members; m < story->members + story->suspects; m++) {
+	for (const struct member *m = timeline->members; m < timeline->members + timeline->suspects;
+	     m++) {
 		int64_t error =
 			m->source == entry->source ? 0 : m->source->error + entry->source->error;
 
@@ -52,33 +54,34 @@ static bool is_in_time(const struct story *story, const struct entry *entry)
 	return false;
 }
 
-bool story_is_candidate(const struct story *story, const struct entry *entry)
+bool timeline_is_candidate(const struct timeline *timeline, const struct entry *entry)
 {
 	return text_equal(json_get_text(entry->event, "kind"), EVENT_FINDING_RAISED) &&
 	       severity_of(entry->event) >= SEVERITY_WARNING &&
-	       is_on_grouped_port_or_gpu(entry->event) && is_in_time(story, entry) &&
-	       hosts(story, entry->source, story->member_count);
+	       is_on_grouped_port_or_gpu(entry->event) && is_in_time(timeline, entry) &&
+	       hosts(timeline, entry->source, timeline->member_count);
 }
 
 /* The graver, then the one on a suspect's node, then the one nearer to the last beat. */
-static bool is_likelier(const struct story *story, const struct entry *a, const struct entry *b)
+static bool is_likelier(const struct timeline *timeline, const struct entry *a,
+			const struct entry *b)
 {
-	int64_t beat = story->members[0].last_beat;
+	int64_t beat = timeline->members[0].last_beat;
 	int order = order_of(severity_of(a->event), severity_of(b->event));
 
 	order = order ? order
-		      : order_of(hosts(story, a->source, story->suspects),
-				 hosts(story, b->source, story->suspects));
+		      : order_of(hosts(timeline, a->source, timeline->suspects),
+				 hosts(timeline, b->source, timeline->suspects));
 	return order ? order > 0 : llabs(a->time - beat) < llabs(b->time - beat);
 }
 
-void story_find_cause(struct story *story)
+void timeline_find_cause(struct timeline *timeline)
 {
-	for (size_t i = 0; story->suspects && i < story->entry_count; i++) {
-		const struct entry *entry = &story->entries[i];
+	for (size_t i = 0; timeline->suspects && i < timeline->entry_count; i++) {
+		const struct entry *entry = &timeline->entries[i];
 
-		if (story_is_candidate(story, entry) &&
-		    (!story->cause || is_likelier(story, entry, story->cause)))
-			story->cause = entry;
+		if (timeline_is_candidate(timeline, entry) &&
+		    (!timeline->cause || is_likelier(timeline, entry, timeline->cause)))
+			timeline->cause = entry;
 	}
 }

@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "explain/story.h"
+#include "explain/timeline.h"
 
 #define VERSION 1
 #define LARGEST_OFFSET (36500 * DAY)
@@ -21,23 +21,23 @@ static int64_t read_ms(const json_t *node, const char *key, int64_t least, int64
 	return (int64_t)MAX((double)least, MIN(value, (double)LARGEST_OFFSET));
 }
 
-static int add_entries(struct story *story, const struct source *source, const json_t *events)
+static int add_entries(struct timeline *timeline, const struct source *source, const json_t *events)
 {
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		json_t *event = json_array_get(events, i);
 		const char *job = json_get_text(event, "job");
 		struct entry *entry;
 
-		if (!json_is_object(event) || (job[0] && !text_equal(job, story->job)))
+		if (!json_is_object(event) || (job[0] && !text_equal(job, timeline->job)))
 			continue;
-		/* Notes, such as of counters that have long been full, would bury the story. */
+		/* Notes, such as of counters that have long been full, would bury the timeline. */
 		if (text_equal(json_get_text(event, "severity"), severity_names[SEVERITY_INFO]))
 			continue;
-		if (!(entry = ARRAY_PUSH(story->entries, story->entry_count)))
+		if (!(entry = ARRAY_PUSH(timeline->entries, timeline->entry_count)))
 			return -1;
 		*entry = (struct entry){source, event,
 					json_get_time(event, "time", 0) - source->offset,
-					story->entry_count};
+					timeline->entry_count};
 	}
 	return 0;
 }
@@ -50,11 +50,11 @@ static int compare_entries(const void *a, const void *b)
 	return order ? order : order_of((int64_t)first->order, (int64_t)second->order);
 }
 
-static int read_nodes(struct story *story, const json_t *nodes)
+static int read_nodes(struct timeline *timeline, const json_t *nodes)
 {
-	for (size_t i = 0; i < story->source_count; i++) {
+	for (size_t i = 0; i < timeline->source_count; i++) {
 		const json_t *node = json_array_get(nodes, i);
-		struct source *source = &story->sources[i];
+		struct source *source = &timeline->sources[i];
 
 		source->node = json_get_text(node, "node");
 		source->offset = read_ms(node, "clock_offset_ms", -LARGEST_OFFSET, 0);
@@ -62,11 +62,11 @@ static int read_nodes(struct story *story, const json_t *nodes)
 		source->tick = read_ms(node, "tick_ms", 0, 4);
 		source->now = json_get_time(node, "now", 0) - source->offset;
 	}
-	for (size_t i = 0; i < story->source_count; i++)
-		if (add_entries(story, &story->sources[i],
+	for (size_t i = 0; i < timeline->source_count; i++)
+		if (add_entries(timeline, &timeline->sources[i],
 				json_object_get(json_array_get(nodes, i), "events")) < 0)
 			return -1;
-	ARRAY_SORT(story->entries, story->entry_count, compare_entries);
+	ARRAY_SORT(timeline->entries, timeline->entry_count, compare_entries);
 	return 0;
 }
 
@@ -92,49 +92,49 @@ static json_t *member_to_json(const struct member *member)
 			 member->suspect);
 }
 
-static json_t *ranks_to_json(const struct story *story)
+static json_t *ranks_to_json(const struct timeline *timeline)
 {
 	json_t *list = json_array();
 	int rc = 0;
 
-	for (const struct member *m = story->members; m < end_of(story); m++)
+	for (const struct member *m = timeline->members; m < end_of(timeline); m++)
 		rc |= json_array_append_new(list, member_to_json(m));
 	return json_unless_failed(list, rc);
 }
 
 /* What all suspects agree on, or null. */
-static json_t *shared(const struct story *story, const json_t *ranks, const char *key)
+static json_t *shared(const struct timeline *timeline, const json_t *ranks, const char *key)
 {
 	const json_t *first = json_array_get(ranks, 0);
 
-	for (size_t i = 1; i < story->suspects; i++)
+	for (size_t i = 1; i < timeline->suspects; i++)
 		if (!json_equal(json_object_get(first, key),
 				json_object_get(json_array_get(ranks, i), key)))
 			return json_null();
-	return story->suspects ? field(first, key) : json_null();
+	return timeline->suspects ? field(first, key) : json_null();
 }
 
-static int64_t first_silence(const struct story *story)
+static int64_t first_silence(const struct timeline *timeline)
 {
 	int64_t time = INT64_MAX;
 
-	for (size_t i = 0; i < story->suspects; i++)
-		time = MIN(time, story->members[i].last_beat);
+	for (size_t i = 0; i < timeline->suspects; i++)
+		time = MIN(time, timeline->members[i].last_beat);
 	return time;
 }
 
-static json_t *first_stalled_to_json(const struct story *story, const json_t *ranks)
+static json_t *first_stalled_to_json(const struct timeline *timeline, const json_t *ranks)
 {
 	static const char *const keys[] = {"node", "rank",  "pid",  "watch",
 					   "step", "state", "wchan"};
 	json_t *json;
 	int rc = 0;
 
-	if (!story->suspects)
+	if (!timeline->suspects)
 		return json_null();
-	json = json_pack("{s:o}", "time", json_time(first_silence(story)));
+	json = json_pack("{s:o}", "time", json_time(first_silence(timeline)));
 	for (size_t i = 0; i < COUNT(keys); i++)
-		rc |= json_object_set_new(json, keys[i], shared(story, ranks, keys[i]));
+		rc |= json_object_set_new(json, keys[i], shared(timeline, ranks, keys[i]));
 	return json_unless_failed(json, rc);
 }
 
@@ -148,28 +148,28 @@ static json_t *finding_as_cause(const struct entry *entry)
 			 "action", field(event, "action"));
 }
 
-static json_t *cause_to_json(const struct story *story, const json_t *ranks)
+static json_t *cause_to_json(const struct timeline *timeline, const json_t *ranks)
 {
-	const struct member *first = story->members;
+	const struct member *first = timeline->members;
 	const char *kind = "none";
 	char subject[32] = "";
 
-	if (story->cause)
-		return finding_as_cause(story->cause);
-	if (story->suspects)
+	if (timeline->cause)
+		return finding_as_cause(timeline->cause);
+	if (timeline->suspects)
 		kind = first->fate == FATE_DIED ? "rank_died" : "rank_stalled";
-	if (story->suspects == 1 && first->rank >= 0)
+	if (timeline->suspects == 1 && first->rank >= 0)
 		TEXT_FORMAT(subject, "rank %" PRId64, first->rank);
-	else if (story->suspects == 1 && json_get_int(first->fields, "pid", 0))
+	else if (timeline->suspects == 1 && json_get_int(first->fields, "pid", 0))
 		TEXT_FORMAT(subject, "pid %" PRId64, json_get_int(first->fields, "pid", 0));
 	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:n, s:n}", "kind", kind, "node",
-			 shared(story, ranks, "node"), "subject", json_text(subject), "rank",
-			 shared(story, ranks, "rank"), "time",
-			 story->suspects ? json_time(first_silence(story)) : json_null(), "message",
+			 shared(timeline, ranks, "node"), "subject", json_text(subject), "rank",
+			 shared(timeline, ranks, "rank"), "time",
+			 timeline->suspects ? json_time(first_silence(timeline)) : json_null(), "message",
 			 "action");
 }
 
-static json_t *entry_to_json(const struct story *story, const struct entry *entry)
+static json_t *entry_to_json(const struct timeline *timeline, const struct entry *entry)
 {
 	static const char *const times[] = {"time", "last_beat", "since"};
 	json_t *json = json_object();
@@ -184,24 +184,24 @@ static json_t *entry_to_json(const struct story *story, const struct entry *entr
 			rc |= json_object_set_new(json, times[i],
 						  json_time(time - entry->source->offset));
 	}
-	if (entry == story->cause ||
-	    (!story->cause && story->suspects == 1 && entry->event == story->members[0].fields))
+	if (entry == timeline->cause ||
+	    (!timeline->cause && timeline->suspects == 1 && entry->event == timeline->members[0].fields))
 		rc |= json_object_set_new(json, "cause", json_true());
 	return json_unless_failed(json, rc);
 }
 
 /* The job's own events, and the findings from a little before the time in which a cause lies. */
-static json_t *timeline_to_json(const struct story *story)
+static json_t *timeline_to_json(const struct timeline *timeline)
 {
-	int64_t from = story->suspects ? first_silence(story) - 5 * EXPLAIN_LOOK_BACK : INT64_MIN;
+	int64_t from = timeline->suspects ? first_silence(timeline) - 5 * EXPLAIN_LOOK_BACK : INT64_MIN;
 	json_t *list = json_array();
 	int rc = 0;
 
-	for (size_t i = 0; i < story->entry_count; i++) {
-		const struct entry *entry = &story->entries[i];
+	for (size_t i = 0; i < timeline->entry_count; i++) {
+		const struct entry *entry = &timeline->entries[i];
 
 		if (entry->time >= from || json_get_text(entry->event, "job")[0])
-			rc |= json_array_append_new(list, entry_to_json(story, entry));
+			rc |= json_array_append_new(list, entry_to_json(timeline, entry));
 	}
 	return json_unless_failed(list, rc);
 }
@@ -230,17 +230,17 @@ static bool any_truncated(const json_t *nodes)
 	return false;
 }
 
-static json_t *story_to_json(const struct story *story, const json_t *nodes)
+static json_t *explanation_to_json(const struct timeline *timeline, const json_t *nodes)
 {
-	json_t *ranks = ranks_to_json(story);
+	json_t *ranks = ranks_to_json(timeline);
 
 	return json_pack("{s:i, s:o, s:o, s:b, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:b}", "version",
-			 VERSION, "job", json_text(story->job), "summary", story_summary(story),
-			 "known", story->member_count || story->entry_count, "cause",
-			 cause_to_json(story, ranks), "first_stalled",
-			 first_stalled_to_json(story, ranks), "ambiguous", story->suspects > 1,
-			 "evidence", story_evidence(story), "ranks", ranks, "timeline",
-			 timeline_to_json(story), "unreachable", unreachable_to_json(nodes),
+			 VERSION, "job", json_text(timeline->job), "summary", timeline_summary(timeline),
+			 "known", timeline->member_count || timeline->entry_count, "cause",
+			 cause_to_json(timeline, ranks), "first_stalled",
+			 first_stalled_to_json(timeline, ranks), "ambiguous", timeline->suspects > 1,
+			 "evidence", timeline_evidence(timeline), "ranks", ranks, "timeline",
+			 timeline_to_json(timeline), "unreachable", unreachable_to_json(nodes),
 			 "truncated", any_truncated(nodes));
 }
 
@@ -261,22 +261,22 @@ static int check_versions(const json_t *nodes, struct error *err)
 
 json_t *explain_job(const char *job, const json_t *nodes, struct error *err)
 {
-	struct story story = {.job = job, .source_count = json_array_size(nodes)};
+	struct timeline timeline = {.job = job, .source_count = json_array_size(nodes)};
 	struct source *sources;
 	json_t *explanation = NULL;
 
 	if (check_versions(nodes, err) < 0)
 		return NULL;
-	story.sources = sources = calloc(story.source_count + 1, sizeof *sources);
-	if (sources && read_nodes(&story, nodes) == 0 && story_find_members(&story, nodes) == 0) {
-		story_choose_suspects(&story);
-		story_find_cause(&story);
-		explanation = story_to_json(&story, nodes);
+	timeline.sources = sources = calloc(timeline.source_count + 1, sizeof *sources);
+	if (sources && read_nodes(&timeline, nodes) == 0 && timeline_find_members(&timeline, nodes) == 0) {
+		timeline_choose_suspects(&timeline);
+		timeline_find_cause(&timeline);
+		explanation = explanation_to_json(&timeline, nodes);
 	}
 	if (!explanation)
 		error_no_memory(err);
-	free(story.members);
-	free(story.entries);
+	free(timeline.members);
+	free(timeline.entries);
 	free(sources);
 	return explanation;
 }

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "explain/story.h"
+#include "explain/timeline.h"
 
 /* Bounds what comes from outside, so that sums of times cannot overflow. */
 #define LONGEST (3650 * DAY)
@@ -24,10 +24,10 @@ static int64_t window_of(const json_t *fields)
 	return MIN(window, LONGEST);
 }
 
-static int add_sighting(struct story *story, const struct source *source, const json_t *fields,
+static int add_sighting(struct timeline *timeline, const struct source *source, const json_t *fields,
 			int64_t time, bool live)
 {
-	struct member *member = ARRAY_PUSH(story->members, story->member_count);
+	struct member *member = ARRAY_PUSH(timeline->members, timeline->member_count);
 	int64_t step = json_get_int(fields, "step", NO_STEP);
 
 	if (!member)
@@ -47,21 +47,21 @@ static int add_sighting(struct story *story, const struct source *source, const 
 	return 0;
 }
 
-static int add_sightings(struct story *story, const json_t *nodes)
+static int add_sightings(struct timeline *timeline, const json_t *nodes)
 {
-	for (size_t i = 0; i < story->entry_count; i++) {
-		const struct entry *entry = &story->entries[i];
+	for (size_t i = 0; i < timeline->entry_count; i++) {
+		const struct entry *entry = &timeline->entries[i];
 
 		if (text_starts(json_get_text(entry->event, "kind"), "watch_") &&
-		    add_sighting(story, entry->source, entry->event, entry->time, false) < 0)
+		    add_sighting(timeline, entry->source, entry->event, entry->time, false) < 0)
 			return -1;
 	}
-	for (size_t n = 0; n < story->source_count; n++) {
+	for (size_t n = 0; n < timeline->source_count; n++) {
 		const json_t *watches = json_object_get(json_array_get(nodes, n), "watches");
-		const struct source *source = &story->sources[n];
+		const struct source *source = &timeline->sources[n];
 
 		for (size_t i = 0; i < json_array_size(watches); i++)
-			if (add_sighting(story, source, json_array_get(watches, i), source->now,
+			if (add_sighting(timeline, source, json_array_get(watches, i), source->now,
 					 true))
 				return -1;
 	}
@@ -145,25 +145,25 @@ static void apply_event(struct member *watch, const struct member *seen)
 }
 
 /* Leaves one member for each watch. */
-static void fold(struct story *story)
+static void fold(struct timeline *timeline)
 {
 	size_t count = 0;
 
-	ARRAY_SORT(story->members, story->member_count, compare_sightings);
-	for (size_t i = 0; i < story->member_count; i++) {
-		struct member seen = story->members[i], *watch;
+	ARRAY_SORT(timeline->members, timeline->member_count, compare_sightings);
+	for (size_t i = 0; i < timeline->member_count; i++) {
+		struct member seen = timeline->members[i], *watch;
 
-		if (!count || compare_watches(&story->members[count - 1], &seen))
-			story->members[count++] = seen;
-		watch = &story->members[count - 1];
+		if (!count || compare_watches(&timeline->members[count - 1], &seen))
+			timeline->members[count++] = seen;
+		watch = &timeline->members[count - 1];
 		(seen.live ? apply_live : apply_event)(watch, &seen);
 		watch->live = seen.live;
 	}
 	/* What is neither live nor known to have ended was lost, in a reboot for one. */
-	for (struct member *watch = story->members; watch < story->members + count; watch++)
+	for (struct member *watch = timeline->members; watch < timeline->members + count; watch++)
 		if (!watch->live && watch->until == INT64_MAX)
 			watch->until = watch->reported + window_of(watch->fields);
-	story->member_count = count;
+	timeline->member_count = count;
 }
 
 static int compare_beats(const void *a, const void *b)
@@ -173,11 +173,11 @@ static int compare_beats(const void *a, const void *b)
 }
 
 /* Silences that overlap are one trouble. A requeued job, or one that recovered, has had several. */
-static int64_t start_of_latest_trouble(struct story *story, bool resumed)
+static int64_t start_of_latest_trouble(struct timeline *timeline, bool resumed)
 {
 	int64_t start = INT64_MAX, end = INT64_MIN;
 
-	for (const struct member *m = story->members; m < end_of(story); m++) {
+	for (const struct member *m = timeline->members; m < end_of(timeline); m++) {
 		if (!has_stopped(m) || (m->fate == FATE_RESUMED) != resumed)
 			continue;
 		if (m->last_beat > end)
@@ -187,42 +187,42 @@ static int64_t start_of_latest_trouble(struct story *story, bool resumed)
 	return start;
 }
 
-static void keep_latest_trouble(struct story *story)
+static void keep_latest_trouble(struct timeline *timeline)
 {
 	int64_t start;
 	size_t count = 0;
 	bool over;
 
-	ARRAY_SORT(story->members, story->member_count, compare_beats);
-	start = start_of_latest_trouble(story, false);
+	ARRAY_SORT(timeline->members, timeline->member_count, compare_beats);
+	start = start_of_latest_trouble(timeline, false);
 	if ((over = start == INT64_MAX))
-		start = start_of_latest_trouble(story, true);
-	for (struct member *m = story->members; m < end_of(story); m++) {
+		start = start_of_latest_trouble(timeline, true);
+	for (struct member *m = timeline->members; m < end_of(timeline); m++) {
 		bool took_part = m->last_beat >= start && (m->fate == FATE_RESUMED) == over;
 
 		if (has_stopped(m) && !took_part)
 			m->fate = FATE_RUNNING;
 		if (has_stopped(m) || m->live)
-			story->members[count++] = *m;
+			timeline->members[count++] = *m;
 	}
-	story->member_count = count;
+	timeline->member_count = count;
 }
 
 /*
  * Steps of "train" and of "loader" do not count the same thing. But where the watch that stopped
  * first has an id that no other process uses, the ids are taken to be the ranks' own names.
  */
-static void mark_comparable(struct story *story)
+static void mark_comparable(struct timeline *timeline)
 {
-	struct member *end = end_of(story);
-	const struct member *lead = story->members;
+	struct member *end = end_of(timeline);
+	const struct member *lead = timeline->members;
 	bool shared = false;
 
 	while (lead < end && !has_stopped(lead))
 		lead++;
-	for (const struct member *m = story->members; lead < end && m < end; m++)
+	for (const struct member *m = timeline->members; lead < end && m < end; m++)
 		shared |= compare_processes(m, lead) && text_equal(id_of(m), id_of(lead));
-	for (struct member *m = story->members; m < end; m++)
+	for (struct member *m = timeline->members; m < end; m++)
 		m->comparable = !shared || text_equal(id_of(m), id_of(lead));
 }
 
@@ -237,26 +237,26 @@ static int compare_within_process(const void *a, const void *b)
 	return order ? order : compare_beats(a, b);
 }
 
-static void keep_one_for_each_process(struct story *story)
+static void keep_one_for_each_process(struct timeline *timeline)
 {
 	size_t count = 0;
 
-	ARRAY_SORT(story->members, story->member_count, compare_within_process);
-	for (size_t i = 0; i < story->member_count; i++)
-		if (!count || compare_processes(&story->members[count - 1], &story->members[i]))
-			story->members[count++] = story->members[i];
-	story->member_count = count;
+	ARRAY_SORT(timeline->members, timeline->member_count, compare_within_process);
+	for (size_t i = 0; i < timeline->member_count; i++)
+		if (!count || compare_processes(&timeline->members[count - 1], &timeline->members[i]))
+			timeline->members[count++] = timeline->members[i];
+	timeline->member_count = count;
 }
 
-int story_find_members(struct story *story, const json_t *nodes)
+int timeline_find_members(struct timeline *timeline, const json_t *nodes)
 {
-	if (add_sightings(story, nodes) < 0)
+	if (add_sightings(timeline, nodes) < 0)
 		return -1;
-	if (!story->member_count)
+	if (!timeline->member_count)
 		return 0;
-	fold(story);
-	keep_latest_trouble(story);
-	mark_comparable(story);
-	keep_one_for_each_process(story);
+	fold(timeline);
+	keep_latest_trouble(timeline);
+	mark_comparable(timeline);
+	keep_one_for_each_process(timeline);
 	return 0;
 }

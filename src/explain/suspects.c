@@ -3,34 +3,34 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "explain/story.h"
+#include "explain/timeline.h"
 
 /* Times pass through two clocks, each rounded to the millisecond. */
 #define ROUNDING 2
 
 /* Keeps the suspects that pass, unless none does. Returns whether any does. */
-static bool narrow(struct story *story, enum reason reason,
+static bool narrow(struct timeline *timeline, enum reason reason,
 		   bool (*passes)(const struct member *member, const struct member *against),
 		   const struct member *against)
 {
 	size_t count = 0;
 
-	for (struct member *m = story->members; m < end_of(story); m++)
+	for (struct member *m = timeline->members; m < end_of(timeline); m++)
 		count += m->suspect && passes(m, against);
-	if (!count || count == story->suspects)
+	if (!count || count == timeline->suspects)
 		return count;
-	for (struct member *m = story->members; m < end_of(story); m++)
+	for (struct member *m = timeline->members; m < end_of(timeline); m++)
 		m->suspect = m->suspect && passes(m, against);
-	story->suspects = count;
-	story->reason = reason;
+	timeline->suspects = count;
+	timeline->reason = reason;
 	return true;
 }
 
-static const struct member *least(const struct story *story, int64_t (*key)(const struct member *))
+static const struct member *least(const struct timeline *timeline, int64_t (*key)(const struct member *))
 {
 	const struct member *best = NULL;
 
-	for (struct member *m = story->members; m < end_of(story); m++)
+	for (struct member *m = timeline->members; m < end_of(timeline); m++)
 		if (m->suspect && (!best || key(m) < key(best)))
 			best = m;
 	return best;
@@ -102,15 +102,15 @@ static bool same_beat(const struct member *member, const struct member *first)
 	       MAX(member->source->tick, first->source->tick) + clock_error(member, first);
 }
 
-static void apply_rules(struct story *story)
+static void apply_rules(struct timeline *timeline)
 {
-	if (narrow(story, BY_DEATH, died_before_stall, least(story, stall_report)))
-		narrow(story, BY_DEATH, died_with, least(story, report));
+	if (narrow(timeline, BY_DEATH, died_before_stall, least(timeline, stall_report)))
+		narrow(timeline, BY_DEATH, died_with, least(timeline, report));
 	else
-		narrow(story, BY_SUSPENSION, is_suspended, NULL);
-	narrow(story, BY_TIME, is_comparable, NULL);
-	narrow(story, BY_STEP, same_step, least(story, step));
-	narrow(story, BY_TIME, same_beat, least(story, last_beat));
+		narrow(timeline, BY_SUSPENSION, is_suspended, NULL);
+	narrow(timeline, BY_TIME, is_comparable, NULL);
+	narrow(timeline, BY_STEP, same_step, least(timeline, step));
+	narrow(timeline, BY_TIME, same_beat, least(timeline, last_beat));
 }
 
 static int compare_members(const void *a, const void *b)
@@ -125,23 +125,23 @@ static int compare_members(const void *a, const void *b)
 				json_get_int(second->fields, "pid", 0));
 }
 
-void story_choose_suspects(struct story *story)
+void timeline_choose_suspects(struct timeline *timeline)
 {
 	bool failed = false, over = false;
 
 	/* A job that is merely suspended, or late, has no suspect. */
-	for (struct member *m = story->members; m < end_of(story); m++) {
+	for (struct member *m = timeline->members; m < end_of(timeline); m++) {
 		failed |= has_stopped(m) && m->fate != FATE_SUSPENDED;
 		over |= m->fate == FATE_RESUMED;
 	}
-	for (struct member *m = story->members; m < end_of(story); m++) {
+	for (struct member *m = timeline->members; m < end_of(timeline); m++) {
 		m->suspect = failed && (has_stopped(m) || (m->fate == FATE_LATE && !over));
-		story->suspects += m->suspect;
+		timeline->suspects += m->suspect;
 	}
-	story->reason = story->suspects == 1 ? BY_BEING_ALONE : BY_NOTHING;
-	if (story->suspects)
-		apply_rules(story);
-	for (struct member *m = story->members; m < end_of(story); m++)
-		story->followers += !m->suspect && has_stopped(m);
-	ARRAY_SORT(story->members, story->member_count, compare_members);
+	timeline->reason = timeline->suspects == 1 ? BY_BEING_ALONE : BY_NOTHING;
+	if (timeline->suspects)
+		apply_rules(timeline);
+	for (struct member *m = timeline->members; m < end_of(timeline); m++)
+		timeline->followers += !m->suspect && has_stopped(m);
+	ARRAY_SORT(timeline->members, timeline->member_count, compare_members);
 }

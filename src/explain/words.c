@@ -1,4 +1,4 @@
-/* The story in sentences. */
+/* The timeline in sentences. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "explain/story.h"
+#include "explain/timeline.h"
 
 #define MOST_NAMES 8
 #define MOST_OTHER_FINDINGS 5
@@ -49,13 +49,15 @@ static void write_span(int64_t ms, struct buf *out)
 		buf_puts(out, units_format_duration(ms / SECOND * SECOND).text);
 }
 
-static void write_node(const struct story *story, const struct source *source, struct buf *out)
+static void write_node(const struct timeline *timeline, const struct source *source,
+		       struct buf *out)
 {
-	if (story->source_count > 1)
+	if (timeline->source_count > 1)
 		buf_printf(out, " on %s", source->node);
 }
 
-static void write_name(const struct story *story, const struct member *member, struct buf *out)
+static void write_name(const struct timeline *timeline, const struct member *member,
+		       struct buf *out)
 {
 	if (member->rank >= 0)
 		buf_printf(out, "rank %" PRId64, member->rank);
@@ -63,194 +65,178 @@ static void write_name(const struct story *story, const struct member *member, s
 		buf_printf(out, "pid %" PRId64, json_get_int(member->fields, "pid", 0));
 	else
 		buf_printf(out, "The process of watch %s", json_get_text(member->fields, "watch"));
-	write_node(story, member->source, out);
+	write_node(timeline, member->source, out);
 }
 
-static void write_suspects(const struct story *story, struct buf *out)
+static void write_suspects(const struct timeline *timeline, struct buf *out)
 {
-	bool ranked = story->suspects <= MOST_NAMES && story->members[0].rank >= 0;
+	bool ranked = timeline->suspects <= MOST_NAMES && timeline->members[0].rank >= 0;
 
-	if (story->suspects == 1) {
-		write_name(story, story->members, out);
-	} else if (!ranked || !story->followers) {
-		buf_printf(out, "%zu %s", story->suspects,
-			   story->members[0].rank >= 0 ? "ranks" : "processes");
+	if (timeline->suspects == 1) {
+		write_name(timeline, timeline->members, out);
+	} else if (!ranked || !timeline->followers) {
+		buf_printf(out, "%zu %s", timeline->suspects,
+			   timeline->members[0].rank >= 0 ? "ranks" : "processes");
 	} else {
-		for (size_t i = 0; i < story->suspects; i++)
+		for (size_t i = 0; i < timeline->suspects; i++)
 			buf_printf(out, "%s %" PRId64,
-				   !i			     ? "ranks"
-				   : i + 1 < story->suspects ? ","
-							     : " and",
-				   story->members[i].rank);
+				   !i				? "ranks"
+				   : i + 1 < timeline->suspects ? ","
+								: " and",
+				   timeline->members[i].rank);
 	}
 }
 
 /* A group's name, or "gpus", would not read as a part of the machine. */
-static void write_subject(const json_t *event, int code, struct buf *out)
+static void write_subject(const json_t *event, const struct code *code, struct buf *out)
 {
 	const char *subject = json_get_text(event, "subject");
 	const char *port = json_get_text(event, "device");
+	bool is_group = code && code->flags & CODE_OF_GROUP;
 
-	if (code == CODE_PORT_COUNT && port[0])
+	if (is_group && port[0])
 		buf_printf(out, "%s failed and group %s", port, subject);
-	else if (code == CODE_PORT_COUNT)
+	else if (is_group)
 		buf_printf(out, "group %s", subject);
 	else
-		buf_puts(out, code == CODE_GPU_MISSING && text_equal(subject, "gpus") ? "a GPU"
-										      : subject);
+		buf_puts(out, code && code->flags & CODE_OF_GPU && text_equal(subject, "gpus")
+				      ? "a GPU"
+				      : subject);
 }
 
-static void write_finding(const struct story *story, const struct entry *entry, struct buf *out)
+static void write_finding(const struct timeline *timeline, const struct entry *entry,
+			  struct buf *out)
 {
-	static const char *const verbs[CODE_COUNT] = {
-		[CODE_PORT_MISSING] = "vanished",
-		[CODE_LINK_DOWN] = "went down",
-		[CODE_PORT_INACTIVE] = "became inactive",
-		[CODE_RATE_LOW] = "slowed down",
-		[CODE_PORT_COUNT] = "had too few good ports",
-		[CODE_GID_MISSING] = "lost its RoCE address",
-		[CODE_BOND_DEGRADED] = "lost a member",
-		[CODE_PCIE_SPEED] = "had its PCIe link slow down",
-		[CODE_PCIE_WIDTH] = "lost PCIe lanes",
-		[CODE_PCIE_ERRORS] = "had PCIe errors",
-		[CODE_COUNTER_RATE] = "counted too many errors",
-		[CODE_KERNEL_ERROR] = "had an error in the kernel log",
-		[CODE_GPU_XID] = "had a GPU error (Xid)",
-		[CODE_GPU_DRIVER] = "could not be started by its driver",
-		[CODE_NVSWITCH_ERROR] = "had an NVSwitch error (SXid)",
-		[CODE_ADAPTER_UNUSABLE] = "was left without a working driver",
-		[CODE_PORT_LENT] = "was lent to a pod or a guest",
-		[CODE_GPU_MISSING] = "fell off the bus",
-		[CODE_LINK_FLAP] = "was found flapping",
-		[CODE_DEVICE_UNRESPONSIVE] = "stopped answering",
-	};
 	const char *name = json_get_text(entry->event, "code");
-	int code = name_index(code_names, name);
+	const struct code *code = code_find(name);
 
 	write_subject(entry->event, code, out);
-	write_node(story, entry->source, out);
-	if (code >= 0 && verbs[code])
-		buf_printf(out, " %s", verbs[code]);
+	write_node(timeline, entry->source, out);
+	if (code && code->happened)
+		buf_printf(out, " %s", code->happened);
 	else
 		buf_printf(out, " raised %s", name);
 }
 
-static void write_gap(const struct story *story, const struct entry *entry, struct buf *out)
+static void write_gap(const struct timeline *timeline, const struct entry *entry, struct buf *out)
 {
-	const struct member *first = story->members;
+	const struct member *first = timeline->members;
 	int64_t gap = (first->fate == FATE_DIED ? first->reported : first->last_beat) - entry->time;
 
 	write_span(llabs(gap), out);
 	buf_puts(out, gap >= 0 ? " after " : " before ");
-	write_finding(story, entry, out);
+	write_finding(timeline, entry, out);
 }
 
-static size_t count_fate(const struct story *story, enum fate fate)
+static size_t count_fate(const struct timeline *timeline, enum fate fate)
 {
 	size_t count = 0;
 
-	for (const struct member *m = story->members; m < end_of(story); m++)
+	for (const struct member *m = timeline->members; m < end_of(timeline); m++)
 		count += m->fate == fate;
 	return count;
 }
 
-static void write_calm(const struct story *story, struct buf *out)
+static void write_calm(const struct timeline *timeline, struct buf *out)
 {
-	size_t suspended = count_fate(story, FATE_SUSPENDED);
+	size_t suspended = count_fate(timeline, FATE_SUSPENDED);
 
 	if (suspended)
 		buf_printf(out, "Job %s was suspended, not hung: %zu of %zu watched processes",
-			   story->job, suspended, story->member_count);
-	else if (story->member_count || story->entry_count)
-		buf_printf(out, "No watch of job %s has stalled or died", story->job);
+			   timeline->job, suspended, timeline->member_count);
+	else if (timeline->member_count || timeline->entry_count)
+		buf_printf(out, "No watch of job %s has stalled or died", timeline->job);
 	else
 		buf_printf(
 			out,
 			"Nothing is known of job %s: it has no watch now, and none of its watches "
 			"stalled or died. ripstop watches lists the names of running jobs",
-			story->job);
+			timeline->job);
 }
 
-static void write_stop(const struct story *story, struct buf *out)
+static void write_stop(const struct timeline *timeline, struct buf *out)
 {
-	const struct member *first = story->members;
+	const struct member *first = timeline->members;
 
-	write_suspects(story, out);
+	write_suspects(timeline, out);
 	if (first->fate == FATE_SUSPENDED)
-		buf_puts(out, story->suspects == 1 ? " was suspended" : " were suspended");
+		buf_puts(out, timeline->suspects == 1 ? " was suspended" : " were suspended");
 	else
 		buf_puts(out, first->fate == FATE_DIED ? " died" : " stopped");
 	if (first->step != NO_STEP) {
 		buf_puts(out, " at step ");
 		write_number(first->step, out);
 	}
-	if (story->cause) {
+	if (timeline->cause) {
 		buf_puts(out, ", ");
-		write_gap(story, story->cause, out);
+		write_gap(timeline, timeline->cause, out);
 	}
-	if (story->suspects > 1)
-		buf_printf(out, "%s and cannot be told apart", story->cause ? "," : "");
-	if (story->followers == 1)
+	if (timeline->suspects > 1)
+		buf_printf(out, "%s and cannot be told apart", timeline->cause ? "," : "");
+	if (timeline->followers == 1)
 		buf_puts(out, "; one other followed");
-	else if (story->followers)
-		buf_printf(out, "; the other %zu followed", story->followers);
+	else if (timeline->followers)
+		buf_printf(out, "; the other %zu followed", timeline->followers);
 	if (first->fate == FATE_RESUMED)
 		buf_puts(out, ". The job has since resumed");
 }
 
-json_t *story_summary(const struct story *story)
+json_t *timeline_summary(const struct timeline *timeline)
 {
 	struct buf out = {0};
 
-	(story->suspects ? write_stop : write_calm)(story, &out);
+	(timeline->suspects ? write_stop : write_calm)(timeline, &out);
 	return sentence(&out);
 }
 
 /* The one that came closest to being a suspect, by the rule that decided. */
-static int64_t runner_up(const struct story *story)
+static int64_t runner_up(const struct timeline *timeline)
 {
 	int64_t least = INT64_MAX;
 
-	for (const struct member *m = story->members + story->suspects; m < end_of(story); m++) {
+	for (const struct member *m = timeline->members + timeline->suspects; m < end_of(timeline);
+	     m++) {
 		if (m->fate == FATE_RUNNING)
 			continue;
-		if (story->reason == BY_STEP && m->comparable && m->step > story->members[0].step)
+		if (timeline->reason == BY_STEP && m->comparable &&
+		    m->step > timeline->members[0].step)
 			least = MIN(least, m->step);
-		if (story->reason == BY_TIME && m->last_beat > story->members[0].last_beat)
+		if (timeline->reason == BY_TIME && m->last_beat > timeline->members[0].last_beat)
 			least = MIN(least, m->last_beat);
 	}
 	return least;
 }
 
-static void write_reason(const struct story *story, struct buf *out)
+static void write_reason(const struct timeline *timeline, struct buf *out)
 {
-	int64_t next = runner_up(story);
+	int64_t next = runner_up(timeline);
 
-	write_suspects(story, out);
-	if (story->reason == BY_STEP && next != INT64_MAX) {
+	write_suspects(timeline, out);
+	if (timeline->reason == BY_STEP && next != INT64_MAX) {
 		buf_puts(out, " fell behind: others reached step ");
 		write_number(next, out);
-	} else if (story->reason == BY_TIME && next != INT64_MAX) {
+	} else if (timeline->reason == BY_TIME && next != INT64_MAX) {
 		buf_puts(out, " fell silent ");
-		write_span(next - story->members[0].last_beat, out);
+		write_span(next - timeline->members[0].last_beat, out);
 		buf_puts(out, " before the next; steps do not tell them apart, so this is weaker "
 			      "evidence");
-	} else if (story->reason == BY_DEATH) {
+	} else if (timeline->reason == BY_DEATH) {
 		buf_puts(out, " ended first, without stopping a watch");
-	} else if (story->reason == BY_SUSPENSION) {
+	} else if (timeline->reason == BY_SUSPENSION) {
 		buf_puts(out, " could not run while the others waited: a signal, a debugger or a "
 			      "frozen cgroup");
 	} else {
-		buf_puts(out, story->reason == BY_BEING_ALONE ? " is the only one that stopped"
-							      : " stopped first");
+		buf_puts(out, timeline->reason == BY_BEING_ALONE ? " is the only one that stopped"
+								 : " stopped first");
 	}
 }
 
-static void write_activity(const struct story *story, const struct member *member, struct buf *out)
+static void write_activity(const struct timeline *timeline, const struct member *member,
+			   struct buf *out)
 {
 	const char *wchan = json_get_text(member->fields, "wchan");
 
-	write_name(story, member, out);
+	write_name(timeline, member, out);
 	buf_printf(out, " was in state %s", json_get_text(member->fields, "state"));
 	if (wchan[0])
 		buf_printf(out, ", waiting in %s", wchan);
@@ -263,13 +249,13 @@ static bool act_alike(const struct member *a, const struct member *b)
 }
 
 /* Ranks that wait in a collective all look the same to the kernel. */
-static const struct member *odd_one_out(const struct story *story)
+static const struct member *odd_one_out(const struct timeline *timeline)
 {
-	const struct member *tied = story->members, *usual, *odd = NULL;
+	const struct member *tied = timeline->members, *usual, *odd = NULL;
 	/* Where only time sets the suspect apart, the jitter of a busy node may have chosen it. */
-	bool all = story->reason == BY_TIME &&
-		   story->suspects + story->followers == story->member_count;
-	size_t count = all ? story->member_count : story->suspects;
+	bool all = timeline->reason == BY_TIME &&
+		   timeline->suspects + timeline->followers == timeline->member_count;
+	size_t count = all ? timeline->member_count : timeline->suspects;
 
 	if (count < 3)
 		return NULL;
@@ -284,71 +270,72 @@ static const struct member *odd_one_out(const struct story *story)
 	return odd && json_get_text(odd->fields, "state")[0] ? odd : NULL;
 }
 
-static int add_about_ranks(const struct story *story, json_t *list)
+static int add_about_ranks(const struct timeline *timeline, json_t *list)
 {
-	const struct member *odd = odd_one_out(story);
+	const struct member *odd = odd_one_out(timeline);
 	struct buf out = {0};
 	int rc = 0;
 
-	if (story->reason != BY_NOTHING) {
-		write_reason(story, &out);
+	if (timeline->reason != BY_NOTHING) {
+		write_reason(timeline, &out);
 		rc |= json_array_append_new(list, sentence(&out));
 	}
-	if (story->suspects > 1) {
+	if (timeline->suspects > 1) {
 		buf_puts(&out,
 			 "No suspect is behind another, and their last beats are too close for "
 			 "the clocks to order. Call ripstop_progress just before each "
 			 "collective, so that a rank that never gets there stays a step behind");
 		rc |= json_array_append_new(list, sentence(&out));
 	}
-	if (odd || (story->suspects == 1 && json_get_text(story->members->fields, "state")[0])) {
-		write_activity(story, odd ? odd : story->members, &out);
+	if (odd ||
+	    (timeline->suspects == 1 && json_get_text(timeline->members->fields, "state")[0])) {
+		write_activity(timeline, odd ? odd : timeline->members, &out);
 		buf_puts(&out, odd ? ", unlike all the others: look there first" : "");
 		rc |= json_array_append_new(list, sentence(&out));
 	}
 	return rc;
 }
 
-static int add_finding(const struct story *story, const struct entry *entry, json_t *list)
+static int add_finding(const struct timeline *timeline, const struct entry *entry, json_t *list)
 {
 	struct buf out = {0};
 
-	buf_printf(&out, "%s%s", entry == story->cause ? "" : "Also possible: ",
+	buf_printf(&out, "%s%s", entry == timeline->cause ? "" : "Also possible: ",
 		   json_get_text(entry->event, "subject"));
-	write_node(story, entry->source, &out);
+	write_node(timeline, entry->source, &out);
 	buf_printf(&out, " %s (%s, %s, at %s)", json_get_text(entry->event, "message"),
 		   json_get_text(entry->event, "code"), json_get_text(entry->event, "severity"),
 		   clock_format(entry->time).text);
 	return json_array_append_new(list, sentence(&out));
 }
 
-static int add_about_findings(const struct story *story, json_t *list)
+static int add_about_findings(const struct timeline *timeline, json_t *list)
 {
 	size_t others = 0;
 	int rc;
 
-	if (!story->cause)
+	if (!timeline->cause)
 		return json_array_append_new(
 			list,
 			json_string("No fault was raised on a grouped port or a GPU from 60 s "
 				    "before the last beat until the report."));
-	rc = add_finding(story, story->cause, list);
-	for (size_t i = 0; i < story->entry_count && others < MOST_OTHER_FINDINGS; i++) {
-		if (&story->entries[i] != story->cause &&
-		    story_is_candidate(story, &story->entries[i])) {
-			rc |= add_finding(story, &story->entries[i], list);
+	rc = add_finding(timeline, timeline->cause, list);
+	for (size_t i = 0; i < timeline->entry_count && others < MOST_OTHER_FINDINGS; i++) {
+		if (&timeline->entries[i] != timeline->cause &&
+		    timeline_is_candidate(timeline, &timeline->entries[i])) {
+			rc |= add_finding(timeline, &timeline->entries[i], list);
 			others++;
 		}
 	}
 	return rc;
 }
 
-json_t *story_evidence(const struct story *story)
+json_t *timeline_evidence(const struct timeline *timeline)
 {
 	json_t *list = json_array();
 
-	if (!story->suspects ||
-	    (add_about_ranks(story, list) | add_about_findings(story, list)) == 0)
+	if (!timeline->suspects ||
+	    (add_about_ranks(timeline, list) | add_about_findings(timeline, list)) == 0)
 		return list;
 	json_decref(list);
 	return NULL;

@@ -50,14 +50,14 @@ int effects_add_unjudged(struct effects *effects, const char *node, const json_t
  */
 static json_t *dropped_keys(const char *before, const char *after)
 {
-	struct spec_sources sources[2] = {0};
+	struct spec_texts sources[2] = {0};
 	struct spec_variants old = {0}, new = {0};
 	json_t *keys = json_array();
 	struct error err;
 	int rc = 0;
 
-	if (spec_sources_add(&sources[0], LAYER_BASE, "", before, strlen(before), &err) < 0 ||
-	    spec_sources_add(&sources[1], LAYER_BASE, "", after, strlen(after), &err) < 0)
+	if (spec_texts_add(&sources[0], LAYER_BASE, "", before, strlen(before), &err) < 0 ||
+	    spec_texts_add(&sources[1], LAYER_BASE, "", after, strlen(after), &err) < 0)
 		rc = -1;
 	spec_compile_variants(&sources[0], &old, &err);
 	spec_compile_variants(&sources[1], &new, &err);
@@ -69,8 +69,8 @@ static json_t *dropped_keys(const char *before, const char *after)
 	}
 	spec_variants_free(&old);
 	spec_variants_free(&new);
-	spec_sources_free(&sources[0]);
-	spec_sources_free(&sources[1]);
+	spec_texts_free(&sources[0]);
+	spec_texts_free(&sources[1]);
 	return json_unless_failed(keys, rc);
 }
 

@@ -1,4 +1,4 @@
-fleet_deps = [model_dep, enforce_dep, explain_dep, spec_dep, http_client_dep]
+fleet_deps = [schema_dep, enforce_dep, explain_dep, http_client_dep]
 fleet_dep = declare_dependency(dependencies: fleet_deps, link_with: static_library('fleet',
   'ask.c', 'check.c', 'diff.c', 'dry_run.c', 'effects.c', 'evidence.c', 'maintenance.c', 'marks.c',
   'outcomes.c', 'peers.c', 'push.c', 'record.c', 'skim.c', 'states.c', 'status.c', 'switches.c',

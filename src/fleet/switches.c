@@ -20,10 +20,9 @@ struct loss {
 /* "" if the finding is not about a lost link. A group that has one port to blame names it. */
 static const char *rail_lost(const struct finding *finding)
 {
-	if (finding->code == CODE_LINK_DOWN || finding->code == CODE_PORT_INACTIVE ||
-	    finding->code == CODE_LINK_FLAP)
-		return finding->subject;
-	return finding->code == CODE_PORT_COUNT ? finding->device : "";
+	if (!(finding->code->flags & CODE_LINK_LOST))
+		return "";
+	return finding->code->flags & CODE_OF_GROUP ? finding->device : finding->subject;
 }
 
 int losses_add(struct losses *losses, const char *node, const json_t *findings, int64_t offset)

@@ -20,7 +20,7 @@ static void name_finding(struct node_verdict *read, const json_t *finding)
 
 	TEXT_APPEND(read->summary, "%s%.32s %.64s", read->summary[0] ? ", " : "", code,
 		    json_get_text(finding, "subject"));
-	if (text_equal(code, code_names[CODE_PORT_COUNT]) && device[0])
+	if (text_equal(code, code_port_count.name) && device[0])
 		TEXT_APPEND(read->summary, " (%.64s)", device);
 }
 

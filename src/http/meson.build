@@ -11,7 +11,7 @@ http_client_dep = declare_dependency(dependencies: http_client_deps,
     'client.c', 'transfer.c', 'url.c',
     dependencies: http_client_deps, kwargs: common))
 
-http_dep = declare_dependency(dependencies: [model_dep, http_server_dep, http_client_dep])
+http_dep = declare_dependency(dependencies: [schema_dep, http_server_dep, http_client_dep])
 
 unit_tests += {'http_parse': {'dependencies': http_server_dep}}
 fuzzers += {'http_request': {'dependencies': http_server_dep}}

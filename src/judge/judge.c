@@ -2,66 +2,67 @@
 
 #include <stdlib.h>
 
-#include "judge/kernel.h"
+#include "source/kmsg/codes.h"
+#include "source/kmsg/rules.h"
+#include "source/report/codes.h"
 
 /* Whether the memory alone decides it, whatever can be read. */
 static bool is_remembered(const struct finding *finding)
 {
-	return finding->code == CODE_REPORTED || finding->code == CODE_KERNEL_ERROR ||
-	       finding->code == CODE_GPU_XID || finding->code == CODE_GPU_DRIVER ||
-	       finding->code == CODE_NVSWITCH_ERROR;
+	return finding->code == &code_reported || finding->code == &code_kernel_error ||
+	       finding->code == &code_gpu_xid || finding->code == &code_gpu_driver ||
+	       finding->code == &code_nvswitch_error;
 }
 
 static bool rests_on_pci(const struct finding *finding)
 {
-	return finding->code >= CODE_PCIE_SPEED && finding->code <= CODE_PCIE_ACS;
+	return finding->code->flags & CODE_OF_PCIE;
 }
 
 static bool rests_on_spec(const struct finding *finding)
 {
-	return finding->group[0] || rests_on_pci(finding) || finding->code == CODE_MODULE_MISSING ||
-	       finding->code == CODE_MODULE_VERSION;
+	return finding->group[0] || finding->code->flags & (CODE_OF_PCIE | CODE_NEEDS_SPEC);
 }
 
 /* What could not be read as a whole clears nothing that rests on it. */
-static void doubt_wholesale(struct hearing *hearing)
+static void keep_unreadable_open(struct evaluation *evaluation)
 {
-	const struct snapshot *snapshot = hearing->snapshot;
+	const struct snapshot *snapshot = evaluation->snapshot;
 
-	for (size_t i = 0; i < hearing->memory->open_count; i++) {
-		const struct finding *open = &hearing->memory->open[i].finding;
+	for (size_t i = 0; i < evaluation->memory->open_count; i++) {
+		const struct finding *open = &evaluation->memory->open[i].finding;
 
 		if (!is_remembered(open) &&
-		    (snapshot->unreadable[0] || (hearing->spec_unknown && rests_on_spec(open)) ||
+		    (snapshot->unreadable[0] || (evaluation->spec_unknown && rests_on_spec(open)) ||
 		     (!snapshot->pci_listed && rests_on_pci(open) && open->pci[0] &&
 		      !snapshot_pci(snapshot, open->pci) && !open->clears[0])))
-			hearing_doubt(hearing, open->code, open->subject);
+			evaluation_keep_open(evaluation, open->code, open->subject);
 	}
 }
 
-static void judge_node(struct hearing *hearing)
+static void judge_node(struct evaluation *evaluation)
 {
-	judge_devices(hearing);
-	loans_find(hearing);
-	judge_groups(hearing); /* counts the spares, which the rules below draw on */
-	judge_loans(hearing);
-	judge_adapters(hearing);
-	judge_cables(hearing);
-	judge_pcie_links(hearing);
-	judge_pcie_settings(hearing);
-	judge_pcie_errors(hearing);
-	judge_gpus(hearing);
-	judge_modules(hearing);
-	judge_saturation(hearing);
-	if (hearing->memory) {
-		judge_flaps(hearing);
-		judge_rates(hearing);
+	judge_devices(evaluation);
+	loans_find(evaluation);
+	judge_groups(evaluation); /* counts the spares, which the rules below draw on */
+	judge_loans(evaluation);
+	judge_adapters(evaluation);
+	judge_cables(evaluation);
+	judge_pcie_links(evaluation);
+	judge_pcie_settings(evaluation);
+	judge_pcie_errors(evaluation);
+	judge_gpus(evaluation);
+	judge_modules(evaluation);
+	judge_saturation(evaluation);
+	if (evaluation->memory) {
+		judge_flaps(evaluation);
+		judge_rates(evaluation);
 	}
 }
 
-static void hear(struct hearing *hearing, const struct judge_input *input)
+static void evaluate(struct evaluation *evaluation, const struct judge_input *input)
 {
-	struct judge_memory *memory = hearing->memory, of_one_look = {0};
+	struct judge_memory *memory = evaluation->memory, for_oneshot = {0};
 	bool readable = !input->snapshot->unreadable[0];
 
 	if (memory) {
@@ -69,19 +70,19 @@ static void hear(struct hearing *hearing, const struct judge_input *input)
 		memory_note_maintenance(memory, input->maintenance);
 	}
 	if (memory && readable)
-		history_follow(hearing);
-	latches_update(hearing, memory ? memory : &of_one_look, input->log);
+		history_follow(evaluation);
+	latches_update(evaluation, memory ? memory : &for_oneshot, input->log);
 	if (readable)
-		judge_node(hearing);
-	judge_latches(hearing, memory ? memory : &of_one_look);
-	free(of_one_look.latches);
-	free(of_one_look.logged);
+		judge_node(evaluation);
+	judge_latches(evaluation, memory ? memory : &for_oneshot);
+	free(for_oneshot.latches);
+	free(for_oneshot.logged);
 	if (memory) {
-		judge_reports(hearing);
-		doubt_wholesale(hearing);
-		judge_unknown_findings(hearing);
+		judge_reports(evaluation);
+		keep_unreadable_open(evaluation);
+		judge_unknown_findings(evaluation);
 	}
-	findings_sort(&hearing->found);
+	findings_sort(&evaluation->found);
 }
 
 /* The jobs that a fault hit stay on its finding after they have died of it. */
@@ -120,7 +121,7 @@ static int compare(const struct judge_memory *memory, int64_t wall, struct judge
 }
 
 /* The last step, so that a call that fails leaves the open findings as they were. */
-static int keep_open(struct judge_memory *memory, const struct judgement *judgement)
+static int store_open(struct judge_memory *memory, const struct judgement *judgement)
 {
 	const struct findings *findings = &judgement->findings;
 
@@ -161,17 +162,17 @@ static void conclude(const struct judge_input *input, struct judgement *judgemen
 int judge(const struct judge_input *input, struct judge_memory *memory, struct judgement *judgement,
 	  struct error *err)
 {
-	struct hearing hearing;
-	bool failed = hearing_open(&hearing, input, memory) < 0;
+	struct evaluation evaluation;
+	bool failed = evaluation_open(&evaluation, input, memory) < 0;
 
 	if (!failed)
-		hear(&hearing, input);
-	*judgement = (struct judgement){.findings = hearing.found};
-	hearing.found = (struct findings){0};
-	failed |= hearing.failed;
-	hearing_close(&hearing);
+		evaluate(&evaluation, input);
+	*judgement = (struct judgement){.findings = evaluation.found};
+	evaluation.found = (struct findings){0};
+	failed |= evaluation.failed;
+	evaluation_close(&evaluation);
 	if (failed || (memory && (compare(memory, input->now.wall, judgement) < 0 ||
-				  keep_open(memory, judgement) < 0))) {
+				  store_open(memory, judgement) < 0))) {
 		judgement_free(judgement);
 		return error_no_memory(err);
 	}

@@ -67,7 +67,7 @@ void judge_memory_stored(struct judge_memory *memory);
  * Lets go of the open findings of that code, and of the history behind them; `subject` may be NULL
  * for all. Returns how many. One whose fault still shows stays open.
  */
-int judge_clear(struct judge_memory *memory, enum code code, const char *subject);
+int judge_clear(struct judge_memory *memory, const struct code *code, const char *subject);
 
 enum { JUDGE_MAX_REPORTS = 64, JUDGE_MAX_REPORT_NAME = 63 };
 

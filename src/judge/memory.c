@@ -2,7 +2,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "judge/hearing.h"
+#include "judge/evaluation.h"
+#include "source/rdma/codes.h"
+#include "source/report/codes.h"
 
 #define STORE_CLIMBS_EVERY MINUTE
 #define ALL_READ (5 * MINUTE)
@@ -98,7 +100,7 @@ void memory_note_maintenance(struct judge_memory *memory, bool maintenance)
 	}
 }
 
-struct open_finding *memory_find(const struct judge_memory *memory, enum code code,
+struct open_finding *memory_find(const struct judge_memory *memory, const struct code *code,
 				 const char *subject)
 {
 	for (size_t i = 0; memory && i < memory->open_count; i++)
@@ -154,7 +156,7 @@ static void forget_boot(struct judge_memory *memory)
 	for (size_t i = 0; i < memory->port_count; i++)
 		port_history_restart(&memory->ports[i]);
 	for (size_t i = 0; i < memory->open_count; i++)
-		if (memory->open[i].finding.code == CODE_PCIE_ERRORS)
+		if (memory->open[i].finding.code == &code_pcie_errors)
 			memory->open[i].released = true;
 	memory->changed = true;
 }
@@ -179,14 +181,14 @@ void memory_advance(struct judge_memory *memory, const struct snapshot *snapshot
 		memory->uptime = snapshot->uptime;
 }
 
-static void release_port(struct port_history *port, enum code code)
+static void release_port(struct port_history *port, const struct code *code)
 {
-	if (code == CODE_LINK_FLAP) {
+	if (code == &code_link_flap) {
 		port->flap.flapping = false;
 		for (int witness = 0; witness < WITNESS_COUNT; witness++)
 			port->flap.drops[witness].count = 0;
 	}
-	for (size_t i = 0; code == CODE_COUNTER_RATE && i < port->meter_count; i++)
+	for (size_t i = 0; code == &code_counter_rate && i < port->meter_count; i++)
 		meter_release(&port->meters[i]);
 }
 
@@ -197,12 +199,12 @@ static void release_function(struct function_history *function)
 		meter_release(&function->meters[i]);
 }
 
-static void release(struct judge_memory *memory, enum code code, const char *subject)
+static void release(struct judge_memory *memory, const struct code *code, const char *subject)
 {
 	for (size_t i = 0; i < memory->port_count; i++)
 		if (port_history_is(&memory->ports[i], subject))
 			release_port(&memory->ports[i], code);
-	for (size_t i = 0; code == CODE_PCIE_ERRORS && i < memory->function_count; i++)
+	for (size_t i = 0; code == &code_pcie_errors && i < memory->function_count; i++)
 		if (same_card(memory->functions[i].address, subject))
 			release_function(&memory->functions[i]);
 	for (size_t i = memory->latch_count; i--;)
@@ -212,12 +214,12 @@ static void release(struct judge_memory *memory, enum code code, const char *sub
 	for (size_t i = 0; i < memory->logged_count; i++)
 		if (same_card(memory->logged[i].address, subject)) {
 			memory->logged[i].recoveries = 0;
-			if (code == CODE_PCIE_ERRORS)
+			if (code == &code_pcie_errors)
 				memory->logged[i].recovered_pcie_errors = 0;
 		}
-	if (code == CODE_UNREADABLE)
+	if (code == &code_unreadable)
 		unknown_release(memory->unknown_entries, subject);
-	if (code == CODE_REPORTED)
+	if (code == &code_reported)
 		judge_report_ok(memory, subject, NULL);
 }
 
@@ -228,7 +230,7 @@ static bool is_about(const struct finding *finding, const char *name)
 	       (name[0] && (text_equal(finding->device, name) || text_equal(finding->pci, name)));
 }
 
-int judge_clear(struct judge_memory *memory, enum code code, const char *subject)
+int judge_clear(struct judge_memory *memory, const struct code *code, const char *subject)
 {
 	int count = 0;
 

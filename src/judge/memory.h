@@ -37,7 +37,7 @@ struct port_history {
 	int64_t jobs_at;
 	int64_t seen_at;
 	bool present; /* in the last snapshot */
-	bool claimed; /* by a seat of this hearing */
+	bool claimed; /* by a judged port of this evaluation */
 
 	/* If one of these changes, the counters are not the same ones. */
 	uint64_t generation;
@@ -66,7 +66,7 @@ struct function_history {
 
 /* A fault that the kernel has logged in this boot: see kernel_latches.c. */
 struct latch {
-	enum code code;
+	const struct code *code;
 	enum severity severity;
 	char address[PCI_SIZE];
 	char serial[NAME_SIZE];
@@ -150,7 +150,7 @@ void memory_advance(struct judge_memory *memory, const struct snapshot *snapshot
 void memory_note_maintenance(struct judge_memory *memory, bool maintenance);
 /* Takes note of a meter's news: a turn is stored at once, a climb now and then. */
 void memory_note(struct judge_memory *memory, enum meter_news news);
-struct open_finding *memory_find(const struct judge_memory *memory, enum code code,
+struct open_finding *memory_find(const struct judge_memory *memory, const struct code *code,
 				 const char *subject);
 /* The counters of the port have started anew, by a reboot or a driver reload. */
 void port_history_restart(struct port_history *history);

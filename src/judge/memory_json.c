@@ -7,13 +7,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "judge/kernel.h"
+#include "source/kmsg/rules.h"
 
 enum { FORMAT_VERSION = 1, LONGEST_LIST = 65536 };
 /* Far above any real time or count, and low enough that sums of a few cannot overflow. */
 #define LARGEST (INT64_C(1) << 60)
 
-enum type { TEXT, BOOL, INT, INT64, UINT64, REAL, NAMED, FINDING, STRUCT, ARRAY, BOUNDED, LIST };
+enum type {
+	TEXT,
+	BOOL,
+	INT,
+	INT64,
+	UINT64,
+	REAL,
+	NAMED,
+	CODE,
+	FINDING,
+	STRUCT,
+	ARRAY,
+	BOUNDED,
+	LIST
+};
 
 struct field {
 	const char *key;
@@ -122,18 +136,12 @@ static const struct field function_fields[] = {
 
 #define OWNER struct latch
 static const struct field latch_fields[] = {
-	{FIELD(NAMED, code), .names = code_names},
-	{FIELD(NAMED, severity), .names = severity_names},
-	{FIELD(TEXT, address)},
-	{FIELD(TEXT, serial)},
-	{FIELD(TEXT, meaning)},
-	{FIELD(TEXT, line)},
-	{FIELD(INT64, at)},
-	{FIELD(NAMED, repair), .names = repair_names},
-	{FIELD(INT, flags)},
-	{FIELD(INT, number)},
-	{FIELD(BOOL, recovered)},
-	{0},
+	{FIELD(CODE, code)},	  {FIELD(NAMED, severity), .names = severity_names},
+	{FIELD(TEXT, address)},	  {FIELD(TEXT, serial)},
+	{FIELD(TEXT, meaning)},	  {FIELD(TEXT, line)},
+	{FIELD(INT64, at)},	  {FIELD(NAMED, repair), .names = repair_names},
+	{FIELD(INT, flags)},	  {FIELD(INT, number)},
+	{FIELD(BOOL, recovered)}, {0},
 };
 #undef OWNER
 
@@ -225,6 +233,8 @@ static json_t *write_value(const struct field *field, const char *owner)
 		return json_real(*(const double *)at);
 	case NAMED:
 		return json_string(field->names[*(const unsigned *)at]);
+	case CODE:
+		return json_string((*(const struct code *const *)at)->name);
 	case FINDING:
 		return finding_to_json(at);
 	case STRUCT:
@@ -347,6 +357,8 @@ static bool read_scalar(const struct field *field, void *at, const json_t *json)
 		*(unsigned *)at = index < 0 ? 0 : (unsigned)index;
 		/* For a repair that it does not know, latches_upgrade finds another. */
 		return index >= 0 || field->names == repair_names;
+	case CODE:
+		return (*(const struct code **)at = code_find(text)) != NULL;
 	default:
 		return finding_from_json(at, json) == 0;
 	}

@@ -13,25 +13,13 @@
  */
 #include <string.h>
 
-#include "judge/hearing.h"
+#include "judge/evaluation.h"
+#include "source/kmsg/codes.h"
 
 /* The lists whose entries have a code or a severity. */
 static const struct list {
 	const char *key, *key_for_new_codes;
 } lists[] = {{"open", "more_open"}, {"latches", "more_latches"}, {"reports", NULL}};
-
-static const char *const first_codes[] = {
-	"port_missing",	     "port_count",	  "link_down",
-	"port_inactive",     "rate_low",	  "link_layer_mismatch",
-	"mtu_mismatch",	     "firmware_mismatch", "bond_degraded",
-	"gid_missing",	     "qos_mismatch",	  "cable_threshold",
-	"pcie_speed",	     "pcie_width",	  "pcie_errors",
-	"gpu_missing",	     "pcie_read_request", "pcie_ats",
-	"pcie_acs",	     "module_missing",	  "module_version",
-	"counter_rate",	     "link_flap",	  "device_unresponsive",
-	"kernel_error",	     "gpu_xid",		  "reported",
-	"counter_saturated", "unreadable",	  NULL,
-};
 
 /* An open finding's own members are one level down. */
 static const json_t *body_of(const json_t *entry)
@@ -41,22 +29,21 @@ static const json_t *body_of(const json_t *entry)
 	return finding ? finding : entry;
 }
 
-static bool has_other_than(const json_t *entry, const char *key, const char *const *names)
-{
-	const char *name = json_get_text(body_of(entry), key);
-
-	return name[0] && name_index(names, name) < 0;
-}
-
 static bool is_unknown(const json_t *entry)
 {
-	return has_other_than(entry, "code", code_names) ||
-	       has_other_than(entry, "severity", severity_names);
+	const char *code = json_get_text(body_of(entry), "code");
+	const char *severity = json_get_text(body_of(entry), "severity");
+
+	return (code[0] && !code_find(code)) ||
+	       (severity[0] && name_index(severity_names, severity) < 0);
 }
 
 static bool has_new_code(const json_t *entry)
 {
-	return has_other_than(entry, "code", first_codes);
+	const char *name = json_get_text(body_of(entry), "code");
+	const struct code *code = code_find(name);
+
+	return name[0] && !(code && code->flags & CODE_IN_FORMAT_1);
 }
 
 /* Appends the entries to the object's list of that key, which is made if it is needed. */
@@ -104,7 +91,7 @@ static int add_copies(json_t *written)
 		if (!is_critical(latch))
 			continue;
 		copy = json_copy(latch);
-		rc |= json_object_set_new(copy, "code", json_string(code_names[CODE_KERNEL_ERROR]));
+		rc |= json_object_set_new(copy, "code", json_string(code_kernel_error.name));
 		rc |= json_object_set_new(copy, "copy", json_true());
 		rc |= json_array_append_new(json_object_get(written, "latches"), copy);
 	}
@@ -165,15 +152,15 @@ static bool ends_at_reboot(const json_t *finding)
 	return strstr(json_get_text(finding, "clears"), "reboot");
 }
 
-static void raise_unknown(struct hearing *hearing, json_t *stored)
+static void raise_unknown(struct evaluation *evaluation, json_t *stored)
 {
 	json_t *known = json_copy(stored);
 	struct finding finding, *listed;
 
-	if (json_object_set_new(known, "code", json_string(code_names[CODE_UNREADABLE])) < 0 ||
+	if (json_object_set_new(known, "code", json_string(code_unreadable.name)) < 0 ||
 	    finding_from_json(&finding, known) < 0) {
 		json_decref(known);
-		hearing->failed = true;
+		evaluation->failed = true;
 		return;
 	}
 	json_decref(known);
@@ -185,20 +172,20 @@ static void raise_unknown(struct hearing *hearing, json_t *stored)
 		 "Upgrade again; or mend the fault, and run ripstop clear unreadable.");
 	TEXT_SET(finding.clears, ends_at_reboot(stored) ? CLEARS_AT_REBOOT : "by ripstop clear");
 	/* The spec's severity for `unreadable` is not meant for this, so it is added directly. */
-	if ((listed = findings_find(&hearing->found, finding.code, finding.subject)))
+	if ((listed = findings_find(&evaluation->found, finding.code, finding.subject)))
 		*listed = finding;
 	else
-		hearing->failed |= !findings_add(&hearing->found, &finding);
+		evaluation->failed |= !findings_add(&evaluation->found, &finding);
 }
 
-void judge_unknown_findings(struct hearing *hearing)
+void judge_unknown_findings(struct evaluation *evaluation)
 {
-	json_t *open = json_object_get(hearing->memory->unknown_entries, "open"), *entry;
+	json_t *open = json_object_get(evaluation->memory->unknown_entries, "open"), *entry;
 	size_t i;
 
 	json_array_foreach (open, i, entry)
 		if (holding_finding(entry))
-			raise_unknown(hearing, holding_finding(entry));
+			raise_unknown(evaluation, holding_finding(entry));
 }
 
 /* Otherwise the later release would raise the finding again from them. */

@@ -68,20 +68,20 @@ static bool mark_path(const struct lease_config *config, char path[PATH_MAX])
 }
 
 /* A Slurm that cannot be asked shows nothing. */
-static bool slurm_shows_keys(const struct lessor *lessor)
+static bool slurm_shows_keys(const struct lease_manager *manager)
 {
 	struct keyset keys = {0};
-	bool found = lessor->config->slurm.scheduler &&
-		     slurm_noted_keys(lessor->cancel, &keys, NULL) == 0 && keys.count;
+	bool found = manager->config->slurm.scheduler &&
+		     slurm_noted_keys(manager->cancel, &keys, NULL) == 0 && keys.count;
 
 	keyset_free(&keys);
 	return found;
 }
 
-static int check_new(const struct lessor *lessor, const struct partitions *partitions,
+static int check_new(const struct lease_manager *manager, const struct partitions *partitions,
 		     struct error *err)
 {
-	const struct lease_config *config = lessor->config;
+	const struct lease_config *config = manager->config;
 	char mark[PATH_MAX];
 	int is_new;
 
@@ -89,10 +89,10 @@ static int check_new(const struct lessor *lessor, const struct partitions *parti
 		return refuse(config, "is empty", config->opensm.partitions, "lists leases", err);
 	if (mark_path(config, mark) && exists(mark))
 		return refuse(config, "is empty", mark, "shows that it was in use", err);
-	if (!slurm_shows_keys(lessor))
+	if (!slurm_shows_keys(manager))
 		return 0;
 	/* Without a fabric there is no lock, and another prolog may have been the first. */
-	if ((is_new = ledger_is_new(&lessor->ledger, NULL, err)) <= 0)
+	if ((is_new = allocator_is_new(&manager->allocator, NULL, err)) <= 0)
 		return is_new;
 	return refuse(config, "is empty", "Slurm", "runs jobs that hold keys", err);
 }
@@ -116,19 +116,19 @@ static int check_known(const struct lease_config *config, const struct keyset *l
 	return rc;
 }
 
-int continuity_check(const struct lessor *lessor, const struct partitions *partitions,
+int continuity_check(const struct lease_manager *manager, const struct partitions *partitions,
 		     struct error *err)
 {
-	const struct lease_config *config = lessor->config;
+	const struct lease_config *config = manager->config;
 	struct keyset used = {0};
 	char mark[PATH_MAX];
 	int rc;
 
 	if (!partitions && !config->hook && !config->slurm.scheduler)
 		return 0;
-	rc = ledger_is_new(&lessor->ledger, &used, err);
+	rc = allocator_is_new(&manager->allocator, &used, err);
 	if (rc > 0)
-		rc = check_new(lessor, partitions, err);
+		rc = check_new(manager, partitions, err);
 	else if (rc == 0 && config->store.path && partitions)
 		rc = check_known(config, &partitions->leased, &used, err);
 	else if (rc == 0 && mark_path(config, mark) && !exists(mark))
@@ -137,15 +137,15 @@ int continuity_check(const struct lessor *lessor, const struct partitions *parti
 	return rc;
 }
 
-int continuity_live_keys(const struct lessor *lessor, struct keyset *keys)
+int continuity_live_keys(const struct lease_manager *manager, struct keyset *keys)
 {
-	struct opensm opensm = {&lessor->config->opensm};
+	struct opensm opensm = {&manager->config->opensm};
 	int rc = 0;
 
 	if (opensm.config->partitions && opensm_read_partitions(&opensm, NULL) == 0)
 		rc = keyset_add_all(keys, &opensm.partitions.leased);
 	opensm_free(&opensm);
-	if (lessor->config->slurm.scheduler)
-		slurm_noted_keys(lessor->cancel, keys, NULL);
+	if (manager->config->slurm.scheduler)
+		slurm_noted_keys(manager->cancel, keys, NULL);
 	return rc;
 }

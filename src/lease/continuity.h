@@ -5,7 +5,7 @@
 #ifndef RIPSTOP_LEASE_CONTINUITY_H
 #define RIPSTOP_LEASE_CONTINUITY_H
 
-#include "lease/lessor.h"
+#include "lease/manager.h"
 
 /* Before the store is opened, and so made: fails if its file is missing and has left a trace. */
 int continuity_check_file(const struct lease_config *config, struct error *err);
@@ -13,9 +13,9 @@ int continuity_check_file(const struct lease_config *config, struct error *err);
  * Before a key goes out or the fabric changes, under the fabric's lock: fails if the store knows
  * less than the fabric or Slurm do. `partitions` is NULL without OpenSM.
  */
-int continuity_check(const struct lessor *lessor, const struct partitions *partitions,
+int continuity_check(const struct lease_manager *manager, const struct partitions *partitions,
 		     struct error *err);
 /* Adds the keys that OpenSM's file and Slurm's running jobs show; -1 without memory. */
-int continuity_live_keys(const struct lessor *lessor, struct keyset *keys);
+int continuity_live_keys(const struct lease_manager *manager, struct keyset *keys);
 
 #endif

@@ -1,8 +1,8 @@
 lease_deps = [base_dep, http_client_dep, sqlite]
 lease_dep = declare_dependency(dependencies: lease_deps, link_with: static_library('lease',
   'config.c', 'continuity.c', 'etcd_client.c', 'guids.c', 'handoff.c', 'hook.c', 'jobs.c',
-  'keeper.c', 'keyset.c', 'lease.c', 'ledger.c', 'ledger_acquire.c', 'ledger_transfer.c',
-  'lessor.c', 'opensm.c', 'partition_rules.c', 'partitions.c', 'prolog.c', 'record.c', 'slurm.c',
+  'renewer.c', 'keyset.c', 'lease.c', 'allocator.c', 'allocator_acquire.c', 'allocator_transfer.c',
+  'manager.c', 'opensm.c', 'partition_rules.c', 'partitions.c', 'prolog.c', 'record.c', 'slurm.c',
   'state.c', 'store.c', 'store_etcd.c', 'store_sqlite.c', 'sweep.c',
   dependencies: lease_deps, kwargs: common))
 

@@ -163,9 +163,9 @@ static int replace(struct opensm *opensm, const struct buf *text, struct error *
 }
 
 /* The lock file is one byte long while a signal is owed, so that a crash cannot lose one. */
-static int owe_signal(int lock, bool owed, struct error *err)
+static int owe_signal(int lock, bool pending, struct error *err)
 {
-	return ftruncate(lock, owed) < 0 ? error_errno(err, "cannot write the fabric's lock") : 0;
+	return ftruncate(lock, pending) < 0 ? error_errno(err, "cannot write the fabric's lock") : 0;
 }
 
 static int publish(struct opensm *opensm, const struct buf *text, int lock, struct error *err)

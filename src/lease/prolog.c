@@ -30,14 +30,14 @@ static int attempt(const struct lease_config *config, const struct slurm_job *jo
 	struct owner_text owner = job_owner(job->run);
 	struct lease_request request = {owner.text, (size_t)config->slurm.count, job->nodes,
 					job->uid};
-	struct lessor *lessor = lessor_create(config, NULL, warn, err);
+	struct lease_manager *manager = lease_manager_create(config, NULL, warn, err);
 	struct lease lease = {0};
-	int rc = lessor ? lessor_acquire(lessor, &request, clock_wall(), &lease, err) : -1;
+	int rc = manager ? lease_manager_acquire(manager, &request, clock_wall(), &lease, err) : -1;
 
 	if (rc == 0)
 		rc = publish(job, &lease, config->pool.kind, err);
 	lease_free(&lease);
-	lessor_destroy(lessor);
+	lease_manager_destroy(manager);
 	return rc;
 }
 
@@ -75,12 +75,12 @@ int prolog_run(const struct lease_config *config, const struct slurm_job *job, l
 }
 
 /* On a requeue, Slurm may count the restart before it runs the epilog of the run that ended. */
-int epilog_run(struct lessor *lessor, const struct slurm_job *job, struct error *err)
+int epilog_run(struct lease_manager *manager, const struct slurm_job *job, struct error *err)
 {
 	struct job_run run = job->run;
 
 	for (int i = 0; i < 2 && run.restarts >= 0; i++, run.restarts--)
-		if (lessor_release(lessor, job_owner(run).text, NULL, clock_wall(), err) < 0)
+		if (lease_manager_release(manager, job_owner(run).text, NULL, clock_wall(), err) < 0)
 			return -1;
 	return 0;
 }

@@ -2,15 +2,15 @@
 #ifndef RIPSTOP_LEASE_PROLOG_H
 #define RIPSTOP_LEASE_PROLOG_H
 
-#include "lease/lessor.h"
+#include "lease/manager.h"
 #include "lease/slurm.h"
 
 /*
  * Acquires the job's keys, and leaves them in its note for the tasks. An empty pool or a fault is
- * waited out, up to the configured limit, with the reason in the note. Results are as in ledger.h.
+ * waited out, up to the configured limit, with the reason in the note. Results are as in allocator.h.
  */
 int prolog_run(const struct lease_config *config, const struct slurm_job *job, lease_warn *warn,
 	       struct error *err);
-int epilog_run(struct lessor *lessor, const struct slurm_job *job, struct error *err);
+int epilog_run(struct lease_manager *manager, const struct slurm_job *job, struct error *err);
 
 #endif

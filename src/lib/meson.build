@@ -2,7 +2,7 @@ public_headers = declare_dependency(include_directories: include_directories('..
 
 # Without a PLT, a beat is one jump shorter.
 libripstop_objects = static_library('ripstop_objects',
-  'alert.c', 'call.c', 'identity.c', 'late.c', 'session.c', 'strerror.c', 'watch.c',
+  'alert.c', 'call.c', 'identity.c', 'deferred_register.c', 'session.c', 'strerror.c', 'watch.c',
   c_args: cc.get_supported_arguments('-fno-plt'), pic: true,
   dependencies: [public_headers, threads], kwargs: common)
 libripstop_dep = declare_dependency(

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "lib/identity.h"
-#include "lib/late.h"
+#include "lib/deferred_register.h"
 
 /* For a lock whose holder has about the same deadline, and must be given time to meet it. */
 #define LOCK_GRACE_MS 20
@@ -154,7 +154,7 @@ static int open_session(struct session *session, struct timespec deadline)
 	};
 
 	if (call_agent(&call) < 0)
-		return call_was_slow(errno) ? late_begin(session) : errno;
+		return call_was_slow(errno) ? deferred_register_begin(session) : errno;
 	if (session_accept(session, &call) < 0)
 		return errno;
 	session->slots = mmap(NULL, SLOT_FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,

@@ -6,14 +6,7 @@
 #include "base/array.h"
 #include "base/text.h"
 
-const char *const severity_names[] = {"info", "warning", "critical", NULL};
 const char *const verdict_names[] = {"fit", "degraded", "unfit", "unknown", NULL};
-const char *const repair_names[] = {"configure", "reset",  "reboot", "reseat",
-				    "replace",	 "fabric", NULL};
-#define AS_NAME(id, name, repair) name,
-const char *const code_names[] = {FINDING_CODES(AS_NAME) NULL};
-#define AS_REPAIR(id, name, repair) REPAIR_##repair,
-const enum repair code_repairs[CODE_COUNT] = {FINDING_CODES(AS_REPAIR)};
 
 int name_index(const char *const *names, const char *name)
 {
@@ -30,6 +23,15 @@ enum verdict verdict_worse(enum verdict a, enum verdict b)
 	return a > b ? a : b;
 }
 
+struct finding finding_about(const struct code *code, const char *subject)
+{
+	struct finding finding = {.code = code, .severity = code->severity, .repair = code->repair};
+
+	TEXT_SET(finding.subject, subject);
+	TEXT_SET(finding.action, code->action);
+	return finding;
+}
+
 struct finding *findings_add(struct findings *findings, const struct finding *finding)
 {
 	struct finding *added = ARRAY_PUSH(findings->items, findings->count);
@@ -39,7 +41,8 @@ struct finding *findings_add(struct findings *findings, const struct finding *fi
 	return added;
 }
 
-struct finding *findings_find(const struct findings *findings, enum code code, const char *subject)
+struct finding *findings_find(const struct findings *findings, const struct code *code,
+			      const char *subject)
 {
 	for (size_t i = 0; i < findings->count; i++)
 		if (findings->items[i].code == code &&
@@ -55,7 +58,9 @@ static int compare_findings(const void *left, const void *right)
 
 	if (!order)
 		order = text_compare_natural(a->subject, b->subject);
-	return order ? order : (int)a->code - (int)b->code;
+	if (!order)
+		order = a->code->rank - b->code->rank;
+	return order ? order : strcmp(a->code->name, b->code->name);
 }
 
 void findings_sort(struct findings *findings)

@@ -3,77 +3,18 @@
 #define RIPSTOP_MODEL_FINDING_H
 
 #include "base/json.h"
+#include "model/code.h"
 #include "model/snapshot.h"
-
-enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL };
-extern const char *const severity_names[]; /* NULL-terminated, as are the other lists of names */
 
 /* The values are the exit statuses, which is not the order of badness: see verdict_worse. */
 enum verdict { VERDICT_FIT, VERDICT_DEGRADED, VERDICT_UNFIT, VERDICT_UNKNOWN };
 extern const char *const verdict_names[];
 
-/* The first thing to try, for a site's automation. A finding's `action` says it in words. */
-enum repair {
-	REPAIR_CONFIGURE,
-	REPAIR_RESET,
-	REPAIR_REBOOT,
-	REPAIR_RESEAT,
-	REPAIR_REPLACE,
-	REPAIR_FABRIC
-};
-extern const char *const repair_names[];
-
-/*
- * Each code, with its usual repair. The order sorts the findings of one subject, and the judge
- * takes ranges of it: a port's own codes end at CABLE_THRESHOLD, and those of PCIe follow.
- */
-#define FINDING_CODES(X)                                         \
-	X(PORT_MISSING, "port_missing", RESEAT)                  \
-	X(PORT_COUNT, "port_count", RESEAT)                      \
-	X(LINK_DOWN, "link_down", RESEAT)                        \
-	X(PORT_INACTIVE, "port_inactive", FABRIC)                \
-	X(RATE_LOW, "rate_low", RESEAT)                          \
-	X(LINK_LAYER_MISMATCH, "link_layer_mismatch", CONFIGURE) \
-	X(MTU_MISMATCH, "mtu_mismatch", CONFIGURE)               \
-	X(FIRMWARE_MISMATCH, "firmware_mismatch", CONFIGURE)     \
-	X(BOND_DEGRADED, "bond_degraded", RESEAT)                \
-	X(GID_MISSING, "gid_missing", CONFIGURE)                 \
-	X(QOS_MISMATCH, "qos_mismatch", CONFIGURE)               \
-	X(CABLE_THRESHOLD, "cable_threshold", RESEAT)            \
-	X(PCIE_SPEED, "pcie_speed", RESEAT)                      \
-	X(PCIE_WIDTH, "pcie_width", RESEAT)                      \
-	X(PCIE_ERRORS, "pcie_errors", RESEAT)                    \
-	X(GPU_MISSING, "gpu_missing", REBOOT)                    \
-	X(PCIE_READ_REQUEST, "pcie_read_request", CONFIGURE)     \
-	X(PCIE_ATS, "pcie_ats", CONFIGURE)                       \
-	X(PCIE_ACS, "pcie_acs", CONFIGURE)                       \
-	X(MODULE_MISSING, "module_missing", CONFIGURE)           \
-	X(MODULE_VERSION, "module_version", CONFIGURE)           \
-	X(COUNTER_RATE, "counter_rate", RESEAT)                  \
-	X(LINK_FLAP, "link_flap", RESEAT)                        \
-	X(DEVICE_UNRESPONSIVE, "device_unresponsive", REBOOT)    \
-	X(KERNEL_ERROR, "kernel_error", REBOOT)                  \
-	X(GPU_XID, "gpu_xid", RESET)                             \
-	X(GPU_DRIVER, "gpu_driver", REBOOT)                      \
-	X(NVSWITCH_ERROR, "nvswitch_error", RESET)               \
-	X(ADAPTER_UNUSABLE, "adapter_unusable", REBOOT)          \
-	X(REPORTED, "reported", CONFIGURE)                       \
-	X(JOURNAL_DAMAGED, "journal_damaged", CONFIGURE)         \
-	X(PORT_LENT, "port_lent", CONFIGURE)                     \
-	X(COUNTER_SATURATED, "counter_saturated", RESET)         \
-	X(UNREADABLE, "unreadable", CONFIGURE)
-
-#define AS_ENUM(id, name, repair) CODE_##id,
-enum code { FINDING_CODES(AS_ENUM) CODE_COUNT };
-#undef AS_ENUM
-extern const char *const code_names[];
-extern const enum repair code_repairs[CODE_COUNT];
-
 enum { GPU_UUID_SIZE = sizeof "GPU-01234567-0123-0123-0123-0123456789ab" };
 
 /* A plain value. Code and subject identify it: no two open findings share both. */
 struct finding {
-	enum code code;
+	const struct code *code;
 	enum severity severity;
 	char subject[SUBJECT_SIZE];
 
@@ -117,14 +58,18 @@ struct judgement {
 	struct findings raised, cleared;
 };
 
-/* The index in one of the lists of names above, or -1. */
+/* The index in a NULL-terminated list of names, or -1. */
 int name_index(const char *const *names, const char *name);
 enum verdict verdict_worse(enum verdict a, enum verdict b);
 
+/* A finding with its code's usual severity, repair and action. */
+struct finding finding_about(const struct code *code, const char *subject);
+
 /* Adds a copy; NULL without memory. */
 struct finding *findings_add(struct findings *findings, const struct finding *finding);
-struct finding *findings_find(const struct findings *findings, enum code code, const char *subject);
-/* Worst first, then by subject and code. */
+struct finding *findings_find(const struct findings *findings, const struct code *code,
+			      const char *subject);
+/* Worst first, then by subject and the code's rank. */
 void findings_sort(struct findings *findings);
 enum verdict findings_verdict(const struct findings *findings);
 void findings_free(struct findings *findings);

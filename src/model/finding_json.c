@@ -40,7 +40,7 @@ json_t *far_end_to_json(const struct far_end *far_end)
 
 json_t *finding_to_json(const struct finding *finding)
 {
-	json_t *json = json_pack("{s:s, s:s}", "code", code_names[finding->code], "severity",
+	json_t *json = json_pack("{s:s, s:s}", "code", finding->code->name, "severity",
 				 severity_names[finding->severity]);
 	int rc = 0;
 
@@ -88,19 +88,19 @@ void far_end_from_json(struct far_end *far_end, const json_t *json)
 
 int finding_from_json(struct finding *finding, const json_t *json)
 {
-	int code = name_index(code_names, json_get_text(json, "code"));
+	const struct code *code = code_find(json_get_text(json, "code"));
 	int severity = name_index(severity_names, json_get_text(json, "severity"));
 	int repair = name_index(repair_names, json_get_text(json, "repair"));
 	int64_t xid = json_get_int(json, "xid", 0);
 
-	if (code < 0 || severity < 0)
+	if (!code || severity < 0)
 		return -1;
 	*finding = (struct finding){
-		.code = (enum code)code,
+		.code = code,
 		.severity = (enum severity)severity,
 		.since = json_get_time(json, "since", 0),
 		/* The first release stored none. */
-		.repair = repair < 0 ? code_repairs[code] : (enum repair)repair,
+		.repair = repair < 0 ? code->repair : (enum repair)repair,
 		.broken = json_is_true(json_object_get(json, "broken")),
 		.xid = xid > 0 && xid <= INT_MAX ? (int)xid : 0,
 	};

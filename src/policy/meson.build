@@ -1,4 +1,4 @@
-policy_deps = [spec_dep]
+policy_deps = [schema_dep]
 policy_dep = declare_dependency(dependencies: policy_deps, link_with: static_library('policy',
   'job.c', 'marks.c', 'names.c', 'policy.c', 'ports.c', 'share.c', 'show.c',
   dependencies: policy_deps, kwargs: common))

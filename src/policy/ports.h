@@ -3,7 +3,7 @@
 #define RIPSTOP_POLICY_PORTS_H
 
 #include "policy/policy.h"
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 /* Whether device names alone say which ports the group has; if not, `err` says why. */
 bool ports_are_named(const struct spec *spec, const struct spec_group *group, struct error *err);

@@ -41,15 +41,10 @@ static void add_affected(char line[LINE_SIZE], const struct finding *finding)
 	add_clause(line, strchr(gpus, ' ') ? "serves GPUs " : "serves GPU ", gpus);
 }
 
-/* These come by the dozen from one cause, so they get a line each and share their action. */
-static bool comes_in_rows(const struct finding *finding)
-{
-	return finding->code == CODE_COUNTER_SATURATED || finding->code == CODE_UNREADABLE;
-}
-
 static bool share_a_row(const struct finding *a, const struct finding *b)
 {
-	return comes_in_rows(a) && a->code == b->code && text_equal(a->action, b->action);
+	return (a->code->flags & CODE_IN_ROWS) && a->code == b->code &&
+	       text_equal(a->action, b->action);
 }
 
 static void put_finding(struct buf *out, const struct finding *finding, bool colour)
@@ -62,10 +57,10 @@ static void put_finding(struct buf *out, const struct finding *finding, bool col
 	buf_printf(out, "%*s", INDENT - (int)strlen(severity), "");
 	TEXT_FORMAT(line, "%s  %s  ", finding->subject, finding->message);
 	buf_clean(out, line);
-	TEXT_FORMAT(line, "[%s]", code_names[finding->code]);
+	TEXT_FORMAT(line, "[%s]", finding->code->name);
 	put_painted(out, colour, FAINT, line);
 	buf_putc(out, '\n');
-	if (comes_in_rows(finding))
+	if ((finding->code->flags & CODE_IN_ROWS))
 		return;
 	line[0] = '\0';
 	add_clause(line, "", text_equal(finding->pci, finding->subject) ? "" : finding->pci);
@@ -101,7 +96,7 @@ void render_verdict_text(struct buf *out, const char *node, const struct judgeme
 		if (!i || !share_a_row(finding, finding - 1))
 			buf_putc(out, '\n');
 		put_finding(out, finding, colour);
-		if (comes_in_rows(finding) &&
+		if ((finding->code->flags & CODE_IN_ROWS) &&
 		    (i + 1 == findings->count || !share_a_row(finding, finding + 1)))
 			put_line(out, finding->action);
 	}

@@ -115,7 +115,7 @@ static int advise(const struct spec *spec, struct strlist *warnings, struct erro
 	return rc < 0 ? error_no_memory(err) : 0;
 }
 
-int spec_advise(const struct spec_sources *sources, struct strlist *warnings, struct error *err)
+int spec_advise(const struct spec_texts *sources, struct strlist *warnings, struct error *err)
 {
 	struct spec_variants variants = {0};
 	int rc = spec_compile_variants(sources, &variants, err);

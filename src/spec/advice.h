@@ -2,12 +2,12 @@
 #ifndef RIPSTOP_SPEC_ADVICE_H
 #define RIPSTOP_SPEC_ADVICE_H
 
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 /*
  * Appends each "FILE:LINE: KEY: doubt" that `warnings` lacks, for every kind of node that the texts
  * speak of. It fails on a mistake in them.
  */
-int spec_advise(const struct spec_sources *sources, struct strlist *warnings, struct error *err);
+int spec_advise(const struct spec_texts *sources, struct strlist *warnings, struct error *err);
 
 #endif

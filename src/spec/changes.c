@@ -129,16 +129,16 @@ static int note_overridden(void *list, const char *path, const struct yaml *in_f
 				value_text(in_file), "pushed", value_text(in_force)));
 }
 
-json_t *spec_overridden(const struct spec_sources *sources, const struct spec *merged,
+json_t *spec_overridden(const struct spec_texts *sources, const struct spec *merged,
 			const struct snapshot *node)
 {
-	struct spec_sources files = *sources;
+	struct spec_texts files = *sources;
 	struct spec *of_files = NULL;
 	json_t *list = json_array();
 	struct error err;
 	int rc = 0;
 
-	if (merged && spec_sources_pushed(sources)) {
+	if (merged && spec_texts_pushed(sources)) {
 		files.count--;
 		spec_compile(&files, node->hostname, node->product, &of_files, &err);
 	}

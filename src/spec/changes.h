@@ -2,7 +2,7 @@
 #ifndef RIPSTOP_SPEC_CHANGES_H
 #define RIPSTOP_SPEC_CHANGES_H
 
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 /*
  * Whether the text is valid YAML that says nothing: only comments, empty documents, or keys with
@@ -22,7 +22,7 @@ json_t *spec_unjudged(const struct spec *before, const struct spec *after,
  * The values of the files among `sources` that the pushed layer replaces or removes in `merged`:
  * [{"key", "file", "line", "value", "pushed"}, ...]. NULL without memory.
  */
-json_t *spec_overridden(const struct spec_sources *sources, const struct spec *merged,
+json_t *spec_overridden(const struct spec_texts *sources, const struct spec *merged,
 			const struct snapshot *node);
 
 #endif

@@ -38,7 +38,7 @@ static int check_document(struct compiler *c, struct document *document)
 }
 
 /* libyaml would take UTF-16, but the text could then be neither stored nor pushed on. */
-static struct yaml *parse_source(const struct spec_source *source, struct error *err)
+static struct yaml *parse_source(const struct spec_text *source, struct error *err)
 {
 	if (!text_starts(source->text, "\xff\xfe") && !text_starts(source->text, "\xfe\xff"))
 		return yaml_parse(source->text, source->len, source->name, err);
@@ -46,7 +46,7 @@ static struct yaml *parse_source(const struct spec_source *source, struct error 
 	return NULL;
 }
 
-static int read_source(struct compiler *c, const struct spec_source *source)
+static int read_source(struct compiler *c, const struct spec_text *source)
 {
 	struct yaml *trees = parse_source(source, c->err);
 	int rc = trees ? 0 : -1;
@@ -69,7 +69,7 @@ static int read_source(struct compiler *c, const struct spec_source *source)
 	return rc;
 }
 
-static int read_sources(struct compiler *c, const struct spec_sources *sources)
+static int read_sources(struct compiler *c, const struct spec_texts *sources)
 {
 	c->host_room = MOST_HOSTS;
 	for (size_t i = 0; i < sources->count; i++)
@@ -149,7 +149,7 @@ static enum spec_status no_match(const struct compiler *c)
 	return SPEC_NO_MATCH;
 }
 
-enum spec_status spec_compile(const struct spec_sources *sources, const char *host,
+enum spec_status spec_compile(const struct spec_texts *sources, const char *host,
 			      const char *product, struct spec **spec, struct error *err)
 {
 	struct compiler c = {.host = host, .product = product, .err = err};
@@ -171,24 +171,24 @@ enum spec_status spec_compile(const struct spec_sources *sources, const char *ho
 enum spec_status spec_load(const struct spec_paths *paths, const char *host, const char *product,
 			   struct spec **spec, struct error *err)
 {
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 	enum spec_status status = SPEC_ERROR;
 
 	*spec = NULL;
-	if (spec_sources_read(&sources, paths, err) == 0)
+	if (spec_texts_read(&sources, paths, err) == 0)
 		status = spec_compile(&sources, host, product, spec, err);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 	return status;
 }
 
 struct spec *spec_parse(const char *text, const char *name, struct error *err)
 {
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 	struct spec *spec = NULL;
 
-	if (spec_sources_add(&sources, LAYER_BASE, name, text, strlen(text), err) == 0)
+	if (spec_texts_add(&sources, LAYER_BASE, name, text, strlen(text), err) == 0)
 		spec_compile(&sources, NULL, NULL, &spec, err);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 	return spec;
 }
 
@@ -257,7 +257,7 @@ static int add_variants(struct compiler *c, struct spec_variants *variants)
 	return 0;
 }
 
-int spec_compile_variants(const struct spec_sources *sources, struct spec_variants *variants,
+int spec_compile_variants(const struct spec_texts *sources, struct spec_variants *variants,
 			  struct error *err)
 {
 	struct compiler c = {.err = err};

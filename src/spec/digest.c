@@ -110,14 +110,13 @@ static uint64_t add_named(uint64_t hash, const struct spec *spec)
 		const struct spec_xid *xid = &spec->xids[i];
 
 		sum += hash64_integer(
-			hash64_integer(add_text(HASH64_START, code_names[xid->code]), xid->number),
+			hash64_integer(add_text(HASH64_START, xid->code->name), xid->number),
 			xid->severity);
 	}
 	/* By name, so that a release with a new code gives the same digests. */
-	for (int code = 0; code < CODE_COUNT; code++)
-		if (spec->severity[code] != UNKNOWN)
-			sum += hash64_integer(add_text(HASH64_START, code_names[code]),
-					      spec->severity[code]);
+	for (size_t i = 0; i < spec->severity_count; i++)
+		sum += hash64_integer(add_text(HASH64_START, spec->severities[i].code->name),
+				      spec->severities[i].severity);
 	return hash64_integer(hash, sum);
 }
 

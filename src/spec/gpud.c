@@ -108,8 +108,8 @@ static int check_documents(const struct yaml *documents, struct error *err)
 	return 0;
 }
 
-static int rewrite(const struct spec_source *pushed, const struct thresholds *wanted,
-		   struct buf *out, struct error *err)
+static int rewrite(const struct spec_text *pushed, const struct thresholds *wanted, struct buf *out,
+		   struct error *err)
 {
 	struct yaml *documents = pushed ? yaml_parse(pushed->text, pushed->len, pushed->name, err)
 					: yaml_parse("", 0, SPEC_PUSHED_NAME, err);
@@ -127,7 +127,7 @@ static int rewrite(const struct spec_source *pushed, const struct thresholds *wa
 	return rc == 0 && out->failed ? error_no_memory(err) : rc;
 }
 
-int spec_from_gpud(const char *body, size_t len, const struct spec_source *pushed, struct buf *out,
+int spec_from_gpud(const char *body, size_t len, const struct spec_text *pushed, struct buf *out,
 		   struct error *err)
 {
 	json_t *request = json_parse(body, len, err);

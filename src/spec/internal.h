@@ -3,7 +3,7 @@
 #define RIPSTOP_SPEC_INTERNAL_H
 
 #include "base/yaml.h"
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 #define OFF_WORDS "off|no|false|none"
 

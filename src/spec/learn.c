@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/topology.h"
+#include "source/rdma/codes.h"
 #include "spec/internal.h"
 #include "spec/survey.h"
 
@@ -83,7 +84,7 @@ static const char *learn_gid(struct survey *survey, const struct cohort *group,
 		if (port->link_layer != LINK_ETHERNET || port->roce_v2_gid == UNKNOWN)
 			known = false;
 		else if (!port->roce_v2_gid &&
-			 !findings_find(findings, CODE_GID_MISSING, port->name))
+			 !findings_find(findings, &code_gid_missing, port->name))
 			survey_warn(survey,
 				    "%s has no RoCE v2 GID; give its netdev an address, or set "
 				    "'gid: false' in group %s",
@@ -221,9 +222,9 @@ static void warn_of_findings(struct survey *survey, const struct findings *findi
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct finding *finding = &findings->items[i];
 
-		if (finding->severity > SEVERITY_INFO || finding->code == CODE_PORT_LENT)
+		if (finding->severity > SEVERITY_INFO || finding->code == &code_port_lent)
 			survey_warn(survey, "%s %s (%s)", finding->subject, finding->message,
-				    code_names[finding->code]);
+				    finding->code->name);
 	}
 	if (survey->snapshot->needs_root)
 		survey_warn(survey, "MaxReadReq, ATS and ACS need root to be read; learn as root "

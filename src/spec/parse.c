@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "source/kmsg/codes.h"
 #include "spec/internal.h"
 
 struct parser {
@@ -137,7 +138,7 @@ static int parse_counter(struct parser *p, const struct yaml *node)
 }
 
 /* A number has one spelling, since layers are merged by the text of their keys. */
-static int parse_error_number(struct parser *p, const struct yaml *node, enum code code)
+static int parse_error_number(struct parser *p, const struct yaml *node, const struct code *code)
 {
 	static const char *const choices[] = {"info", "warning", "critical", "off", NULL};
 	size_t digits = strspn(node->key, DIGITS);
@@ -155,12 +156,12 @@ static int parse_error_number(struct parser *p, const struct yaml *node, enum co
 
 static int parse_xid(struct parser *p, const struct yaml *node)
 {
-	return parse_error_number(p, node, CODE_GPU_XID);
+	return parse_error_number(p, node, &code_gpu_xid);
 }
 
 static int parse_sxid(struct parser *p, const struct yaml *node)
 {
-	return parse_error_number(p, node, CODE_NVSWITCH_ERROR);
+	return parse_error_number(p, node, &code_nvswitch_error);
 }
 
 static int parse_gpus(const struct yaml *node, struct spec_gpus *gpus, struct error *err)
@@ -186,15 +187,24 @@ static int parse_flap(const struct yaml *node, struct spec_flap *flap, struct er
 	return yaml_duration(yaml_get(node, "clear_after"), 0, &flap->clear_after, err);
 }
 
-static int parse_severities(const struct yaml *node, int *severity, struct error *err)
+static int parse_severities(const struct yaml *node, struct spec *spec, struct error *err)
 {
-	if (yaml_map(node, code_names, err) < 0)
+	const char *names[MOST_CODES + 1];
+
+	code_list_names(names);
+	if (yaml_map(node, names, err) < 0)
 		return -1;
-	for (int code = 0; code < CODE_COUNT; code++) {
-		severity[code] = UNKNOWN;
-		if (yaml_choice(yaml_get(node, code_names[code]), severity_names, &severity[code],
-				err) < 0)
+	for (const char **name = names; *name; name++) {
+		struct spec_severity *entry;
+		int severity = UNKNOWN;
+
+		if (yaml_choice(yaml_get(node, *name), severity_names, &severity, err) < 0)
 			return -1;
+		if (severity == UNKNOWN)
+			continue;
+		if (!(entry = ARRAY_PUSH(spec->severities, spec->severity_count)))
+			return error_no_memory(err);
+		*entry = (struct spec_severity){code_find(*name), (enum severity)severity};
 	}
 	return 0;
 }
@@ -220,7 +230,7 @@ static int parse_keys(struct parser *p, const struct yaml *node)
 	    parse_entries(p, yaml_get(node, "xids"), parse_xid) < 0 ||
 	    parse_entries(p, yaml_get(node, "sxids"), parse_sxid) < 0)
 		return -1;
-	return parse_severities(yaml_get(node, "severity"), spec->severity, p->err);
+	return parse_severities(yaml_get(node, "severity"), spec, p->err);
 }
 
 struct spec *parse_document(const struct yaml *document, struct error *err)

@@ -22,6 +22,7 @@ void spec_destroy(struct spec *spec)
 	strlist_free(&spec->module_names);
 	free(spec->counters);
 	free(spec->xids);
+	free(spec->severities);
 	strlist_free(&spec->warnings);
 	yaml_destroy(spec->tree);
 	free(spec);
@@ -58,10 +59,18 @@ const struct spec_counter *spec_counter(const struct spec *spec, const char *nam
 	return NULL;
 }
 
-const struct spec_xid *spec_xid(const struct spec *spec, enum code code, int number)
+const struct spec_xid *spec_xid(const struct spec *spec, const struct code *code, int number)
 {
 	for (size_t i = 0; spec && i < spec->xid_count; i++)
 		if (spec->xids[i].code == code && spec->xids[i].number == number)
 			return &spec->xids[i];
 	return NULL;
+}
+
+int spec_severity(const struct spec *spec, const struct code *code)
+{
+	for (size_t i = 0; spec && i < spec->severity_count; i++)
+		if (spec->severities[i].code == code)
+			return (int)spec->severities[i].severity;
+	return UNKNOWN;
 }

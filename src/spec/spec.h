@@ -95,9 +95,15 @@ enum { SPEC_XID_OFF = SEVERITY_CRITICAL + 1 };
 
 /* One entry of `xids` or `sxids`. */
 struct spec_xid {
-	enum code code; /* gpu_xid or nvswitch_error */
+	const struct code *code; /* gpu_xid or nvswitch_error */
 	int number;
 	int severity; /* an enum severity, or SPEC_XID_OFF */
+};
+
+/* One entry of `severity`. */
+struct spec_severity {
+	const struct code *code;
+	enum severity severity;
 };
 
 struct spec {
@@ -115,7 +121,8 @@ struct spec {
 	size_t counter_count;
 	struct spec_xid *xids;
 	size_t xid_count;
-	int severity[CODE_COUNT]; /* an enum severity, or UNKNOWN */
+	struct spec_severity *severities;
+	size_t severity_count;
 
 	struct strlist warnings; /* of what is doubtful in its documents; see yaml_warn */
 	char digest[17];	 /* of the values alone: the same for two specs that say the same */
@@ -137,10 +144,12 @@ void spec_to_yaml(const struct spec *spec, bool origins, struct buf *out);
 bool spec_is_empty(const struct spec *spec);
 int64_t spec_boot_grace(const struct spec *spec);
 struct spec_flap spec_flap(const struct spec *spec);
+/* The enum severity that the spec gives the code, or UNKNOWN. */
+int spec_severity(const struct spec *spec, const struct code *code);
 /* NULL if there is none. */
 const struct spec_group *spec_group(const struct spec *spec, const char *name);
 const struct spec_counter *spec_counter(const struct spec *spec, const char *name);
-const struct spec_xid *spec_xid(const struct spec *spec, enum code code, int number);
+const struct spec_xid *spec_xid(const struct spec *spec, const struct code *code, int number);
 
 /* A NULL port asks about the device alone. */
 bool spec_selector_matches(const struct spec_selector *selector, const struct device *device,

@@ -1,6 +1,6 @@
-watch_deps = [model_dep, public_headers]
+watch_deps = [schema_dep, public_headers]
 watch_dep = declare_dependency(dependencies: watch_deps, link_with: static_library('watch',
-  'client.c', 'crier.c', 'exits.c', 'lifecycle.c', 'notice.c', 'proc.c', 'quota.c',
+  'client.c', 'alert_batch.c', 'exits.c', 'lifecycle.c', 'notice.c', 'proc.c', 'quota.c',
   'registry.c', 'requests.c', 'review.c', 'watch.c',
   dependencies: watch_deps, kwargs: common))
 

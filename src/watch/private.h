@@ -2,7 +2,7 @@
 #ifndef RIPSTOP_WATCH_PRIVATE_H
 #define RIPSTOP_WATCH_PRIVATE_H
 
-#include "watch/crier.h"
+#include "watch/alert_batch.h"
 #include "watch/exits.h"
 #include "watch/quota.h"
 #include "watch/registry.h"
@@ -21,7 +21,7 @@ struct registry {
 	size_t count;
 	size_t next_turn; /* the client at which the last run was cut short */
 	struct quotas quotas;
-	struct crier crier;
+	struct alert_batch batch;
 	uint64_t refused;
 	struct slot scratch[RIPSTOP_WATCHES_MAX];
 };

@@ -41,9 +41,9 @@ static void notify(void *arg, const struct notice *notice)
 	struct registry *registry = arg;
 
 	if (notice->kind != NOTICE_ENDED)
-		crier_add(&registry->crier, notice);
-	if (registry->crier.count == CRIER_BATCH)
-		crier_flush(&registry->crier, registry->clients, registry->count);
+		alert_batch_add(&registry->batch, notice);
+	if (registry->batch.count == ALERT_BATCH_SIZE)
+		alert_batch_flush(&registry->batch, registry->clients, registry->count);
 	quota_spend(quota_find(&registry->quotas, notice->uid), notice->time.mono);
 	registry->options.notify(registry->options.arg, notice);
 }
@@ -89,9 +89,9 @@ static void review_with(struct registry *registry, struct watch_client *client,
 		.arg = registry,
 	};
 
-	registry->crier.source = client;
+	registry->batch.source = client;
 	how(&review);
-	crier_flush(&registry->crier, registry->clients, registry->count);
+	alert_batch_flush(&registry->batch, registry->clients, registry->count);
 	quota_of(registry, client)->watches -= review.removed;
 	if (review.has_strangers && how == review_living)
 		registry_adopt_all(registry, client);

@@ -14,10 +14,10 @@ struct campaign {
 	/* What is going on. Any warning or worse that it does not explain is a false finding. */
 	const char *episode;
 	int device;		    /* the compute adapter that it is about */
-	enum code code;		    /* the fault's finding; CODE_COUNT without a fault */
+	const struct code *code;    /* the fault's finding; NULL without a fault */
 	char subject[SUBJECT_SIZE]; /* set by the fault as it begins */
 	bool in_transit;	    /* ports really are down or gone, as while a node boots */
-	enum code warned;	    /* a harmless event's true warning; CODE_COUNT if it has none */
+	const struct code *warned;  /* a harmless event's true warning; NULL if it has none */
 	const char *drip;	    /* a counter of that adapter that keeps growing */
 	double drip_per_second, dripped;
 
@@ -30,7 +30,7 @@ enum cure { BY_ITSELF, BY_CLEAR, BY_REBOOT, BY_NEW_CARD };
 struct fault {
 	const char *name;
 	void (*begin)(struct campaign *campaign);
-	enum code code;
+	const struct code *code;
 	enum severity severity;
 	int64_t deadline; /* to catch it, from the end of `begin` */
 	enum cure cure;

@@ -1,4 +1,8 @@
 /* The faults, each with the one finding that it must give. */
+#include "source/kmod/codes.h"
+#include "source/kmsg/codes.h"
+#include "source/pcie/codes.h"
+#include "source/rdma/codes.h"
 #include "tests/campaign/campaign.h"
 
 static struct port *about_port(struct campaign *campaign)
@@ -182,32 +186,34 @@ static void hardware_xid(struct campaign *campaign)
 #define PCIE (61 * SECOND)
 
 const struct fault faults[] = {
-	{"cable pulled", pull_cable, CODE_LINK_DOWN, CRITICAL, STATE, BY_ITSELF, STATE},
-	{"port stuck in INIT", stay_in_init, CODE_PORT_INACTIVE, CRITICAL, STATE, BY_ITSELF, STATE},
-	{"rate halved", halve_rate, CODE_RATE_LOW, CRITICAL, STATE, BY_ITSELF, STATE},
-	{"address lost", lose_address, CODE_GID_MISSING, CRITICAL, 4 * STATE, BY_ITSELF, STATE},
-	{"MTU reset", reset_mtu, CODE_MTU_MISMATCH, WARNING, STATE, BY_ITSELF, STATE},
-	{"flow control lost", lose_pfc, CODE_QOS_MISMATCH, WARNING, STATE, BY_ITSELF, STATE},
-	{"module too hot", overheat_module, CODE_CABLE_THRESHOLD, WARNING, STATE, BY_ITSELF, STATE},
-	{"adapter gone", lose_adapter, CODE_PORT_MISSING, CRITICAL, STATE, BY_NEW_CARD},
-	{"adapter hung", hang_adapter, CODE_DEVICE_UNRESPONSIVE, CRITICAL, STATE, BY_REBOOT},
-	{"PCIe link slow", slow_link, CODE_PCIE_SPEED, CRITICAL, PCIE, BY_ITSELF, PCIE},
-	{"PCIe link narrow", narrow_link, CODE_PCIE_WIDTH, CRITICAL, PCIE, BY_REBOOT},
-	{"ACS turned on", enable_acs, CODE_PCIE_ACS, WARNING, PCIE, BY_ITSELF, PCIE},
-	{"GPU off the bus", drop_gpu, CODE_GPU_MISSING, CRITICAL, PCIE, BY_REBOOT},
-	{"module unloaded", unload_module, CODE_MODULE_MISSING, CRITICAL, STATE, BY_ITSELF, STATE},
-	{"link flaps", flap, CODE_LINK_FLAP, CRITICAL, COUNTERS, BY_ITSELF, 31 * MINUTE},
-	{"link flaps, no netdev", flap_without_netdev, CODE_LINK_FLAP, CRITICAL, COUNTERS,
+	{"cable pulled", pull_cable, &code_link_down, CRITICAL, STATE, BY_ITSELF, STATE},
+	{"port stuck in INIT", stay_in_init, &code_port_inactive, CRITICAL, STATE, BY_ITSELF,
+	 STATE},
+	{"rate halved", halve_rate, &code_rate_low, CRITICAL, STATE, BY_ITSELF, STATE},
+	{"address lost", lose_address, &code_gid_missing, CRITICAL, 4 * STATE, BY_ITSELF, STATE},
+	{"MTU reset", reset_mtu, &code_mtu_mismatch, WARNING, STATE, BY_ITSELF, STATE},
+	{"flow control lost", lose_pfc, &code_qos_mismatch, WARNING, STATE, BY_ITSELF, STATE},
+	{"module too hot", overheat_module, &code_cable_threshold, WARNING, STATE, BY_ITSELF,
+	 STATE},
+	{"adapter gone", lose_adapter, &code_port_missing, CRITICAL, STATE, BY_NEW_CARD},
+	{"adapter hung", hang_adapter, &code_device_unresponsive, CRITICAL, STATE, BY_REBOOT},
+	{"PCIe link slow", slow_link, &code_pcie_speed, CRITICAL, PCIE, BY_ITSELF, PCIE},
+	{"PCIe link narrow", narrow_link, &code_pcie_width, CRITICAL, PCIE, BY_REBOOT},
+	{"ACS turned on", enable_acs, &code_pcie_acs, WARNING, PCIE, BY_ITSELF, PCIE},
+	{"GPU off the bus", drop_gpu, &code_gpu_missing, CRITICAL, PCIE, BY_REBOOT},
+	{"module unloaded", unload_module, &code_module_missing, CRITICAL, STATE, BY_ITSELF, STATE},
+	{"link flaps", flap, &code_link_flap, CRITICAL, COUNTERS, BY_ITSELF, 31 * MINUTE},
+	{"link flaps, no netdev", flap_without_netdev, &code_link_flap, CRITICAL, COUNTERS,
 	 BY_ITSELF, 31 * MINUTE},
-	{"symbol errors, burst", burst_of_errors, CODE_COUNTER_RATE, CRITICAL, COUNTERS,
+	{"symbol errors, burst", burst_of_errors, &code_counter_rate, CRITICAL, COUNTERS,
 	 BY_NEW_CARD},
-	{"symbol errors, trickle", trickle_of_errors, CODE_COUNTER_RATE, CRITICAL, HOUR, BY_CLEAR},
-	{"paused by the switch", pause_for_long, CODE_COUNTER_RATE, WARNING, MINUTE, BY_ITSELF,
+	{"symbol errors, trickle", trickle_of_errors, &code_counter_rate, CRITICAL, HOUR, BY_CLEAR},
+	{"paused by the switch", pause_for_long, &code_counter_rate, WARNING, MINUTE, BY_ITSELF,
 	 7 * MINUTE},
-	{"fatal PCIe error", fatal_aer, CODE_PCIE_ERRORS, CRITICAL, PCIE, BY_REBOOT},
-	{"corrected PCIe errors", storm_of_aer, CODE_PCIE_ERRORS, WARNING, PCIE, BY_ITSELF,
+	{"fatal PCIe error", fatal_aer, &code_pcie_errors, CRITICAL, PCIE, BY_REBOOT},
+	{"corrected PCIe errors", storm_of_aer, &code_pcie_errors, WARNING, PCIE, BY_ITSELF,
 	 8 * MINUTE},
-	{"firmware crash", crash_firmware, CODE_KERNEL_ERROR, CRITICAL, STATE, BY_REBOOT},
-	{"hardware Xid", hardware_xid, CODE_GPU_XID, CRITICAL, STATE, BY_CLEAR},
+	{"firmware crash", crash_firmware, &code_kernel_error, CRITICAL, STATE, BY_REBOOT},
+	{"hardware Xid", hardware_xid, &code_gpu_xid, CRITICAL, STATE, BY_CLEAR},
 	{0},
 };

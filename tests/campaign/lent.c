@@ -1,4 +1,5 @@
 /* Harmless events in which the host cannot see a card: it is lent, or reads wait for a lock. */
+#include "source/rdma/codes.h"
 #include "tests/campaign/campaign.h"
 
 /* Between two drivers the card has none, which is a true warning. */
@@ -6,9 +7,9 @@ static void change_hands(struct campaign *campaign, struct unserved *card)
 {
 	card->state = UNSERVED_CHANGING;
 	card->since = campaign->rig->now.mono;
-	campaign->warned = CODE_ADAPTER_UNUSABLE;
+	campaign->warned = &code_adapter_unusable;
 	play(campaign, draw(campaign, 10) * SECOND, SECOND);
-	campaign->warned = CODE_COUNT;
+	campaign->warned = NULL;
 }
 
 void lend_card(struct campaign *campaign)
@@ -62,7 +63,7 @@ static void wait_for_lock(struct rig *rig, bool waits)
 
 void hold_rtnl_lock(struct campaign *campaign)
 {
-	campaign->warned = CODE_UNREADABLE;
+	campaign->warned = &code_unreadable;
 	wait_for_lock(campaign->rig, true);
 	play(campaign, 5 * SECOND + draw(campaign, MINUTE), 10 * SECOND);
 	wait_for_lock(campaign->rig, false);

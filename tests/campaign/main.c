@@ -72,7 +72,7 @@ static void cure(struct campaign *campaign, const struct fault *fault)
 	if (fault->cure == BY_NEW_CARD || fault->cure == BY_REBOOT)
 		reboot_node(campaign);
 	play(campaign, fault->lingers, 20 * SECOND);
-	campaign->code = CODE_COUNT;
+	campaign->code = NULL;
 }
 
 /* Once found, it must stay found until it is cured, whatever else goes on. */
@@ -135,7 +135,7 @@ static void play_episode(struct campaign *campaign, struct score *scores, unsign
 
 		campaign->episode = event->name;
 		event->happen(campaign);
-		campaign->warned = CODE_COUNT;
+		campaign->warned = NULL;
 		++*harmless;
 	} else {
 		int64_t kind = draw(campaign, kinds);
@@ -183,7 +183,7 @@ int main(int argc, char **argv)
 				"Plays simulated faults and harmless events against the judge.",
 				flags};
 	struct score scores[MOST_FAULTS] = {0};
-	struct campaign campaign = {.episode = "at rest", .code = CODE_COUNT, .warned = CODE_COUNT};
+	struct campaign campaign = {.episode = "at rest", .code = NULL, .warned = NULL};
 	struct buf text = {0};
 	unsigned harmless = 0;
 	bool passed;

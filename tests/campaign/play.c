@@ -1,6 +1,7 @@
 /* The passing of time: traffic and its everyday errors, and the check of every judgement. */
 #include <stdio.h>
 
+#include "source/rdma/codes.h"
 #include "tests/campaign/campaign.h"
 
 int64_t draw(struct campaign *campaign, int64_t bound)
@@ -54,7 +55,7 @@ static bool is_true(const struct campaign *campaign, const struct finding *findi
 		return true;
 	return finding->severity == SEVERITY_INFO ||
 	       (campaign->in_transit &&
-		(finding->code == CODE_LINK_DOWN || finding->code == CODE_PORT_MISSING));
+		(finding->code == &code_link_down || finding->code == &code_port_missing));
 }
 
 static void check(struct campaign *campaign)
@@ -69,8 +70,8 @@ static void check(struct campaign *campaign)
 		++*(wrong->severity == SEVERITY_CRITICAL ? &campaign->false_unfits
 							 : &campaign->false_warnings);
 		fprintf(stderr, "day %lld, %s: false %s %s: %s\n",
-			(long long)(campaign->elapsed / DAY), campaign->episode,
-			code_names[wrong->code], wrong->subject, wrong->message);
+			(long long)(campaign->elapsed / DAY), campaign->episode, wrong->code->name,
+			wrong->subject, wrong->message);
 	}
 	campaign->was_false = wrong;
 }

@@ -378,6 +378,6 @@ const char *rig_findings(struct rig *rig)
 	for (size_t i = 0; i < findings->count; i++)
 		TEXT_APPEND(rig->text, "%s%s %s %s", i ? "; " : "",
 			    severity_names[findings->items[i].severity],
-			    code_names[findings->items[i].code], findings->items[i].subject);
+			    findings->items[i].code->name, findings->items[i].subject);
 	return rig->text;
 }

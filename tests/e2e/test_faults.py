@@ -210,10 +210,11 @@ def test_a_count_without_names(infiniband, count, expected):
 
 def test_the_manual_lists_every_code_xid_and_threshold():
     manual = (PROJECT / "docs/findings.md").read_text()
-    codes = re.findall(r'X\(\w+, "(\w+)", ', (PROJECT / "src/model/finding.h").read_text())
+    tables = [PROJECT / "src/model/code.h", *PROJECT.glob("src/source/*/codes.h")]
+    codes = re.findall(r"\tX\((\w+), ", "".join(table.read_text() for table in tables))
     counters = re.findall(r'\{"(\w+)", \.', (PROJECT / "src/judge/meter.c").read_text())
     xids = re.findall(r"\{(\d{1,3}), (CRITICAL|WARNING)\(",
-                      (PROJECT / "src/judge/kernel_nvidia.c").read_text())
+                      (PROJECT / "src/source/kmsg/lines_nvidia.c").read_text())
     assert codes and counters and xids
     assert [name for name in codes + counters if f"| `{name}` |" not in manual] == []
     for number, severity in xids:

@@ -1,7 +1,7 @@
 /* Whatever gpud's body is turned into must be a valid spec. */
 #include <stdlib.h>
 
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "judge/kernel_line.h"
+#include "source/kmsg/line.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

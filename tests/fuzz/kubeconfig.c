@@ -1,4 +1,4 @@
-#include "bridge/kube/access.h"
+#include "kube/access.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

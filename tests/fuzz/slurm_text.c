@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "bridge/slurm/epilog.h"
-#include "bridge/slurm/parse.h"
+#include "slurm/epilog.h"
+#include "slurm/parse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -19,13 +19,13 @@ static void read_back(const struct spec *spec, struct buf *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 	struct buf text = {0};
 	struct spec *spec = NULL;
 	struct error err;
 
 	spec_text_says_nothing((const char *)data, size);
-	if (spec_sources_add(&sources, LAYER_BASE, "fuzz", (const char *)data, size, &err) == 0 &&
+	if (spec_texts_add(&sources, LAYER_BASE, "fuzz", (const char *)data, size, &err) == 0 &&
 	    spec_compile(&sources, "gpu001", "Product", &spec, &err) == SPEC_LOADED) {
 		json_t *json = spec_to_json(spec);
 
@@ -41,6 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		json_decref(json);
 	}
 	spec_destroy(spec);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 	return 0;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "node/values.h"
+#include "reader/values.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

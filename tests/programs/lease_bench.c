@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "lease/jobs.h"
-#include "lease/ledger.h"
+#include "lease/allocator.h"
 
 enum { FEW = 30, MANY = 30000, ROUNDS = 1001 };
 
@@ -32,11 +32,11 @@ static void need(bool ok, const struct error *err)
 		exit(cli_fail(err));
 }
 
-static struct ledger fill(const struct store_config *config, const struct pool *pool, int count)
+static struct allocator fill(const struct store_config *config, const struct pool *pool, int count)
 {
 	struct lease_state state = {.kind = KIND_PKEY};
 	struct error err = {"out of memory"};
-	struct ledger ledger = {store_open(config, NULL, &err), pool};
+	struct allocator allocator = {store_open(config, NULL, &err), pool};
 
 	for (int i = 0; i < count; i++) {
 		struct lease *lease = ARRAY_PUSH(state.leases.items, state.leases.count);
@@ -46,13 +46,13 @@ static struct ledger fill(const struct store_config *config, const struct pool *
 		lease->keys[0].id = 0x100 + i;
 		lease->granted = lease->expires = clock_wall();
 	}
-	need(ledger.store && ledger_load(&ledger, &state, &err) == 0, &err);
+	need(allocator.store && allocator_load(&allocator, &state, &err) == 0, &err);
 	lease_state_free(&state);
-	return ledger;
+	return allocator;
 }
 
 /* The release that keeps the number of leases steady is not timed. */
-static double time_acquire(const struct ledger *ledger, int among)
+static double time_acquire(const struct allocator *allocator, int among)
 {
 	struct owner_text owner = job_owner((struct job_run){100001 + 2 * (random() % among)});
 	struct lease_request request = {owner.text, 1, "gpu[001-016]", NO_USER};
@@ -60,10 +60,10 @@ static double time_acquire(const struct ledger *ledger, int among)
 	struct error err;
 	double start = now(), took;
 
-	need(ledger_acquire(ledger, &request, clock_wall(), &lease, &err) == 0, &err);
+	need(allocator_acquire(allocator, &request, clock_wall(), &lease, &err) == 0, &err);
 	took = now() - start;
 	lease_free(&lease);
-	need(ledger_release(ledger, owner.text, NULL, clock_wall(), &lease, &err) == 0, &err);
+	need(allocator_release(allocator, owner.text, NULL, clock_wall(), &lease, &err) == 0, &err);
 	lease_free(&lease);
 	return took;
 }
@@ -89,12 +89,12 @@ static double time_commit(sqlite3_stmt *insert)
 	return now() - start;
 }
 
-static double time_renewal(const struct ledger *ledger)
+static double time_renewal(const struct allocator *allocator)
 {
 	double start = now();
 	struct error err;
 
-	need(ledger_renew_all(ledger, owner_is_job, clock_wall(), &err) == 0, &err);
+	need(allocator_renew_all(allocator, owner_is_job, clock_wall(), &err) == 0, &err);
 	return now() - start;
 }
 
@@ -115,7 +115,7 @@ int main(int argc, char **argv)
 	const struct pool pool = {KIND_PKEY, {&(struct key_range){0x100, 0x7ffe}, 1}, 7 * DAY};
 	const struct store_config small = {"few.db"}, large = {"many.db"};
 	double times[3][ROUNDS], renewals[5];
-	struct ledger few, many;
+	struct allocator few, many;
 	sqlite3_stmt *insert;
 
 	need(argc == 2 && chdir(argv[1]) == 0, &(struct error){"usage: lease_bench FOLDER"});

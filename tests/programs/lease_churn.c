@@ -12,9 +12,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "lease/ledger.h"
+#include "lease/allocator.h"
 
-static void operate(const struct ledger *ledger, const char *slot, int history)
+static void operate(const struct allocator *allocator, const char *slot, int history)
 {
 	bool acquires = random() % 5 < 3;
 	const char *verb = acquires ? "acquire" : "release";
@@ -26,8 +26,8 @@ static void operate(const struct ledger *ledger, const char *slot, int history)
 
 	TEXT_FORMAT(owner, "w%s.%ld", slot, random() % 4);
 	dprintf(history, "< %s %s\n", verb, owner);
-	rc = acquires ? ledger_acquire(ledger, &request, clock_wall(), &lease, &err)
-		      : ledger_release(ledger, owner, NULL, clock_wall(), &lease, &err);
+	rc = acquires ? allocator_acquire(allocator, &request, clock_wall(), &lease, &err)
+		      : allocator_release(allocator, owner, NULL, clock_wall(), &lease, &err);
 	if (rc < 0)
 		log_error("%s", err.text);
 	TEXT_FORMAT(line, "> %s %s %s", verb, owner, rc < 0 ? "failed" : rc ? "none" : "ok");
@@ -48,5 +48,5 @@ int main(int argc, char **argv)
 		return cli_fail(&err);
 	srandom((unsigned)strtoul(argv[4], NULL, 10));
 	for (;;)
-		operate(&(struct ledger){store, &config->pool}, argv[3], history);
+		operate(&(struct allocator){store, &config->pool}, argv[3], history);
 }

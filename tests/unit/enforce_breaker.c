@@ -1,4 +1,6 @@
 /* Broken nodes, maintenance and nodes that are down, as the breaker sees them. */
+#include "source/kmsg/codes.h"
+#include "source/rdma/codes.h"
 #include "tests/unit/fake_cluster.h"
 
 #define XID "gpu_xid 0000:4c:00.0"
@@ -251,10 +253,10 @@ static void a_check_that_cannot_pass_keeps_no_more_than_the_limit_out(void **sta
 static void the_reason_names_the_fault_that_would_be_forgotten(void **state)
 {
 	struct finding list[] = {
-		{CODE_RATE_LOW, SEVERITY_CRITICAL, "mlx5_0:1"},
-		{CODE_GPU_MISSING, SEVERITY_CRITICAL, "0000:4c:00.0", .broken = true},
-		{CODE_GPU_XID, SEVERITY_CRITICAL, "0000:4c:00.0", .broken = true, .xid = 79},
-		{CODE_MTU_MISMATCH, SEVERITY_WARNING, "mlx5_1:1"},
+		{&code_rate_low, SEVERITY_CRITICAL, "mlx5_0:1"},
+		{&code_gpu_missing, SEVERITY_CRITICAL, "0000:4c:00.0", .broken = true},
+		{&code_gpu_xid, SEVERITY_CRITICAL, "0000:4c:00.0", .broken = true, .xid = 79},
+		{&code_mtu_mismatch, SEVERITY_WARNING, "mlx5_1:1"},
 	};
 	struct judgement judgement = {VERDICT_UNFIT, .findings = {list, COUNT(list)},
 				      .has_spec = true};

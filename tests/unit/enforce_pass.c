@@ -235,7 +235,7 @@ static void one_look_does_not_end_what_only_an_agent_saw(void **state)
 	struct node *node = &((struct cluster *)*state)->nodes[0];
 
 	reset(*state, 1);
-	node->facts.one_look = true;
+	node->facts.oneshot = true;
 	node->standing = (struct standing){HELD_BY_US, {"ripstop: gpu_xid 0000:4c:00.0", true}};
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "node_adopted");
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");

@@ -1,4 +1,5 @@
 /* What the kernel's lines come to over time: latches, recoveries, maintenance and the spec. */
+#include "source/kmsg/codes.h"
 #include "tests/unit/judge.h"
 
 #define GPU "0000:33:00.0"
@@ -75,7 +76,7 @@ static void a_recovery_leaves_a_warning_unless_the_fault_keeps_returning(void **
 	rig_log(rig, MLX5 "Fatal error 1 detected");
 	after_line(rig, MLX5 "health recovery succeeded", "critical kernel_error " CARD);
 	assert_contains(worst(rig)->message, "keeps returning");
-	judge_clear(rig->memory, CODE_KERNEL_ERROR, NULL);
+	judge_clear(rig->memory, &code_kernel_error, NULL);
 	rig_log(rig, MLX5 "Fatal error 1 detected");
 	after_line(rig, MLX5 "health recovery succeeded", "warning kernel_error " CARD);
 	after_line(rig, MLX5 "Fatal error 1 detected", "critical kernel_error " CARD);
@@ -112,7 +113,7 @@ static void an_announced_reset_is_no_fault_unless_it_fails(void **state)
 	rig_log(rig, MLX5 "PCI Sync FW Update Reset Ack. Device reset is expected.");
 	after_line(rig, MLX5 "Fatal error 3 detected", "");
 	after_line(rig, MLX5 "health recovery failed", "critical kernel_error " CARD);
-	judge_clear(rig->memory, CODE_KERNEL_ERROR, NULL);
+	judge_clear(rig->memory, &code_kernel_error, NULL);
 	rig_wait(rig, 2 * MINUTE);
 	after_line(rig, MLX5 "Fatal error 3 detected", "critical kernel_error " CARD);
 }
@@ -156,7 +157,7 @@ static void broken_follows_from_the_xid_alone(void **state)
 		rig_sweep(rig, SECOND);
 		assert_int_equal(rig->judgement.findings.count && worst(rig)->broken,
 				 xid == 48 || xid == 64 || xid == 79 || xid == 95);
-		judge_clear(rig->memory, CODE_GPU_XID, NULL);
+		judge_clear(rig->memory, &code_gpu_xid, NULL);
 	}
 	after_line(rig, XID "119, Timeout", "critical gpu_xid " GPU);
 	after_line(rig, XID "79, GPU has fallen off the bus.", "critical gpu_xid " GPU);
@@ -179,7 +180,7 @@ static void the_spec_decides_on_a_number(void **state)
 	after_line(rig, XID "63, Row Remapper", "critical gpu_xid " GPU);
 	assert_after(rig, 2 * HOUR, "critical gpu_xid " GPU);
 	assert_int_equal(worst(rig)->xid, 63);
-	judge_clear(rig->memory, CODE_GPU_XID, NULL);
+	judge_clear(rig->memory, &code_gpu_xid, NULL);
 	after_line(rig, XID "63, Row Remapper", "critical gpu_xid " GPU);
 	assert_false(worst(rig)->broken);
 	rig->spec_error = "bad";
@@ -196,7 +197,7 @@ static void every_finding_about_a_gpu_has_its_uuid(void **state)
 	rig_log(rig, "NVRM: GPU at PCI:0000:33:00: GPU-71dcdf29-68ae-4b5d-8c11-0123456789ab");
 	rig_log(rig, "NVRM: GPU Board Serial Number: 1650000000001");
 	after_line(rig, XID "48, DBE", "critical gpu_xid " GPU);
-	judge_clear(rig->memory, CODE_GPU_XID, NULL);
+	judge_clear(rig->memory, &code_gpu_xid, NULL);
 	rig_sweep(rig, SECOND);
 	rig->record_count = 0;
 	rig_restart(rig);
@@ -264,7 +265,7 @@ static void a_count_of_fatal_errors_outlasts_its_device(void **state)
 	assert_sweep(rig, "critical pcie_errors " GPU);
 	rig_remove(rig, "33:00.0");
 	assert_sweep(rig, "critical pcie_errors " GPU);
-	judge_clear(rig->memory, CODE_PCIE_ERRORS, NULL);
+	judge_clear(rig->memory, &code_pcie_errors, NULL);
 	assert_sweep(rig, "");
 }
 
@@ -314,7 +315,7 @@ static void a_failed_reset_after_a_fatal_error_is_the_same_finding(void **state)
 
 	rig_log(rig, "pcieport 0000:30:01.0: AER: Uncorrected (Fatal) error received: " CARD);
 	after_line(rig, failed, "critical pcie_errors " CARD);
-	judge_clear(rig->memory, CODE_PCIE_ERRORS, NULL);
+	judge_clear(rig->memory, &code_pcie_errors, NULL);
 	after_line(rig, failed, "critical pcie_errors 0000:32:02.0");
 }
 
@@ -338,7 +339,7 @@ static void only_virtual_functions_are_passed_over(void **state)
 	after_line(rig, "nvidia: probe of 0000:33:01.0 failed with error -1", "");
 	after_line(rig, "bnxt_en 0000:f1:00.0 eth9: Firmware reset aborted",
 		   "warning kernel_error 0000:f1:00.0");
-	judge_clear(rig->memory, CODE_KERNEL_ERROR, NULL);
+	judge_clear(rig->memory, &code_kernel_error, NULL);
 	after_line(rig, "NVRM: Xid (PCI:0000:34:1c): 48, DBE", "critical gpu_xid 0000:34:1c.0");
 }
 

@@ -1,4 +1,6 @@
 /* Open findings, the kernel log, reports, and the stored form of the memory. */
+#include "source/kmsg/codes.h"
+#include "source/rdma/codes.h"
 #include "tests/unit/judge.h"
 
 #include <errno.h>
@@ -15,7 +17,7 @@ static void a_finding_is_raised_once_and_cleared_once(void **state)
 	rig_restart(rig);
 	assert_after(rig, MINUTE, "critical link_down mlx5_1:1");
 	assert_int_equal(worst(rig)->since, since);
-	assert_int_equal(judge_clear(rig->memory, CODE_LINK_DOWN, NULL), 1);
+	assert_int_equal(judge_clear(rig->memory, &code_link_down, NULL), 1);
 	assert_sweep(rig, "critical link_down mlx5_1:1");
 	assert_int_equal(rig->raised, 1);
 	rig_set_spec(rig, RIG_SPEC "severity: {link_down: warning}");
@@ -129,7 +131,7 @@ static void a_kernel_error_latches_until_a_reboot_or_a_clear(void **state)
 	assert_after(rig, 2 * HOUR, "critical kernel_error 0000:34:00.0");
 	assert_string_equal(worst(rig)->affects, "mlx5_2 0000:33:00.0");
 	assert_contains(worst(rig)->clears, "reboot");
-	judge_clear(rig->memory, CODE_KERNEL_ERROR, NULL);
+	judge_clear(rig->memory, &code_kernel_error, NULL);
 	assert_sweep(rig, "");
 	rig_restart(rig);
 	assert_sweep(rig, "");
@@ -337,7 +339,7 @@ static void a_critical_finding_of_an_unknown_code_keeps_the_node_out(void **stat
 	assert_contains(worst(rig)->message, "gpu_ecc");
 	assert_contains(worst(rig)->message, "has failing memory");
 	assert_stored(rig, "its_line", true);
-	assert_int_equal(judge_clear(rig->memory, CODE_UNREADABLE, "0000:33:00.0"), 1);
+	assert_int_equal(judge_clear(rig->memory, &code_unreadable, "0000:33:00.0"), 1);
 	assert_sweep(rig, "");
 	assert_stored(rig, "its_line", false);
 
@@ -360,7 +362,7 @@ static void an_unknown_finding_with_a_long_subject_can_be_cleared(void **state)
 	load(rig, json_pack("{s:i,s:[{s:{s:s,s:s,s:s}}]}", "version", 1, "open", "finding", "code",
 			    "mount_hung", "severity", "critical", "subject", subject));
 	rig_sweep(rig, SECOND);
-	assert_int_equal(judge_clear(rig->memory, CODE_UNREADABLE, NULL), 1);
+	assert_int_equal(judge_clear(rig->memory, &code_unreadable, NULL), 1);
 	assert_sweep(rig, "");
 }
 

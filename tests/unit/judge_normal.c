@@ -1,4 +1,5 @@
 /* What a healthy machine does that looks like a fault, each beside the fault that it resembles. */
+#include "source/rdma/codes.h"
 #include "tests/unit/judge.h"
 
 #define FLAP "critical link_flap mlx5_2:1"
@@ -66,7 +67,7 @@ static void toggles_within_boot_grace_are_no_flap(void **state)
 
 	rig->counters_every = 10 * SECOND;
 	for (int has_phy = 0; has_phy <= 1; has_phy++) {
-		judge_clear(rig->memory, CODE_LINK_FLAP, NULL);
+		judge_clear(rig->memory, &code_link_flap, NULL);
 		assert_sweep(rig, "");
 		rig_counter(rig, 2, "link_down_events_phy")->known = has_phy;
 		rig_reboot(rig, HOUR);

@@ -154,7 +154,7 @@ static void a_fatal_error_is_one_finding_from_counter_and_log(void **state)
 	rig_pci(rig, "44:00.0")->aer[AER_FATAL] = 1;
 	assert_look(rig, "critical pcie_errors 0000:44:00.0");
 	assert_after(rig, 2 * HOUR, "critical pcie_errors 0000:44:00.0");
-	assert_int_equal(judge_clear(rig->memory, CODE_PCIE_ERRORS, "0000:44:00.0"), 1);
+	assert_int_equal(judge_clear(rig->memory, &code_pcie_errors, "0000:44:00.0"), 1);
 	assert_sweep(rig, "");
 	rig_restart(rig);
 	assert_sweep(rig, "");
@@ -178,7 +178,7 @@ static void both_functions_count_one_error(void **state)
 
 	rig_pci(rig, "15:00.0")->aer[AER_FATAL] = rig_pci(rig, "15:00.1")->aer[AER_FATAL] = 1;
 	assert_sweep(rig, "warning pcie_errors 0000:15:00.0");
-	judge_clear(rig->memory, CODE_PCIE_ERRORS, NULL);
+	judge_clear(rig->memory, &code_pcie_errors, NULL);
 	assert_sweep(rig, "");
 }
 

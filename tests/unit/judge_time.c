@@ -1,4 +1,5 @@
 /* Error rates and flaps. */
+#include "source/rdma/codes.h"
 #include "tests/unit/judge.h"
 
 #define FLAP "critical link_flap mlx5_2:1"
@@ -91,7 +92,7 @@ static void the_defaults(void **state)
 		assert_sweep(rig, "");
 		rig_count(rig, 2, rows[i].counter, rows[i].harmful);
 		assert_sweep(rig, rows[i].found);
-		judge_clear(rig->memory, CODE_COUNTER_RATE, NULL);
+		judge_clear(rig->memory, &code_counter_rate, NULL);
 	}
 }
 
@@ -106,8 +107,8 @@ static void a_critical_rate_outlasts_silence_restarts_and_reboots(void **state)
 	rig_reboot(rig, DAY);
 	assert_sweep(rig, RATE);
 	assert_int_equal(rig->raised, 1);
-	assert_int_equal(judge_clear(rig->memory, CODE_COUNTER_RATE, "mlx5_3:1"), 0);
-	assert_int_equal(judge_clear(rig->memory, CODE_COUNTER_RATE, "mlx5_2"), 1);
+	assert_int_equal(judge_clear(rig->memory, &code_counter_rate, "mlx5_3:1"), 0);
+	assert_int_equal(judge_clear(rig->memory, &code_counter_rate, "mlx5_2"), 1);
 	assert_sweep(rig, "");
 	assert_int_equal(rig->cleared, 1);
 }
@@ -208,7 +209,7 @@ static void each_witness_is_enough(void **state)
 	for (size_t i = 0; i < COUNT(counters); i++) {
 		rig_count(rig, 2, counters[i], 3);
 		assert_sweep(rig, FLAP);
-		judge_clear(rig->memory, CODE_LINK_FLAP, NULL);
+		judge_clear(rig->memory, &code_link_flap, NULL);
 		assert_sweep(rig, "");
 		rig_counter(rig, 2, counters[i])->known = false;
 	}
@@ -216,7 +217,7 @@ static void each_witness_is_enough(void **state)
 	for (int i = 0; i < 3; i++)
 		bounce(rig, false);
 	assert_found(rig, FLAP);
-	judge_clear(rig->memory, CODE_LINK_FLAP, NULL);
+	judge_clear(rig->memory, &code_link_flap, NULL);
 	assert_sweep(rig, "");
 	rig->node.ports[2].carrier_downs = UNKNOWN;
 	flap(rig);

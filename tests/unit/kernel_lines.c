@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "judge/kernel_line.h"
+#include "source/kmsg/line.h"
 
 struct outcome {
 	char text[128];
@@ -18,7 +18,7 @@ static struct outcome outcome_of(const char *text)
 		return outcome;
 	if (line.kind == LINE_FAULT)
 		TEXT_FORMAT(outcome.text, "%s %s %s", severity_names[line.severity],
-			    code_names[line.code], line.address);
+			    line.code->name, line.address);
 	if (line.kind == LINE_RECOVERY || line.kind == LINE_GPU_WAS_RESET)
 		TEXT_FORMAT(outcome.text, "recovery %s", line.address);
 	return outcome;

@@ -1,10 +1,10 @@
-/* The pool and its keeper on a real store, under a clock that the tests turn. */
+/* The pool and its renewer on a real store, under a clock that the tests turn. */
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "lease/keeper.h"
+#include "lease/renewer.h"
 #include "unit.h"
 
 #define START (20000 * DAY)
@@ -14,7 +14,7 @@ struct world {
 	char folder[32], path[64];
 	struct key_range range;
 	struct lease_config config;
-	struct keeper keeper;
+	struct lease_renewer renewer;
 	struct instant now;
 };
 
@@ -43,9 +43,9 @@ static int set_up(void **state)
 					      {KIND_PKEY, {&world->range, 1}, WEEK, 5 * MINUTE},
 					      2 * HOUR,
 					      30 * SECOND};
-	world->keeper =
-		(struct keeper){lessor_create(&world->config, NULL, ignore, NULL), NULL, ignore};
-	return world->keeper.lessor ? 0 : -1;
+	world->renewer =
+		(struct lease_renewer){lease_manager_create(&world->config, NULL, ignore, NULL), NULL, ignore};
+	return world->renewer.manager ? 0 : -1;
 }
 
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *walk)
@@ -58,8 +58,8 @@ static int tear_down(void **state)
 	struct world *world = *state;
 	int rc;
 
-	keeper_free(&world->keeper);
-	lessor_destroy(world->keeper.lessor);
+	lease_renewer_free(&world->renewer);
+	lease_manager_destroy(world->renewer.manager);
 	rc = nftw(world->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 	free(world);
 	return rc;
@@ -70,7 +70,7 @@ static int64_t acquire(struct world *world, const char *owner, size_t count)
 {
 	struct lease_request request = {owner, count, NULL, NO_USER};
 	struct lease lease;
-	int rc = lessor_acquire(world->keeper.lessor, &request, world->now.wall, &lease, NULL);
+	int rc = lease_manager_acquire(world->renewer.manager, &request, world->now.wall, &lease, NULL);
 	int64_t key = rc == 0 ? lease.keys[0].id : 0;
 
 	assert_true(rc >= 0);
@@ -82,14 +82,14 @@ static void renew(struct world *world, const char *owner)
 {
 	struct lease lease;
 
-	assert_int_equal(lessor_renew(world->keeper.lessor, owner, world->now.wall, &lease, NULL),
+	assert_int_equal(lease_manager_renew(world->renewer.manager, owner, world->now.wall, &lease, NULL),
 			 0);
 	lease_free(&lease);
 }
 
 static int release(struct world *world, const char *owner, const struct lease *seen)
 {
-	return lessor_release(world->keeper.lessor, owner, seen, world->now.wall, NULL);
+	return lease_manager_release(world->renewer.manager, owner, seen, world->now.wall, NULL);
 }
 
 /* Lets time pass and the wall clock jump, makes a round, and returns how many leases are left. */
@@ -97,9 +97,9 @@ static int64_t after(struct world *world, int64_t passed, int64_t jump)
 {
 	world->now.mono += passed;
 	world->now.wall += passed + jump;
-	keeper_round(&world->keeper, world->now);
-	assert_string_equal(world->keeper.status.problems[DUTY_SWEEP].text, "");
-	return world->keeper.status.leases;
+	lease_renewer_round(&world->renewer, world->now);
+	assert_string_equal(world->renewer.status.problems[DUTY_SWEEP].text, "");
+	return world->renewer.status.leases;
 }
 
 static void quarantine_ends_on_time(void **state)
@@ -133,10 +133,10 @@ static void a_lease_is_freed_a_whole_lease_after_it_expired(void **state)
 
 	acquire(world, "a", 1);
 	assert_int_equal(after(world, WEEK, 0), 1);
-	assert_int_equal(world->keeper.status.usage.expired, 1);
+	assert_int_equal(world->renewer.status.usage.expired, 1);
 	assert_int_equal(after(world, WEEK - 1, 0), 1);
 	assert_int_equal(after(world, 1, 0), 0);
-	assert_int_equal(world->keeper.status.usage.resting, 1);
+	assert_int_equal(world->renewer.status.usage.resting, 1);
 }
 
 static void an_outage_starts_the_count_anew(void **state)
@@ -145,7 +145,7 @@ static void an_outage_starts_the_count_anew(void **state)
 
 	acquire(world, "a", 1);
 	assert_int_equal(after(world, WEEK, 0), 1);
-	keeper_free(&world->keeper);
+	lease_renewer_free(&world->renewer);
 	assert_int_equal(after(world, 10 * WEEK, 0), 1);
 	assert_int_equal(after(world, WEEK - 1, 0), 1);
 	assert_int_equal(after(world, 1, 0), 0);
@@ -172,14 +172,14 @@ static void no_jump_takes_a_running_jobs_lease(void **state)
 {
 	struct world *world = *state;
 
-	world->keeper.ask = job_1_runs;
+	world->renewer.ask = job_1_runs;
 	acquire(world, "1.r0", 1);
 	acquire(world, "2.r0", 1);
 	assert_int_equal(after(world, 0, 0), 1);
 	assert_int_equal(after(world, SECOND, 1000 * DAY), 1);
 	assert_int_equal(after(world, 3 * WEEK, -2000 * DAY), 1);
 	assert_int_equal(after(world, 3 * WEEK, 0), 1);
-	assert_int_equal(world->keeper.status.usage.expired, 0);
+	assert_int_equal(world->renewer.status.usage.expired, 0);
 	assert_int_equal(acquire(world, "1.r0", 1), 1);
 }
 
@@ -187,14 +187,14 @@ static void without_an_answer_it_renews_on_schedule_and_frees_nothing(void **sta
 {
 	struct world *world = *state;
 
-	world->keeper.ask = no_answer;
+	world->renewer.ask = no_answer;
 	acquire(world, "2.r0", 1);
 	acquire(world, "by-hand", 1);
 	for (int hour = 0; hour < 24 * 21; hour++)
 		assert_int_equal(after(world, HOUR, 0), 2);
-	assert_int_equal(world->keeper.status.renewals, 12 * 21);
-	assert_int_equal(world->keeper.status.usage.expired, 1);
-	world->keeper.ask = job_1_runs;
+	assert_int_equal(world->renewer.status.renewals, 12 * 21);
+	assert_int_equal(world->renewer.status.usage.expired, 1);
+	world->renewer.ask = job_1_runs;
 	assert_int_equal(after(world, 0, 0), 0);
 }
 
@@ -204,9 +204,9 @@ static void a_renewal_beats_a_sweep_that_looked_before_it(void **state)
 	struct lease seen;
 
 	acquire(world, "a", 1);
-	assert_int_equal(ledger_find(&world->keeper.lessor->ledger, "a", &seen, NULL), 0);
+	assert_int_equal(allocator_find(&world->renewer.manager->allocator, "a", &seen, NULL), 0);
 	renew(world, "a");
-	assert_int_equal(release(world, "a", &seen), LEDGER_NONE);
+	assert_int_equal(release(world, "a", &seen), ALLOCATOR_NONE);
 	assert_int_equal(after(world, 0, 0), 1);
 	lease_free(&seen);
 }

@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "node/eeprom.h"
-#include "node/pci_config.h"
-#include "node/values.h"
+#include "source/rdma/read_eeprom.h"
+#include "source/pcie/read_config.h"
+#include "reader/values.h"
 
 #define assert_near(value, expected) assert_float_equal((value), (expected), 1e-6)
 

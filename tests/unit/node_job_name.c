@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/root.h"
 #include "base/text.h"
-#include "node/job_name.h"
+#include "source/rdma/read_job_name.h"
 #include "unit.h"
 
 #define STEP "/system.slice/slurmstepd.scope/s5K1KKYAYG5D00/step_0"

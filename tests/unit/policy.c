@@ -210,7 +210,7 @@ static void a_mark_is_for_one_name_and_value(void **state)
 /* `expected` is the pairs, or a part of the error. */
 static void expect_named(const char *when, const char *spec, const char *expected)
 {
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 	struct spec_variants specs = {0};
 	struct strlist ports = {0};
 	struct policy *policy;
@@ -220,7 +220,7 @@ static void expect_named(const char *when, const char *spec, const char *expecte
 	TEXT_FORMAT(text, "env: [{when: {%s}, set: {A: '${ports.c}'}}]", when);
 	assert_non_null(policy = parse(text, &err));
 	if (spec) {
-		spec_sources_add(&sources, LAYER_BASE, "spec.yaml", spec, strlen(spec), &err);
+		spec_texts_add(&sources, LAYER_BASE, "spec.yaml", spec, strlen(spec), &err);
 		assert_int_equal(spec_compile_variants(&sources, &specs, &err), 0);
 	}
 	if (ports_of_any_node(policy, &specs, &ports, &err) < 0) {
@@ -232,7 +232,7 @@ static void expect_named(const char *when, const char *spec, const char *expecte
 	}
 	strlist_free(&ports);
 	spec_variants_free(&specs);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 	policy_destroy(policy);
 }
 

@@ -4,8 +4,8 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "bridge/slurm/epilog.h"
-#include "bridge/slurm/parse.h"
+#include "slurm/epilog.h"
+#include "slurm/parse.h"
 #include "tests/unit/unit.h"
 
 /* Both of Slurm's ways to show a node must give the same. */

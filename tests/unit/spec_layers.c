@@ -1,7 +1,7 @@
 /* Layers, `match`, stored sources, and gpud's push. */
 #include "base/array.h"
 #include "base/text.h"
-#include "spec/sources.h"
+#include "spec/layers.h"
 #include "tests/unit/unit.h"
 
 #define GPUD(inner)                                                              \
@@ -9,16 +9,15 @@
 	"\"accelerator-nvidia-infiniband\": " inner "}}"
 #define EIGHT_AT_400 GPUD("\"{\\\"at_least_ports\\\":8,\\\"at_least_rate\\\":400}\"")
 
-static struct spec_sources layers(const char *base, const char *pushed)
+static struct spec_texts layers(const char *base, const char *pushed)
 {
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 
 	if (base)
 		assert_int_equal(
-			spec_sources_add(&sources, LAYER_BASE, "base", base, strlen(base), NULL),
-			0);
-	assert_int_equal(spec_sources_set_pushed(&sources, &(struct spec_paths){0}, pushed,
-						 pushed ? strlen(pushed) : 0, NULL),
+			spec_texts_add(&sources, LAYER_BASE, "base", base, strlen(base), NULL), 0);
+	assert_int_equal(spec_texts_set_pushed(&sources, &(struct spec_paths){0}, pushed,
+					       pushed ? strlen(pushed) : 0, NULL),
 			 0);
 	return sources;
 }
@@ -26,7 +25,7 @@ static struct spec_sources layers(const char *base, const char *pushed)
 /* Holds the merged spec against one document that should say the same; NULL expects no match. */
 static void assert_merged(const char *base, const char *pushed, const char *expected)
 {
-	struct spec_sources sources = layers(base, pushed);
+	struct spec_texts sources = layers(base, pushed);
 	struct spec *spec, *flat = expected ? spec_parse(expected, "flat", NULL) : NULL;
 	struct error err;
 
@@ -38,7 +37,7 @@ static void assert_merged(const char *base, const char *pushed, const char *expe
 		assert_contains(err.text, "host 'gpu007.example', product 'PowerEdge XE9680'");
 	spec_destroy(flat);
 	spec_destroy(spec);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 }
 
 static void merges_key_by_key(void **state)
@@ -76,16 +75,16 @@ static void no_sources_are_no_spec(void **state)
 {
 	struct spec *spec;
 
-	assert_int_equal(spec_compile(&(struct spec_sources){0}, "", "", &spec, NULL), SPEC_NONE);
+	assert_int_equal(spec_compile(&(struct spec_texts){0}, "", "", &spec, NULL), SPEC_NONE);
 	assert_null(spec);
 }
 
 static void lists_every_variant(void **state)
 {
-	struct spec_sources sources = layers("acs: no\n---\n"
-					     "{match: {product: A}, groups: {g: {ports: a}}}\n---\n"
-					     "{match: {product: B}, groups: {g: {ports: b}}}",
-					     "{match: {product: A}, groups: {g: {rate: 100}}}");
+	struct spec_texts sources = layers("acs: no\n---\n"
+					   "{match: {product: A}, groups: {g: {ports: a}}}\n---\n"
+					   "{match: {product: B}, groups: {g: {ports: b}}}",
+					   "{match: {product: A}, groups: {g: {rate: 100}}}");
 	struct spec_variants variants = {0};
 
 	assert_int_equal(spec_compile_variants(&sources, &variants, NULL), 0);
@@ -95,42 +94,42 @@ static void lists_every_variant(void **state)
 	assert_true(variants.items[1]->groups->rate_gbps == UNKNOWN);
 	assert_int_equal(variants.items[1]->acs, 0);
 	spec_variants_free(&variants);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 }
 
 static void sources_survive_storage(void **state)
 {
-	struct spec_sources sources = layers("acs: no", "acs: yes"), stored = {0}, copy = {0};
-	json_t *json = spec_sources_to_json(&sources);
+	struct spec_texts sources = layers("acs: no", "acs: yes"), stored = {0}, copy = {0};
+	json_t *json = spec_texts_to_json(&sources);
 	struct error err;
 
-	assert_int_equal(spec_sources_from_json(&stored, json, NULL), 0);
-	assert_int_equal(spec_sources_copy(&copy, &stored, NULL), 0);
-	assert_true(spec_sources_equal(&sources, &copy));
-	assert_string_equal(spec_sources_pushed(&copy)->name, "/var/lib/ripstop/pushed.yaml");
-	spec_sources_set_pushed(&copy, &(struct spec_paths){0}, "acs: off", 8, NULL);
-	assert_true(copy.count == 2 && !spec_sources_equal(&sources, &copy));
-	spec_sources_set_pushed(&copy, &(struct spec_paths){0}, NULL, 0, NULL);
-	assert_true(copy.count == 1 && !spec_sources_pushed(&copy));
-	spec_sources_free(&stored);
+	assert_int_equal(spec_texts_from_json(&stored, json, NULL), 0);
+	assert_int_equal(spec_texts_copy(&copy, &stored, NULL), 0);
+	assert_true(spec_texts_equal(&sources, &copy));
+	assert_string_equal(spec_texts_pushed(&copy)->name, "/var/lib/ripstop/pushed.yaml");
+	spec_texts_set_pushed(&copy, &(struct spec_paths){0}, "acs: off", 8, NULL);
+	assert_true(copy.count == 2 && !spec_texts_equal(&sources, &copy));
+	spec_texts_set_pushed(&copy, &(struct spec_paths){0}, NULL, 0, NULL);
+	assert_true(copy.count == 1 && !spec_texts_pushed(&copy));
+	spec_texts_free(&stored);
 	json_object_set_new(json, "version", json_integer(2));
-	assert_int_equal(spec_sources_from_json(&stored, json, &err), -1);
+	assert_int_equal(spec_texts_from_json(&stored, json, &err), -1);
 	assert_contains(err.text, "upgrade");
 	json_decref(json);
-	spec_sources_free(&copy);
-	spec_sources_free(&sources);
+	spec_texts_free(&copy);
+	spec_texts_free(&sources);
 }
 
 static void assert_gpud(const char *body, const char *before, const char *expected)
 {
-	struct spec_sources sources = layers(NULL, before);
+	struct spec_texts sources = layers(NULL, before);
 	struct buf after = {0};
 
 	assert_int_equal(
-		spec_from_gpud(body, strlen(body), spec_sources_pushed(&sources), &after, NULL), 1);
+		spec_from_gpud(body, strlen(body), spec_texts_pushed(&sources), &after, NULL), 1);
 	assert_merged("{acs: no, groups: {old: {}}}", buf_text(&after), expected);
 	buf_free(&after);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 }
 
 static void gpud_changes_only_its_group(void **state)
@@ -157,7 +156,7 @@ static void gpud_refuses_what_is_wrong(void **state)
 		{GPUD("{\"at_least_rate\": \"fast\"}"), "at_least_rate: expected a whole number"},
 	};
 	const char *others = "{\"update_config\": {\"other\": \"{}\"}}";
-	struct spec_sources newer = layers(NULL, "version: 2");
+	struct spec_texts newer = layers(NULL, "version: 2");
 	struct buf out = {0};
 	struct error err;
 
@@ -171,7 +170,7 @@ static void gpud_refuses_what_is_wrong(void **state)
 	assert_contains(err.text, "upgrade");
 	assert_int_equal(spec_from_gpud(others, strlen(others), NULL, &out, NULL), 0);
 	assert_int_equal(out.len, 0);
-	spec_sources_free(&newer);
+	spec_texts_free(&newer);
 }
 
 int main(void)

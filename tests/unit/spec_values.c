@@ -1,6 +1,7 @@
 /* One document's values, their spellings, and the messages for wrong ones. */
 #include "base/array.h"
 #include "base/text.h"
+#include "source/rdma/codes.h"
 #include "spec/spec.h"
 #include "tests/unit/unit.h"
 
@@ -73,7 +74,7 @@ static void reads_the_other_keys(void **state)
 	assert_float_equal(symbols->warning.per_second, 10.0 / 3600, 1e-9);
 	assert_int_equal(symbols->critical.state, THRESHOLD_OFF);
 	assert_int_equal(spec_counter(spec, "out_of_buffer")->warning.state, THRESHOLD_OFF);
-	assert_int_equal(spec->severity[CODE_FIRMWARE_MISMATCH], SEVERITY_INFO);
+	assert_int_equal(spec_severity(spec, &code_firmware_mismatch), SEVERITY_INFO);
 	spec_destroy(spec);
 }
 
@@ -86,7 +87,7 @@ static void leaves_the_rest_unknown(void **state)
 	assert_true(g->pcie.speed == UNKNOWN && g->pcie.ats == UNKNOWN);
 	assert_true(g->roce.gid == UNKNOWN && g->roce.pfc == UNKNOWN);
 	assert_true(!spec->gpus.set && spec->acs == UNKNOWN);
-	assert_int_equal(spec->severity[CODE_RATE_LOW], UNKNOWN);
+	assert_int_equal(spec_severity(spec, &code_rate_low), UNKNOWN);
 	assert_int_equal(spec_boot_grace(spec), spec_boot_grace(NULL));
 	assert_int_equal(spec_flap(spec).clear_after, spec_flap(NULL).clear_after);
 	spec_destroy(spec);

@@ -1,4 +1,4 @@
-/* The part behind `alarms:`. It feeds the book, journals what that says, and has it delivered. */
+/* The part behind `alarms:`. It feeds the table, journals what that says, and has it delivered. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "bridge/alarm/book.h"
+#include "alarm/table.h"
 
 #define STATE_KEY "alarms"
 #define STATE_VERSION 1
@@ -17,11 +17,11 @@
 
 struct alarms {
 	struct agent *agent;
-	struct book_rules rules;
+	struct alarm_table_rules rules;
 	json_t *labels; /* the operator's own */
 	struct receiver *receivers;
 	size_t receiver_count;
-	struct book *book; /* NULL without receivers, and then the part does nothing */
+	struct alarm_table *table; /* NULL without receivers, and then the part does nothing */
 	struct event *timer;
 	bool unsaved;
 	int64_t overflow_logged;
@@ -37,7 +37,7 @@ static json_t *state_of(const struct alarms *alarms, struct instant now)
 				      alarms->receivers[i].outbox.notices);
 	if (rc == 0)
 		return json_pack("{s:i, s:o, s:o}", "version", STATE_VERSION, "waiting", waiting,
-				 "book", book_save(alarms->book, now));
+				 "book", alarm_table_save(alarms->table, now));
 	json_decref(waiting);
 	return NULL;
 }
@@ -51,7 +51,7 @@ static void save(struct alarms *alarms, struct instant now)
 	struct error err;
 	json_t *state;
 
-	alarms->unsaved |= book_take_changed(alarms->book);
+	alarms->unsaved |= alarm_table_take_changed(alarms->table);
 	if (!alarms->unsaved || !(state = state_of(alarms, now)))
 		return;
 	alarms->unsaved = agent_store(alarms->agent, STATE_KEY, state, &err) < 0 && errno == ENOMEM;
@@ -60,10 +60,10 @@ static void save(struct alarms *alarms, struct instant now)
 
 static void schedule(struct alarms *alarms, bool muted, int64_t now)
 {
-	int64_t due = book_due(alarms->book, muted);
+	int64_t due = alarm_table_due(alarms->table, muted);
 
 	/* Either memory ran out, or there is a silence whose end nothing announces. */
-	if (due <= now || (muted && (due != BOOK_NEVER || book_count(alarms->book, false))))
+	if (due <= now || (muted && (due != ALARM_TABLE_NEVER || alarm_table_count(alarms->table, false))))
 		due = now + SECOND;
 	for (size_t i = 0; i < alarms->receiver_count; i++) {
 		const struct outbox *outbox = &alarms->receivers[i].outbox;
@@ -71,7 +71,7 @@ static void schedule(struct alarms *alarms, bool muted, int64_t now)
 		if (outbox_waiting(outbox) && outbox->retry_at < due)
 			due = outbox->retry_at;
 	}
-	if (due != BOOK_NEVER)
+	if (due != ALARM_TABLE_NEVER)
 		timer_start(alarms->timer, due > now ? due - now : 0);
 }
 
@@ -80,7 +80,7 @@ static void queue_notices(struct alarms *alarms, bool muted, struct instant now)
 	json_t *node = alarm_node_labels(agent_snapshot(alarms->agent), alarms->labels);
 	json_t *notices = json_array();
 
-	if (!node || !notices || book_advance(alarms->book, node, muted, now, notices) < 0)
+	if (!node || !notices || alarm_table_advance(alarms->table, node, muted, now, notices) < 0)
 		log_error("out of memory: some alarms are late");
 	for (size_t i = 0; i < alarms->receiver_count; i++)
 		receiver_add(&alarms->receivers[i], notices);
@@ -130,9 +130,9 @@ static void judged(void *part, const struct judgement *judgement)
 {
 	struct alarms *alarms = part;
 
-	if (!alarms->book)
+	if (!alarms->table)
 		return;
-	if (book_judged(alarms->book, judgement, clock_now()) < 0)
+	if (alarm_table_judged(alarms->table, judgement, clock_now()) < 0)
 		log_error("out of memory: some alarms are late");
 	advance(alarms);
 }
@@ -143,10 +143,10 @@ static void on_event(void *part, const json_t *event)
 	json_t *labelled;
 	bool failed;
 
-	if (!alarms->book || !json_object_get(event, "alarm"))
+	if (!alarms->table || !json_object_get(event, "alarm"))
 		return;
 	labelled = alarm_with_lost_link(event, agent_judgement(alarms->agent));
-	failed = book_event(alarms->book, labelled ? labelled : event, clock_now()) < 0;
+	failed = alarm_table_event(alarms->table, labelled ? labelled : event, clock_now()) < 0;
 	if (failed && log_is_due(&alarms->overflow_logged))
 		log_warning("no alarm for '%s', nor perhaps for the next: %s",
 			    json_get_text(event, "message"),
@@ -159,7 +159,7 @@ static void on_event(void *part, const json_t *event)
 static int clear(void *part, const char *code, const char *subject)
 {
 	struct alarms *alarms = part;
-	int count = alarms->book ? book_end(alarms->book, code, subject) : 0;
+	int count = alarms->table ? alarm_table_end(alarms->table, code, subject) : 0;
 
 	if (count)
 		advance(alarms);
@@ -176,10 +176,10 @@ static void metrics(void *part, struct buf *out)
 	};
 	const struct alarms *alarms = part;
 
-	if (!alarms->book)
+	if (!alarms->table)
 		return;
 	metrics_single(out, "ripstop_alarms_firing", "gauge", "Alarms that are not resolved.",
-		       (double)book_count(alarms->book, true));
+		       (double)alarm_table_count(alarms->table, true));
 	for (size_t family = 0; family < COUNT(families); family++) {
 		metrics_family(out, families[family][0], families[family][1], families[family][2]);
 		for (size_t i = 0; i < alarms->receiver_count; i++) {
@@ -269,9 +269,9 @@ static int configure(struct alarms *alarms, const struct yaml *map, struct error
 {
 	static const char *const keys[] = {"for",    "unknown_for", "repeat", "refresh",
 					   "labels", "to",	    NULL};
-	struct book_rules *rules = &alarms->rules;
+	struct alarm_table_rules *rules = &alarms->rules;
 
-	*rules = (struct book_rules){.unknown_wait = 5 * SECOND, .repeat = HOUR, .refresh = MINUTE};
+	*rules = (struct alarm_table_rules){.unknown_wait = 5 * SECOND, .repeat = HOUR, .refresh = MINUTE};
 	if (yaml_map(map, keys, err) < 0 ||
 	    yaml_duration(yaml_get(map, "for"), 0, &rules->wait, err) < 0 ||
 	    yaml_duration(yaml_get(map, "unknown_for"), 0, &rules->unknown_wait, err) < 0 ||
@@ -296,8 +296,8 @@ static int restore(struct alarms *alarms, const json_t *state, struct error *err
 			"%d: upgrade it, or move the journal away",
 			(long long)version, STATE_VERSION);
 	if (!(recap = json_array()) ||
-	    book_restore(alarms->book, json_object_get(state, "book"), now) < 0 ||
-	    book_recap(alarms->book, now, recap) < 0) {
+	    alarm_table_restore(alarms->table, json_object_get(state, "book"), now) < 0 ||
+	    alarm_table_recap(alarms->table, now, recap) < 0) {
 		json_decref(recap);
 		return error_no_memory(err);
 	}
@@ -316,7 +316,7 @@ static int start(struct alarms *alarms, struct error *err)
 	json_t *state;
 	int rc;
 
-	if (!(alarms->book = book_create(&alarms->rules)) ||
+	if (!(alarms->table = alarm_table_create(&alarms->rules)) ||
 	    (!(state = agent_load(alarms->agent, STATE_KEY)) && errno == ENOMEM))
 		return error_no_memory(err);
 	rc = restore(alarms, state, err);
@@ -338,7 +338,7 @@ static void destroy(void *part)
 		receiver_close(&alarms->receivers[i]);
 	free(alarms->receivers);
 	timer_free(alarms->timer);
-	book_destroy(alarms->book);
+	alarm_table_destroy(alarms->table);
 	json_decref(alarms->labels);
 	free(alarms);
 }

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "bridge/alarm/endpoint.h"
+#include "alarm/endpoint.h"
 
 struct pusher {
 	struct agent *agent;

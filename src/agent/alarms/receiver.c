@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bridge/alarm/alarm.h"
+#include "alarm/alarm.h"
 
 enum { DELIVERY_LIMIT = 32 };
 

@@ -6,8 +6,8 @@
 #define RIPSTOP_AGENT_ALARMS_RECEIVER_H
 
 #include "agent/part.h"
-#include "bridge/alarm/endpoint.h"
-#include "bridge/alarm/outbox.h"
+#include "alarm/endpoint.h"
+#include "alarm/outbox.h"
 
 enum receiver_kind { RECEIVER_ALERTMANAGER, RECEIVER_WEBHOOK };
 extern const char *const receiver_kinds[];

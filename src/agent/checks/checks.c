@@ -10,6 +10,7 @@
 #include "base/spawn.h"
 #include "base/text.h"
 #include "judge/judge.h"
+#include "source/report/codes.h"
 
 enum { MOST_CHECKS = 32, MOST_ARGUMENTS = 64, OUTPUT_LIMIT = 64 << 10 };
 enum { NAGIOS_OK, NAGIOS_WARNING, NAGIOS_CRITICAL };
@@ -70,8 +71,8 @@ static void work(void *arg, const atomic_bool *stopping)
 
 static int report(const struct check *check, struct error *err)
 {
-	const struct finding *open =
-		findings_find(&agent_judgement(check->agent)->findings, CODE_REPORTED, check->name);
+	const struct finding *open = findings_find(&agent_judgement(check->agent)->findings,
+						   &code_reported, check->name);
 	bool answered = check->status == NAGIOS_WARNING || check->status == NAGIOS_CRITICAL;
 
 	if (check->status == NAGIOS_OK && open)

@@ -1,2 +1,2 @@
-checks_part = declare_dependency(dependencies: [http_server_dep, judge_dep],
+checks_part = declare_dependency(dependencies: [http_server_dep, node_dep],
   sources: files('checks.c', 'reports.c', 'runner.c'))

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "agent/enforcer/probation.h"
+#include "agent/enforcer/hold_down.h"
 #include "agent/enforcer/report.h"
 #include "agent/enforcer/stalls.h"
 #include "base/text.h"
-#include "bridge/kube/node.h"
-#include "bridge/slurm/gate.h"
-#include "bridge/slurm/node.h"
+#include "kube/node.h"
+#include "slurm/gate.h"
+#include "slurm/node.h"
 #include "http/server.h"
 
 #define MAX_GATE_EVENTS 16
@@ -22,9 +22,9 @@ struct enforcer {
 	struct enforce_policy policy;
 	struct slurm_config slurm;
 	struct kube_config kube;
-	struct probation *probation;
+	struct hold_down *hold_down;
 	struct stalls stalls;
-	struct warden *wardens[2];
+	struct scheduler_sync *syncs[2];
 	size_t count;
 	int64_t journal_lost; /* as in the facts */
 };
@@ -50,25 +50,25 @@ static void refresh(struct enforcer *enforcer)
 	if (enforcer->count == 0 || !agent_judgement(enforcer->agent))
 		return;
 	facts = current_facts(enforcer);
-	probation_apply(enforcer->probation, &facts);
+	hold_down_apply(enforcer->hold_down, &facts);
 	for (size_t i = 0; i < enforcer->count; i++)
-		warden_tell(enforcer->wardens[i], &facts);
+		scheduler_sync_tell(enforcer->syncs[i], &facts);
 }
 
-/* A check that may run again changes no fact, so the wardens that wait for it are woken. */
-static void on_probation(void *arg)
+/* A check that may run again changes no fact, so the scheduler syncs that wait for it are woken. */
+static void on_hold_down(void *arg)
 {
 	struct enforcer *enforcer = arg;
 
 	refresh(enforcer);
 	for (size_t i = 0; i < enforcer->count; i++)
-		if (warden_view(enforcer->wardens[i]).memory->out)
-			warden_wake(enforcer->wardens[i]);
+		if (scheduler_sync_view(enforcer->syncs[i]).memory->out)
+			scheduler_sync_wake(enforcer->syncs[i]);
 }
 
 static void on_check_wanted(void *arg)
 {
-	probation_check(((struct enforcer *)arg)->probation);
+	hold_down_check(((struct enforcer *)arg)->hold_down);
 }
 
 static void get_gate(struct http_request *request, void *arg)
@@ -117,25 +117,25 @@ static void post_gate(struct http_request *request, void *arg)
 	}
 	json_decref(body);
 	for (size_t i = 0; i < enforcer->count; i++)
-		warden_wake(enforcer->wardens[i]);
+		scheduler_sync_wake(enforcer->syncs[i]);
 	http_reply_json(request, 200, json_object());
 }
 
-static int add_warden(struct enforcer *enforcer, struct scheduler *scheduler, bool acts,
+static int add_sync(struct enforcer *enforcer, struct scheduler *scheduler, bool acts,
 		      struct error *err)
 {
-	struct warden_options options = {
+	struct scheduler_sync_options options = {
 		.agent = enforcer->agent,
 		.policy = &enforcer->policy,
 		.acts = acts,
 		.wants_check = on_check_wanted,
 		.arg = enforcer,
 	};
-	struct warden *warden = warden_create(scheduler, &options, err);
+	struct scheduler_sync *sync = scheduler_sync_create(scheduler, &options, err);
 
-	if (!warden)
+	if (!sync)
 		return -1;
-	enforcer->wardens[enforcer->count++] = warden;
+	enforcer->syncs[enforcer->count++] = sync;
 	return 0;
 }
 
@@ -207,15 +207,15 @@ static int set_up(struct enforcer *enforcer, const struct yaml *config, struct e
 		return -1;
 	recall_journal_lost(enforcer);
 	enforcer->stalls = (struct stalls){agent, &enforcer->slurm, enforcer->policy.dry_run};
-	enforcer->probation =
-		probation_create(agent, &enforcer->policy, on_probation, enforcer, err);
-	if (!enforcer->probation)
+	enforcer->hold_down =
+		hold_down_create(agent, &enforcer->policy, on_hold_down, enforcer, err);
+	if (!enforcer->hold_down)
 		return -1;
 	if (enforcer->slurm.drain == DRAIN_ON &&
-	    add_warden(enforcer, slurm_node_create(&enforcer->slurm, err), true, err) < 0)
+	    add_sync(enforcer, slurm_node_create(&enforcer->slurm, err), true, err) < 0)
 		return -1;
 	if ((kube->taint || kube->condition) &&
-	    add_warden(enforcer, kube_node_create(kube, err), kube->taint, err) < 0)
+	    add_sync(enforcer, kube_node_create(kube, err), kube->taint, err) < 0)
 		return yaml_blame(kubernetes, err);
 	if (agent_route(agent, "GET", "/v1/gate", get_gate, enforcer, err) < 0)
 		return -1;
@@ -229,8 +229,8 @@ static void destroy(void *part)
 	if (!enforcer)
 		return;
 	for (size_t i = 0; i < enforcer->count; i++)
-		warden_destroy(enforcer->wardens[i]);
-	probation_destroy(enforcer->probation);
+		scheduler_sync_destroy(enforcer->syncs[i]);
+	hold_down_destroy(enforcer->hold_down);
 	enforce_policy_free(&enforcer->policy);
 	free(enforcer);
 }
@@ -264,7 +264,7 @@ static void on_event(void *part, const json_t *event)
 		refresh(enforcer);
 	if (text_equal(kind, "maintenance_started"))
 		for (size_t i = 0; i < enforcer->count; i++)
-			warden_maintenance_started(enforcer->wardens[i]);
+			scheduler_sync_maintenance_started(enforcer->syncs[i]);
 	if (enforcer->slurm.present)
 		stalls_hear(&enforcer->stalls, event);
 }
@@ -275,7 +275,7 @@ static int clear(void *part, const char *code, const char *subject)
 	int cleared = 0;
 
 	for (size_t i = 0; i < enforcer->count; i++)
-		cleared += warden_clear(enforcer->wardens[i], code, subject);
+		cleared += scheduler_sync_clear(enforcer->syncs[i], code, subject);
 	return cleared;
 }
 
@@ -284,14 +284,14 @@ static void on_reported_ok(void *part, const char *name)
 	struct enforcer *enforcer = part;
 
 	for (size_t i = 0; i < enforcer->count; i++)
-		warden_reported_ok(enforcer->wardens[i], name);
+		scheduler_sync_reported_ok(enforcer->syncs[i], name);
 }
 
 static void metrics(void *part, struct buf *out)
 {
 	struct enforcer *enforcer = part;
 
-	enforcer_report_metrics(enforcer->wardens, enforcer->count, out);
+	enforcer_report_metrics(enforcer->syncs, enforcer->count, out);
 }
 
 static const char *waits_for(const struct enforcer *enforcer, const struct enforce_facts *facts)
@@ -302,7 +302,7 @@ static const char *waits_for(const struct enforcer *enforcer, const struct enfor
 		return "a verdict by a spec, without which Ripstop changes nothing";
 	if (facts->verdict == VERDICT_UNFIT)
 		return "its faults to end";
-	return probation_waits_for(enforcer->probation);
+	return hold_down_waits_for(enforcer->hold_down);
 }
 
 static void status(void *part, json_t *json)
@@ -313,7 +313,7 @@ static void status(void *part, json_t *json)
 	if (is_idle_dry_run(enforcer))
 		status_note(json, NO_SCHEDULER);
 	for (size_t i = 0; i < enforcer->count; i++)
-		enforcer_report_status(enforcer->wardens[i], &facts, waits_for(enforcer, &facts),
+		enforcer_report_status(enforcer->syncs[i], &facts, waits_for(enforcer, &facts),
 				       json);
 }
 

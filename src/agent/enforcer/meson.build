@@ -1,3 +1,3 @@
 enforcer_part = declare_dependency(
-  dependencies: [http_dep, bridge_slurm_dep, bridge_kube_dep],
-  sources: files('enforcer.c', 'probation.c', 'report.c', 'stalls.c', 'warden.c'))
+  dependencies: [http_dep, slurm_dep, kube_dep],
+  sources: files('enforcer.c', 'hold_down.c', 'report.c', 'stalls.c', 'scheduler_sync.c'))

@@ -21,12 +21,12 @@ static const struct {
 	[DRY_RUN] = {"ripstop_enforce_dry_run", "Whether actions are only recorded."},
 };
 
-void enforcer_report_metrics(struct warden *const *wardens, size_t count, struct buf *out)
+void enforcer_report_metrics(struct scheduler_sync *const *syncs, size_t count, struct buf *out)
 {
 	for (size_t gauge = 0; count > 0 && gauge < GAUGES; gauge++) {
 		metrics_family(out, gauges[gauge].name, "gauge", gauges[gauge].help);
 		for (size_t i = 0; i < count; i++) {
-			struct warden_view view = warden_view(wardens[i]);
+			struct scheduler_sync_view view = scheduler_sync_view(syncs[i]);
 			const bool values[GAUGES] = {
 				[OUT] = view.memory->out,	  [BLOCKED] = view.memory->blocked,
 				[LATCHED] = view.memory->latched, [FAILING] = view.trouble != NULL,
@@ -43,18 +43,18 @@ struct wait {
 	char text[CAUSE_SIZE + 128];
 };
 
-static bool is_latched(const struct warden_view *view)
+static bool is_latched(const struct scheduler_sync_view *view)
 {
 	return view->memory->latched && !(view->clearing & CLEAR_LATCH);
 }
 
-static bool is_held(const struct warden_view *view)
+static bool is_held(const struct scheduler_sync_view *view)
 {
 	return *view->memory->held && !(view->clearing & CLEAR_HOLD);
 }
 
 /* What a node that is out waits for; "" for nothing. */
-static struct wait wait_of(const struct warden_view *view, const char *waits_for)
+static struct wait wait_of(const struct scheduler_sync_view *view, const char *waits_for)
 {
 	const struct enforce_memory *memory = view->memory;
 	struct wait wait = {""};
@@ -68,7 +68,7 @@ static struct wait wait_of(const struct warden_view *view, const char *waits_for
 	else if (is_held(view))
 		TEXT_FORMAT(wait.text,
 			    "%sripstop clear %.*s, since its finding was lost with the journal",
-			    cause_is(memory->held, CAUSE_ENDS_AT_REBOOT) ? "a reboot or " : "",
+			    cause_is(memory->held, CODE_ENDS_AT_REBOOT) ? "a reboot or " : "",
 			    (int)strcspn(memory->held, " "), memory->held);
 	else
 		TEXT_SET(wait.text, !waits_for && view->standing->rebooting
@@ -77,8 +77,8 @@ static struct wait wait_of(const struct warden_view *view, const char *waits_for
 	return wait;
 }
 
-static void describe_standing(const struct warden_view *view, const struct enforce_facts *facts,
-			      struct buf *out)
+static void describe_standing(const struct scheduler_sync_view *view,
+			      const struct enforce_facts *facts, struct buf *out)
 {
 	const struct enforce_memory *memory = view->memory;
 
@@ -99,7 +99,7 @@ static void describe_standing(const struct warden_view *view, const struct enfor
 		buf_puts(out, "is not kept out by Ripstop");
 }
 
-static void describe(const struct warden_view *view, const struct enforce_facts *facts,
+static void describe(const struct scheduler_sync_view *view, const struct enforce_facts *facts,
 		     const char *wait, struct buf *out)
 {
 	buf_printf(out, "%s%s: %s ", view->scheduler, view->memory->dry_run ? " (dry run)" : "",
@@ -115,7 +115,7 @@ static void describe(const struct warden_view *view, const struct enforce_facts 
 		buf_printf(out, "; the last attempt failed: %s", view->trouble);
 }
 
-static json_t *breaker_to_json(const struct warden_view *view)
+static json_t *breaker_to_json(const struct scheduler_sync_view *view)
 {
 	const struct breaker_state *state = view->breaker;
 	const struct enforce_memory *memory = view->memory;
@@ -130,8 +130,8 @@ static json_t *breaker_to_json(const struct warden_view *view)
 			 (json_int_t)state->out_broken);
 }
 
-static json_t *standing_to_json(const struct warden_view *view, const struct enforce_facts *facts,
-				const char *wait)
+static json_t *standing_to_json(const struct scheduler_sync_view *view,
+				const struct enforce_facts *facts, const char *wait)
 {
 	const struct enforce_memory *memory = view->memory;
 	const struct standing *standing = view->standing;
@@ -171,10 +171,10 @@ static json_t *list_in(json_t *status, const char *key)
 	return json_object_get(status, key);
 }
 
-void enforcer_report_status(const struct warden *warden, const struct enforce_facts *facts,
+void enforcer_report_status(const struct scheduler_sync *sync, const struct enforce_facts *facts,
 			    const char *waits_for, json_t *status)
 {
-	struct warden_view view = warden_view(warden);
+	struct scheduler_sync_view view = scheduler_sync_view(sync);
 	struct wait wait = wait_of(&view, waits_for);
 	struct buf note = {0};
 

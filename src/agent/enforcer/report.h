@@ -2,11 +2,11 @@
 #ifndef RIPSTOP_AGENT_ENFORCER_REPORT_H
 #define RIPSTOP_AGENT_ENFORCER_REPORT_H
 
-#include "agent/enforcer/warden.h"
+#include "agent/enforcer/scheduler_sync.h"
 
-void enforcer_report_metrics(struct warden *const *wardens, size_t count, struct buf *out);
+void enforcer_report_metrics(struct scheduler_sync *const *syncs, size_t count, struct buf *out);
 /* `waits_for` is what keeps the node out with any scheduler, or NULL. */
-void enforcer_report_status(const struct warden *warden, const struct enforce_facts *facts,
+void enforcer_report_status(const struct scheduler_sync *sync, const struct enforce_facts *facts,
 			    const char *waits_for, json_t *status);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "bridge/slurm/job.h"
+#include "slurm/job.h"
 #include "watch/notice.h"
 
 /* Anyone may claim any job, so no user may take up all of the workers. */

@@ -3,7 +3,7 @@
 #define RIPSTOP_AGENT_ENFORCER_STALLS_H
 
 #include "agent/part.h"
-#include "bridge/slurm/config.h"
+#include "slurm/config.h"
 
 /* Set the first three members, and zero the rest. It holds nothing once its workers have ended. */
 struct stalls {

@@ -1,3 +1,3 @@
 watches_part = declare_dependency(dependencies: [http_dep, watch_dep], sources: files(
-  'door.c', 'evidence.c', 'ration.c', 'watches.c',
+  'listener.c', 'evidence.c', 'cpu_budget.c', 'watches.c',
 ))

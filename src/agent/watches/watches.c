@@ -6,7 +6,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "agent/watches/door.h"
+#include "agent/watches/listener.h"
 #include "agent/watches/evidence.h"
 #include "base/array.h"
 #include "base/file.h"
@@ -32,7 +32,7 @@
 struct watches {
 	struct agent *agent;
 	struct registry *registry;
-	struct door *door;
+	struct watch_listener *listener;
 	struct event *due, *writing;
 	struct notice *outbox;
 	size_t room, waiting, written;
@@ -240,9 +240,9 @@ static int open_folders(struct watches *watches, const struct registry_options *
 	if (file_make_dirs(parent, 0755, err) < 0 ||
 	    !(watches->registry = registry_create(private, options, err)))
 		return -1;
-	watches->door = door_create(agent_loop(watches->agent), public, watches->registry,
+	watches->listener = watch_listener_create(agent_loop(watches->agent), public, watches->registry,
 				    write_soon, watches, err);
-	return watches->door ? 0 : -1;
+	return watches->listener ? 0 : -1;
 }
 
 static int start(struct watches *watches, const struct registry_options *options, struct error *err)
@@ -272,7 +272,7 @@ static void destroy(void *part)
 		event_free(watches->due);
 	if (watches->writing)
 		event_free(watches->writing);
-	door_destroy(watches->door);
+	watch_listener_destroy(watches->listener);
 	while (watches->registry && !watches->waiting && registry_save(watches->registry))
 		continue;
 	registry_destroy(watches->registry);

@@ -2,32 +2,32 @@
 
 #include "base/cli.h"
 #include "base/clock.h"
-#include "bridge/webhook/service.h"
+#include "admit/service/service.h"
 #include "policy/policy.h"
 
 static int settle_tls(struct webhook_options *options, struct error *err)
 {
-	struct keeper_options *keeper = &options->keeper;
+	struct cert_renewer_options *renewer = &options->renewer;
 
 	if (!options->tls.cert)
 		return error_set(err, "--tls-cert is missing: the API server speaks only TLS");
-	if (!keeper->secret && (keeper->name || keeper->webhook || keeper->kubeconfig))
+	if (!renewer->secret && (renewer->name || renewer->webhook || renewer->kubeconfig))
 		return error_set(err, "--tls-name, --webhook and --kubeconfig need --tls-secret");
-	if (keeper->secret && (!keeper->name || !keeper->webhook))
+	if (renewer->secret && (!renewer->name || !renewer->webhook))
 		return error_set(err, "--tls-secret needs --tls-name and --webhook");
-	if (keeper->secret && options->tls.key)
+	if (renewer->secret && options->tls.key)
 		return error_set(err,
 				 "--tls-secret writes the key to --tls-cert; leave --tls-key out");
 	if (!options->tls.key)
 		options->tls.key = options->tls.cert;
-	keeper->file = options->tls.cert;
+	renewer->file = options->tls.cert;
 	return 0;
 }
 
 int main(int argc, char **argv)
 {
 	struct webhook_options o = {
-		.policy = POLICY_FILE, .listen = ":8443", .keeper.interval = 10 * SECOND};
+		.policy = POLICY_FILE, .listen = ":8443", .renewer.interval = 10 * SECOND};
 	const struct flag flags[] = {
 		{"policy", "FILE", "the job policy (" POLICY_FILE ")", .text = &o.policy},
 		{"spec", "FILE", "the spec, for ${ports.GROUP}", .text = &o.spec},
@@ -38,15 +38,15 @@ int main(int argc, char **argv)
 		{"tls-key", "FILE", "its key, if that is not in the same file", .text = &o.tls.key},
 		{"tls-secret", "NS/NAME",
 		 "make and renew both in this Secret, and write --tls-cert",
-		 .text = &o.keeper.secret},
+		 .text = &o.renewer.secret},
 		{"tls-name", "HOST", "the name or address to make them for",
-		 .text = &o.keeper.name},
+		 .text = &o.renewer.name},
 		{"tls-interval", "TIME", "how often to check the Secret (10s)",
-		 .duration = &o.keeper.interval},
+		 .duration = &o.renewer.interval},
 		{"webhook", "NAME", "the MutatingWebhookConfiguration that is to trust them",
-		 .text = &o.keeper.webhook},
+		 .text = &o.renewer.webhook},
 		{"kubeconfig", "FILE", "how to reach the cluster from outside it",
-		 .text = &o.keeper.kubeconfig},
+		 .text = &o.renewer.kubeconfig},
 		{0},
 	};
 	struct error err;

@@ -1,1 +1,1 @@
-programs += {'ripstop-admit': {'sources': files('main.c'), 'dependencies': bridge_webhook_dep}}
+programs += {'ripstop-admit': {'sources': files('main.c'), 'dependencies': admit_service_dep}}

@@ -6,8 +6,8 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "bridge/kube/api.h"
-#include "bridge/slurm/command.h"
+#include "kube/api.h"
+#include "slurm/command.h"
 
 struct choice {
 	const struct options *options;

@@ -3,7 +3,7 @@
 #define RIPSTOP_CMD_LEASE_COMMANDS_H
 
 #include "base/cli.h"
-#include "lease/lessor.h"
+#include "lease/manager.h"
 
 /* Too few keys are free, or the owner holds none to renew. */
 #define EXIT_NONE 1
@@ -16,7 +16,7 @@ struct context {
 
 	/* Filled in by the functions below, and freed by main. */
 	struct lease_config *config;
-	struct lessor *lessor;
+	struct lease_manager *manager;
 	struct error err;
 };
 
@@ -29,12 +29,12 @@ struct context {
 	}
 
 int load_config(struct context *context);
-/* Obeys --clean, and creates the lessor on a store that it fills with `state`. */
+/* Obeys --clean, and creates the manager on a store that it fills with `state`. */
 int restore(struct context *context, struct lease_state *state);
 int obey_clean(struct context *context);
-/* Loads the configuration if need be, obeys --clean, and creates the lessor. */
-int open_lessor(struct context *context);
-/* The exit status for one of the ledger's results; logs the error. */
+/* Loads the configuration if need be, obeys --clean, and creates the manager. */
+int open_manager(struct context *context);
+/* The exit status for one of the allocator's results; logs the error. */
 int finish(const struct context *context, int result);
 
 int cmd_acquire(struct context *context);

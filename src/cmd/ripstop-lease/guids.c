@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "cmd/ripstop-lease/commands.h"
-#include "node/node.h"
+#include "reader/node.h"
 
 #define READ_DEADLINE (10 * SECOND)
 

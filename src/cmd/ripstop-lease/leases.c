@@ -56,9 +56,9 @@ int cmd_acquire(struct context *context)
 		context->argc, context->argv);
 	request.owner = context->argv[1];
 	request.count = count < 0 ? 1 : (size_t)count;
-	status = finish(context, open_lessor(context) < 0
+	status = finish(context, open_manager(context) < 0
 					 ? -1
-					 : lessor_acquire(context->lessor, &request, clock_wall(),
+					 : lease_manager_acquire(context->manager, &request, clock_wall(),
 							  &lease, &context->err));
 	if (status == 0 && count >= 0 && lease.key_count != request.count)
 		log_warning(
@@ -83,9 +83,9 @@ int cmd_renew(struct context *context)
 				"Extends the owner's lease. Exits with 1 if it holds none.", flags,
 				1, 1},
 		  context->argc, context->argv);
-	status = finish(context, open_lessor(context) < 0
+	status = finish(context, open_manager(context) < 0
 					 ? -1
-					 : lessor_renew(context->lessor, context->argv[1],
+					 : lease_manager_renew(context->manager, context->argv[1],
 							clock_wall(), &lease, &context->err));
 	if (status == 0 && json)
 		status = print_json(&lease, VIEW_PUBLIC);
@@ -102,10 +102,10 @@ int cmd_release(struct context *context)
 				"Takes the owner's keys back. They rest before they go out again.",
 				flags, 1, 1},
 		  context->argc, context->argv);
-	if (open_lessor(context) < 0)
+	if (open_manager(context) < 0)
 		return finish(context, -1);
-	rc = lessor_release(context->lessor, context->argv[1], NULL, clock_wall(), &context->err);
-	if (rc != LEDGER_NONE)
+	rc = lease_manager_release(context->manager, context->argv[1], NULL, clock_wall(), &context->err);
+	if (rc != ALLOCATOR_NONE)
 		return finish(context, rc);
 	log_info("%s, so nothing was released", context->err.text);
 	return 0;
@@ -162,9 +162,9 @@ int cmd_list(struct context *context)
 	cli_parse(&(struct cli){"ripstop lease list [OPTION...]",
 				"Shows the leases that are out, and never a secret.", flags},
 		  context->argc, context->argv);
-	if (open_lessor(context) < 0 ||
-	    ledger_dump(&context->lessor->ledger, &state, &context->err) < 0 ||
-	    (context->clean && lessor_sync(context->lessor, SYNC_ALL, &context->err) < 0))
+	if (open_manager(context) < 0 ||
+	    allocator_dump(&context->manager->allocator, &state, &context->err) < 0 ||
+	    (context->clean && lease_manager_sync(context->manager, SYNC_ALL, &context->err) < 0))
 		status = finish(context, -1);
 	else
 		status = print_list(&state, &context->config->pool, json);
@@ -182,7 +182,7 @@ int cmd_sync(struct context *context)
 			"Makes OpenSM's file match the store, and tells the hook of all live keys.",
 			flags},
 		context->argc, context->argv);
-	if (open_lessor(context) < 0)
+	if (open_manager(context) < 0)
 		return finish(context, -1);
-	return finish(context, lessor_sync(context->lessor, SYNC_ALL, &context->err));
+	return finish(context, lease_manager_sync(context->manager, SYNC_ALL, &context->err));
 }

@@ -46,9 +46,9 @@ int restore(struct context *context, struct lease_state *state)
 		log_info("starting empty; the old state is kept as %s", aside.data);
 	buf_free(&aside);
 	if (rc == 0)
-		context->lessor = lessor_restore(context->config, state, clock_wall(), log_warning,
+		context->manager = lease_manager_restore(context->config, state, clock_wall(), log_warning,
 						 &context->err);
-	return context->lessor ? 0 : -1;
+	return context->manager ? 0 : -1;
 }
 
 int obey_clean(struct context *context)
@@ -60,13 +60,13 @@ int obey_clean(struct context *context)
 	return rc;
 }
 
-int open_lessor(struct context *context)
+int open_manager(struct context *context)
 {
 	if (load_config(context) < 0 || obey_clean(context) < 0)
 		return -1;
-	if (!context->lessor)
-		context->lessor = lessor_create(context->config, NULL, log_warning, &context->err);
-	return context->lessor ? 0 : -1;
+	if (!context->manager)
+		context->manager = lease_manager_create(context->config, NULL, log_warning, &context->err);
+	return context->manager ? 0 : -1;
 }
 
 int finish(const struct context *context, int result)
@@ -74,7 +74,7 @@ int finish(const struct context *context, int result)
 	if (result == 0)
 		return 0;
 	log_error("%s", context->err.text);
-	return result == LEDGER_NONE ? EXIT_NONE : EXIT_UNKNOWN;
+	return result == ALLOCATOR_NONE ? EXIT_NONE : EXIT_UNKNOWN;
 }
 
 static int dispatch(struct context *context)
@@ -111,7 +111,7 @@ int main(int argc, char **argv)
 	cli_guard_json();
 	slurm_prepare();
 	status = dispatch(&context);
-	lessor_destroy(context.lessor);
+	lease_manager_destroy(context.manager);
 	lease_config_destroy(context.config);
 	return status;
 }

@@ -2,5 +2,5 @@ programs += {'ripstop-lease': {
   'sources': files(
     'guids.c', 'leases.c', 'main.c', 'serve.c', 'slurm.c', 'transfer.c',
   ),
-  'dependencies': [lease_dep, bridge_leases_dep, node_dep],
+  'dependencies': [lease_dep, lease_service_dep, node_dep],
 }}

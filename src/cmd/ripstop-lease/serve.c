@@ -1,4 +1,4 @@
-#include "bridge/leases/service.h"
+#include "lease/service/service.h"
 #include "cmd/ripstop-lease/commands.h"
 
 static int serve(struct context *context, const char *address)

@@ -1,14 +1,14 @@
 /* prolog, epilog and task-prolog: what Slurm runs. */
 #include <stdlib.h>
 
-#include "base/apart.h"
+#include "base/subprocess.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cmd/ripstop-lease/commands.h"
 #include "lease/handoff.h"
 #include "lease/prolog.h"
-#include "node/pkeys.h"
+#include "inventory/read_pkeys.h"
 
 #define READ_DEADLINE (4 * SECOND)
 #define KEY_WAIT (10 * SECOND)
@@ -36,7 +36,7 @@ int cmd_prolog(struct context *context)
 	rc = prolog_run(context->config, &job, log_warning, &context->err);
 	if (rc == 0 || context->config->slurm.optional)
 		return 0;
-	return rc == LEDGER_NONE ? EXIT_NONE : EXIT_UNKNOWN;
+	return rc == ALLOCATOR_NONE ? EXIT_NONE : EXIT_UNKNOWN;
 }
 
 int cmd_epilog(struct context *context)
@@ -45,9 +45,9 @@ int cmd_epilog(struct context *context)
 
 	if (start_hook(context, "ripstop lease epilog [OPTION...]",
 		       "Releases the keys of the job that Slurm has ended.", &job) < 0 ||
-	    open_lessor(context) < 0)
+	    open_manager(context) < 0)
 		return finish(context, -1);
-	return finish(context, epilog_run(context->lessor, &job, &context->err));
+	return finish(context, epilog_run(context->manager, &job, &context->err));
 }
 
 struct lookup {
@@ -75,7 +75,7 @@ static int find_index(const struct handoff_sources *sources, int64_t key, struct
 	struct strlist lines = {0};
 	int index = -1;
 
-	if (apart_run(look_up, &(struct lookup){sources, key}, sources->wait + READ_DEADLINE,
+	if (subprocess_run(look_up, &(struct lookup){sources, key}, sources->wait + READ_DEADLINE,
 		      &lines, why) < 0) {
 		error_prefix(why, "cannot read the ports' P_Keys, so NCCL_IB_PKEY is not set");
 	} else if (lines.count == 2) {

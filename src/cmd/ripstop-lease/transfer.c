@@ -59,9 +59,9 @@ int cmd_export(struct context *context)
 		context->argc, context->argv);
 	if (context->clean)
 		error_set(&context->err, "--clean would leave nothing to export");
-	else if (open_lessor(context) == 0 &&
+	else if (open_manager(context) == 0 &&
 		 check_target(context->argv[1], context->config->store.path, &context->err) == 0 &&
-		 (rc = ledger_dump(&context->lessor->ledger, &state, &context->err)) == 0)
+		 (rc = allocator_dump(&context->manager->allocator, &state, &context->err)) == 0)
 		state_export(&state, &text);
 	lease_state_free(&state);
 	return rc < 0 ? finish(context, -1) : write_export(context->argv[1], &text, &context->err);
@@ -107,7 +107,7 @@ static int import(struct context *context, struct lease_state *state, struct err
 	log_info("imported %zu leases and %zu resting keys", state->leases.count,
 		 state->resting_count);
 	warn_of_age(state);
-	if (lessor_sync(context->lessor, SYNC_ALL, err) < 0)
+	if (lease_manager_sync(context->manager, SYNC_ALL, err) < 0)
 		return error_prefix(err,
 				    "the fabric lacks them until 'ripstop lease sync' succeeds");
 	return 0;

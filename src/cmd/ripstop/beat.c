@@ -3,12 +3,12 @@
 #include "base/cli.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "bridge/run/knock.h"
+#include "run/beat_socket.h"
 #include "cmd/ripstop/commands.h"
 
 int cmd_beat(int argc, char **argv)
 {
-	const char *run = getenv(KNOCK_VARIABLE), *step_text = NULL;
+	const char *run = getenv(BEAT_SOCKET_VARIABLE), *step_text = NULL;
 	int64_t allow = 0, step = -1;
 	const struct flag flags[] = {
 		{"step", "N", "how far the job has come", .text = &step_text},
@@ -30,7 +30,7 @@ int cmd_beat(int argc, char **argv)
 	/* A beat that is lost must not end a script that has set -e. */
 	if (!run)
 		log_warning("this beat goes nowhere: start the script with ripstop run --on beat");
-	else if (knock_send(run, step < 0 ? RIPSTOP_NO_STEP : (uint64_t)step, allow, &err) < 0)
+	else if (beat_socket_send(run, step < 0 ? RIPSTOP_NO_STEP : (uint64_t)step, allow, &err) < 0)
 		log_warning("%s", err.text);
 	return 0;
 }

@@ -6,8 +6,8 @@
 #include "base/root.h"
 #include "base/text.h"
 #include "cmd/ripstop/commands.h"
-#include "cmd/ripstop/look.h"
-#include "spec/sources.h"
+#include "cmd/ripstop/oneshot.h"
+#include "spec/layers.h"
 
 /* Frees the text. */
 static int save(struct buf *text, const char *folder, const char *file, struct error *err)
@@ -44,29 +44,29 @@ static int save_log(const struct kernel_log *log, const char *folder, struct err
 	return save(&text, folder, "/dev/kmsg", err);
 }
 
-static int finish(const struct look *look, void *folder, struct buf *out, struct buf *messages)
+static int finish(const struct oneshot *oneshot, void *folder, struct buf *out, struct buf *messages)
 {
 	struct error err;
 
-	if ((look->spec && save_spec(look->spec, folder, &err) < 0) ||
-	    (look->log->count && save_log(look->log, folder, &err) < 0)) {
+	if ((oneshot->spec && save_spec(oneshot->spec, folder, &err) < 0) ||
+	    (oneshot->log->count && save_log(oneshot->log, folder, &err) < 0)) {
 		buf_printf(messages, "ripstop: error: %s\n", err.text);
 		return EXIT_UNKNOWN;
 	}
-	if (look->spec_error)
+	if (oneshot->spec_error)
 		buf_printf(messages, "ripstop: warning: the spec is left out: %s\n",
-			   look->spec_error);
-	if (look->snapshot->needs_root)
+			   oneshot->spec_error);
+	if (oneshot->snapshot->needs_root)
 		buf_puts(messages,
 			 "ripstop: warning: serial numbers and PCIe capabilities need root, "
 			 "and are left out\n");
-	for (size_t i = 0; i < look->snapshot->device_count; i++)
-		if (look->snapshot->devices[i].hung_file[0])
+	for (size_t i = 0; i < oneshot->snapshot->device_count; i++)
+		if (oneshot->snapshot->devices[i].hung_file[0])
 			buf_printf(messages,
 				   "ripstop: warning: %s hangs, and is saved only in part\n",
-				   look->snapshot->devices[i].name);
+				   oneshot->snapshot->devices[i].name);
 	buf_printf(out, "Saved %s (%s). To read it: ripstop check --root ",
-		   look->snapshot->hostname, verdict_names[look->judgement->verdict]);
+		   oneshot->snapshot->hostname, verdict_names[oneshot->judgement->verdict]);
 	buf_clean(out, folder);
 	buf_putc(out, '\n');
 	return 0;
@@ -91,8 +91,8 @@ static int make_empty_folder(const char *folder, struct error *err)
 
 int cmd_capture(int argc, char **argv)
 {
-	struct look_options options = {.cables = true, .kernel_log = true};
-	const struct flag flags[] = {LOOK_SPEC_FLAGS(options), LOOK_ROOT_FLAGS(options), {0}};
+	struct oneshot_options options = {.cables = true, .kernel_log = true};
+	const struct flag flags[] = {ONESHOT_SPEC_FLAGS(options), ONESHOT_ROOT_FLAGS(options), {0}};
 	struct buf out = {0};
 	struct error err;
 	int status;
@@ -107,7 +107,7 @@ int cmd_capture(int argc, char **argv)
 		argc, argv);
 	options.capture = argv[1];
 	if (make_empty_folder(argv[1], &err) == 0 &&
-	    (status = look_run(&options, finish, argv[1], &out, &err)) >= 0)
+	    (status = oneshot_run(&options, finish, argv[1], &out, &err)) >= 0)
 		return cli_print(&out, status);
 	buf_free(&out);
 	return cli_fail(&err);

@@ -4,38 +4,38 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cmd/ripstop/commands.h"
-#include "cmd/ripstop/look.h"
+#include "cmd/ripstop/oneshot.h"
 #include "render/report.h"
 
 struct format {
 	bool json, colour;
 };
 
-static void advise(const struct look *look, struct buf *messages)
+static void advise(const struct oneshot *oneshot, struct buf *messages)
 {
-	if (look->snapshot->needs_root)
+	if (oneshot->snapshot->needs_root)
 		buf_puts(messages,
 			 "ripstop: serial numbers, MaxReadReq, ATS and ACS need root, and are "
 			 "unknown\n");
-	if (!look->spec && !look->spec_error && look->snapshot->device_count)
+	if (!oneshot->spec && !oneshot->spec_error && oneshot->snapshot->device_count)
 		buf_puts(messages, "ripstop: with no spec, a missing or slow port goes unnoticed; "
 				   "'ripstop spec learn' writes one\n");
 }
 
-static int report(const struct look *look, void *arg, struct buf *out, struct buf *messages)
+static int report(const struct oneshot *oneshot, void *arg, struct buf *out, struct buf *messages)
 {
 	const struct format *format = arg;
 
-	if (look->spec_error)
-		buf_printf(messages, "ripstop: error: %s\n", look->spec_error);
+	if (oneshot->spec_error)
+		buf_printf(messages, "ripstop: error: %s\n", oneshot->spec_error);
 	if (format->json) {
-		render_verdict_json(out, look->snapshot, look->spec, look->judgement, clock_wall());
+		render_verdict_json(out, oneshot->snapshot, oneshot->spec, oneshot->judgement, clock_wall());
 	} else {
-		render_verdict_text(out, look->snapshot->hostname, look->judgement, format->colour);
-		render_ports_text(out, look->snapshot, look->spec);
-		advise(look, messages);
+		render_verdict_text(out, oneshot->snapshot->hostname, oneshot->judgement, format->colour);
+		render_ports_text(out, oneshot->snapshot, oneshot->spec);
+		advise(oneshot, messages);
 	}
-	return (int)look->judgement->verdict;
+	return (int)oneshot->judgement->verdict;
 }
 
 /* Whoever reads our output still gets a verdict. */
@@ -49,7 +49,7 @@ static int report_failure(const struct error *err, struct format *format, struct
 	TEXT_SET(judgement.reason, err->text);
 	buf_reset(out);
 	cli_fail(err);
-	return report(&(struct look){.snapshot = &snapshot, .judgement = &judgement}, format, out,
+	return report(&(struct oneshot){.snapshot = &snapshot, .judgement = &judgement}, format, out,
 		      &(struct buf){0});
 }
 
@@ -65,11 +65,11 @@ static int parse_threshold(const char *name, enum verdict *threshold)
 int cmd_check(int argc, char **argv)
 {
 	struct format format = {.colour = cli_colour()};
-	struct look_options options = {.kernel_log = true};
+	struct oneshot_options options = {.kernel_log = true};
 	const char *fail_on = "degraded";
 	const struct flag flags[] = {
-		LOOK_SPEC_FLAGS(options),
-		LOOK_ROOT_FLAGS(options),
+		ONESHOT_SPEC_FLAGS(options),
+		ONESHOT_ROOT_FLAGS(options),
 		{"json", NULL, "print one JSON object", .on = &format.json},
 		{"fail-on", "VERDICT", "exit 0 unless the verdict is this bad", .text = &fail_on},
 		{"cables", NULL, "also read every cable's module", .on = &options.cables},
@@ -87,7 +87,7 @@ int cmd_check(int argc, char **argv)
 		  argc, argv);
 	if (parse_threshold(fail_on, &threshold) < 0)
 		return EXIT_UNKNOWN;
-	if ((verdict = look_run(&options, report, &format, &out, &err)) < 0)
+	if ((verdict = oneshot_run(&options, report, &format, &out, &err)) < 0)
 		verdict = report_failure(&err, &format, &out);
 	return cli_print(&out, (int)verdict_worse(verdict, threshold) == verdict ? verdict : 0);
 }

@@ -3,16 +3,16 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "bridge/slurm/plugin.h"
+#include "slurm/plugin.h"
 #include "cmd/ripstop/commands.h"
-#include "cmd/ripstop/look.h"
-#include "node/capacity.h"
+#include "cmd/ripstop/oneshot.h"
+#include "inventory/read_capacity.h"
 #include "policy/ports.h"
 #include "policy/share.h"
 #include "policy/show.h"
 
 struct question {
-	struct look_options look;
+	struct oneshot_options oneshot;
 	const char *mem, *mem_per_cpu;
 	int64_t cpus;
 	bool json, shell;
@@ -41,12 +41,12 @@ static int add_shares(const struct question *question, struct job_env *env, stru
 
 	if ((question->mem || question->mem_per_cpu) &&
 	    ((asked = memory_asked(question, err)) < 0 ||
-	     (total = capacity_memory(question->look.root, err)) < 0 ||
+	     (total = capacity_memory(question->oneshot.root, err)) < 0 ||
 	     share_export(env, MEM_SHARE_VARIABLE, share_percent(asked, total), err) < 0))
 		return -1;
 	if (question->cpus == UNKNOWN)
 		return 0;
-	if ((total = capacity_cpus(question->look.root, err)) < 0)
+	if ((total = capacity_cpus(question->oneshot.root, err)) < 0)
 		return -1;
 	return share_export(env, CPU_SHARE_VARIABLE, share_percent(question->cpus, total), err);
 }
@@ -64,7 +64,7 @@ static int answer(const struct question *question, const struct strlist *ports, 
 	return rc;
 }
 
-static int answer_with_ports(const struct look *look, void *arg, struct buf *out,
+static int answer_with_ports(const struct oneshot *oneshot, void *arg, struct buf *out,
 			     struct buf *messages)
 {
 	const struct question *question = arg;
@@ -72,10 +72,10 @@ static int answer_with_ports(const struct look *look, void *arg, struct buf *out
 	struct error err;
 	int rc;
 
-	if (look->spec_error || look->snapshot->unreadable[0])
+	if (oneshot->spec_error || oneshot->snapshot->unreadable[0])
 		rc = error_set(&err, "%s",
-			       look->spec_error ? look->spec_error : look->snapshot->unreadable);
-	else if ((rc = ports_of_node(&question->groups, look->spec, look->snapshot, &ports, &notes,
+			       oneshot->spec_error ? oneshot->spec_error : oneshot->snapshot->unreadable);
+	else if ((rc = ports_of_node(&question->groups, oneshot->spec, oneshot->snapshot, &ports, &notes,
 				     &err)) == 0)
 		rc = answer(question, &ports, out, &err);
 	for (size_t i = 0; i < (rc < 0 ? 1 : notes.count); i++) {
@@ -117,7 +117,7 @@ static int ask(struct question *question, const char *path, struct buf *out, str
 			return error_no_memory(err);
 	if (!question->groups.count)
 		return answer(question, &(struct strlist){0}, out, err);
-	return look_run(&question->look, answer_with_ports, question, out, err);
+	return oneshot_run(&question->oneshot, answer_with_ports, question, out, err);
 }
 
 /* Without a config file, Slurm's commands would look for a controller in DNS. */
@@ -147,8 +147,8 @@ int cmd_env(int argc, char **argv)
 		{"cpus", "N", "its CPUs", .number = &q.cpus},
 		{"json", NULL, "print JSON", .on = &q.json},
 		{"shell", NULL, "print commands for a shell's eval", .on = &q.shell},
-		LOOK_ROOT_FLAGS(q.look),
-		LOOK_SPEC_FLAGS(q.look),
+		ONESHOT_ROOT_FLAGS(q.oneshot),
+		ONESHOT_SPEC_FLAGS(q.oneshot),
 		{0},
 	};
 	struct buf out = {0};

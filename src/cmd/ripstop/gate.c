@@ -1,4 +1,4 @@
-#include "bridge/slurm/gate.h"
+#include "slurm/gate.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,16 +10,16 @@
 #include "base/units.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
-#include "cmd/ripstop/look.h"
+#include "cmd/ripstop/oneshot.h"
 #include "model/event.h"
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 #define AGENT_TIMEOUT (5 * SECOND)
 
 struct options {
 	const char *config, *socket, *node;
 	bool dry_run;
-	struct look_options look;
+	struct oneshot_options oneshot;
 	char state_dir[PATH_MAX];
 };
 
@@ -52,13 +52,14 @@ static int configure(struct gate *gate, struct options *options, struct yaml **c
 	if (enforce_policy_parse(&gate->policy, yaml_get(*config, "enforce"), err) < 0 ||
 	    slurm_config_parse(&gate->slurm, yaml_get(*config, "slurm"), err) < 0 ||
 	    default_from(*config, "socket", &options->socket, err) < 0 ||
-	    default_from(*config, "root", &options->look.root, err) < 0 ||
-	    default_from(*config, "spec", &options->look.spec, err) < 0 ||
-	    default_from(*config, "state_dir", &options->look.state_dir, err) < 0)
+	    default_from(*config, "root", &options->oneshot.root, err) < 0 ||
+	    default_from(*config, "spec", &options->oneshot.spec, err) < 0 ||
+	    default_from(*config, "state_dir", &options->oneshot.state_dir, err) < 0)
 		return -1;
 	TEXT_FORMAT(options->state_dir, "%s" SPEC_STATE_DIR,
-		    options->look.root ? options->look.root : "");
-	gate->state_dir = options->look.state_dir ? options->look.state_dir : options->state_dir;
+		    options->oneshot.root ? options->oneshot.root : "");
+	gate->state_dir =
+		options->oneshot.state_dir ? options->oneshot.state_dir : options->state_dir;
 	gate->policy.dry_run |= options->dry_run;
 	gate->in_prolog = getenv("SLURM_JOB_ID") != NULL;
 	return 0;
@@ -80,9 +81,10 @@ static bool ask_agent(struct gate *gate, const struct options *options)
 	return answered;
 }
 
-static int write_facts(const struct look *look, void *arg, struct buf *out, struct buf *messages)
+static int write_facts(const struct oneshot *oneshot, void *arg, struct buf *out,
+		       struct buf *messages)
 {
-	struct enforce_facts facts = enforce_facts_of(look->judgement, look->snapshot);
+	struct enforce_facts facts = enforce_facts_of(oneshot->judgement, oneshot->snapshot);
 	json_t *json = enforce_facts_to_json(&facts);
 
 	buf_json(out, json);
@@ -90,16 +92,16 @@ static int write_facts(const struct look *look, void *arg, struct buf *out, stru
 	return 0;
 }
 
-static int take_look(struct gate *gate, const struct options *options, struct error *err)
+static int take_oneshot(struct gate *gate, const struct options *options, struct error *err)
 {
 	struct buf out = {0};
 	json_t *json = NULL;
-	int result = look_run(&options->look, write_facts, NULL, &out, err);
+	int result = oneshot_run(&options->oneshot, write_facts, NULL, &out, err);
 
 	if (result >= 0)
 		json = json_parse(buf_text(&out), out.len, err);
 	result = json ? enforce_facts_from_json(&gate->facts, json, err) : -1;
-	gate->facts.one_look = true;
+	gate->facts.oneshot = true;
 	json_decref(json);
 	buf_free(&out);
 	return result;
@@ -135,7 +137,7 @@ static int get_facts(struct gate *gate, struct error *err)
 {
 	const struct options *options = gate->arg;
 
-	if (!ask_agent(gate, options) && take_look(gate, options, err) < 0)
+	if (!ask_agent(gate, options) && take_oneshot(gate, options, err) < 0)
 		return -1;
 	return name_node(gate, options, err);
 }
@@ -186,7 +188,7 @@ static int run(struct gate *gate, const struct options *options, struct error *e
 			 gate->why_open);
 	for (size_t i = 0; i < json_array_size(gate->events); i++)
 		say(LOG_NOTICE, json_get_text(json_array_get(gate->events, i), "message"));
-	if (!gate->facts.one_look && json_array_size(gate->events) > 0)
+	if (!gate->facts.oneshot && json_array_size(gate->events) > 0)
 		tell_agent(options, gate->events);
 	return result;
 }
@@ -201,8 +203,8 @@ int cmd_gate(int argc, char **argv)
 		 .text = &options.node},
 		{"dry-run", NULL, "only say what would be done", .on = &options.dry_run},
 		CLIENT_SOCKET_FLAG(&options.socket),
-		LOOK_ROOT_FLAGS(options.look),
-		LOOK_SPEC_FLAGS(options.look),
+		ONESHOT_ROOT_FLAGS(options.oneshot),
+		ONESHOT_SPEC_FLAGS(options.oneshot),
 		{0},
 	};
 	const struct cli cli = {

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "bridge/run/run.h"
+#include "run/run.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
 #include "ripstop.h"

@@ -5,14 +5,14 @@
 #include "base/text.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
-#include "cmd/ripstop/look.h"
+#include "cmd/ripstop/oneshot.h"
 #include "spec/advice.h"
+#include "spec/layers.h"
 #include "spec/learn.h"
-#include "spec/sources.h"
 
 #define NO_SPEC "there is no spec; 'ripstop spec learn' writes one from a good node"
 
-static int fail_in_look(const char *text, struct buf *messages)
+static int fail_in_oneshot(const char *text, struct buf *messages)
 {
 	buf_puts(messages, "ripstop: error: ");
 	buf_clean(messages, text);
@@ -20,11 +20,11 @@ static int fail_in_look(const char *text, struct buf *messages)
 	return EXIT_UNKNOWN;
 }
 
-static int print_look(const struct look_options *options, look_fn *fn, void *arg)
+static int print_oneshot(const struct oneshot_options *options, oneshot_fn *fn, void *arg)
 {
 	struct buf out = {0};
 	struct error err;
-	int status = look_run(options, fn, arg, &out, &err);
+	int status = oneshot_run(options, fn, arg, &out, &err);
 
 	if (status >= 0)
 		return cli_print(&out, status);
@@ -32,11 +32,12 @@ static int print_look(const struct look_options *options, look_fn *fn, void *arg
 	return cli_fail(&err);
 }
 
-static int learn_from(const struct look *look, void *arg, struct buf *out, struct buf *messages)
+static int learn_from(const struct oneshot *oneshot, void *arg, struct buf *out,
+		      struct buf *messages)
 {
 	struct strlist warnings = {0};
 	struct error err;
-	int rc = spec_learn(look->snapshot, &look->judgement->findings, out, &warnings, &err);
+	int rc = spec_learn(oneshot->snapshot, &oneshot->judgement->findings, out, &warnings, &err);
 
 	for (size_t i = 0; i < warnings.count; i++)
 		buf_printf(messages, "ripstop: warning: %s\n", warnings.items[i]);
@@ -44,13 +45,13 @@ static int learn_from(const struct look *look, void *arg, struct buf *out, struc
 	if (rc == 0)
 		return 0;
 	buf_reset(out);
-	return fail_in_look(err.text, messages);
+	return fail_in_oneshot(err.text, messages);
 }
 
 static int learn(int argc, char **argv)
 {
-	struct look_options options = {.without_spec = true};
-	const struct flag flags[] = {LOOK_ROOT_FLAGS(options), {0}};
+	struct oneshot_options options = {.without_spec = true};
+	const struct flag flags[] = {ONESHOT_ROOT_FLAGS(options), {0}};
 	const struct cli cli = {
 		.usage = "ripstop spec learn [OPTION...]",
 		.about = "Prints a spec of this node as it is, and warns of what looks wrong.",
@@ -58,24 +59,25 @@ static int learn(int argc, char **argv)
 	};
 
 	cli_parse(&cli, argc, argv);
-	return print_look(&options, learn_from, NULL);
+	return print_oneshot(&options, learn_from, NULL);
 }
 
-static int show_files(const struct look *look, void *arg, struct buf *out, struct buf *messages)
+static int show_files(const struct oneshot *oneshot, void *arg, struct buf *out,
+		      struct buf *messages)
 {
 	const bool *as_json = arg;
 	json_t *json;
 
-	if (look->spec_error)
-		return fail_in_look(look->spec_error, messages);
+	if (oneshot->spec_error)
+		return fail_in_oneshot(oneshot->spec_error, messages);
 	if (!*as_json) {
-		if (look->spec)
-			spec_to_yaml(look->spec, true, out);
+		if (oneshot->spec)
+			spec_to_yaml(oneshot->spec, true, out);
 		else
 			buf_puts(out, "# " NO_SPEC "\n");
 		return 0;
 	}
-	json = look->spec ? spec_to_json(look->spec) : json_object();
+	json = oneshot->spec ? spec_to_json(oneshot->spec) : json_object();
 	buf_json(out, json);
 	buf_putc(out, '\n');
 	json_decref(json);
@@ -97,12 +99,12 @@ static int show_agent(const char *socket, bool as_json)
 
 static int show(int argc, char **argv)
 {
-	struct look_options options = {0};
+	struct oneshot_options options = {0};
 	const char *socket = NULL;
 	bool as_json = false;
 	const struct flag flags[] = {
-		LOOK_ROOT_FLAGS(options),
-		LOOK_SPEC_FLAGS(options),
+		ONESHOT_ROOT_FLAGS(options),
+		ONESHOT_SPEC_FLAGS(options),
 		CLIENT_SOCKET_FLAG(&socket),
 		{"json", NULL, "print JSON, without the files", .on = &as_json},
 		{0},
@@ -120,10 +122,10 @@ static int show(int argc, char **argv)
 		options.spec = argv[1];
 	if (socket || !(options.root || options.spec || options.state_dir))
 		status = show_agent(socket, as_json);
-	return status < 0 ? print_look(&options, show_files, &as_json) : status;
+	return status < 0 ? print_oneshot(&options, show_files, &as_json) : status;
 }
 
-static int check_sources(const struct spec_sources *sources, struct error *err)
+static int check_sources(const struct spec_texts *sources, struct error *err)
 {
 	struct strlist warnings = {0};
 	int rc = sources->count ? spec_advise(sources, &warnings, err) : error_set(err, NO_SPEC);
@@ -137,28 +139,28 @@ static int check_sources(const struct spec_sources *sources, struct error *err)
 /* One file, or with a NULL `file` the layers. */
 static int validate_one(const char *file, const struct spec_paths *paths, struct buf *out)
 {
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 	struct error err;
-	int rc = file ? spec_sources_read_alone(&sources, file, &err)
-		      : spec_sources_read(&sources, paths, &err);
+	int rc = file ? spec_texts_read_alone(&sources, file, &err)
+		      : spec_texts_read(&sources, paths, &err);
 
 	if (rc == 0)
 		rc = check_sources(&sources, &err);
 	for (size_t i = 0; rc == 0 && i < sources.count; i++) {
 		buf_clean(out, sources.items[i].name);
-		buf_puts(out, spec_source_is_blank(&sources.items[i]) ? ": valid, but empty\n"
-								      : ": valid\n");
+		buf_puts(out, spec_text_is_blank(&sources.items[i]) ? ": valid, but empty\n"
+								    : ": valid\n");
 	}
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 	return rc < 0 ? cli_fail(&err) : 0;
 }
 
 static int validate(int argc, char **argv)
 {
-	struct look_options options = {0};
+	struct oneshot_options options = {0};
 	const struct flag flags[] = {
 		{"root", "DIR", "look for the spec's files under DIR", .text = &options.root},
-		LOOK_SPEC_FLAGS(options),
+		ONESHOT_SPEC_FLAGS(options),
 		{0},
 	};
 	const struct cli cli = {
@@ -213,7 +215,7 @@ static void describe_reply(const json_t *reply, const char *done, bool dry_run, 
 }
 
 /* Without a text, it drops the pushed layer. */
-static int send_change(const char *socket, const struct spec_source *source, bool dry_run)
+static int send_change(const char *socket, const struct spec_text *source, bool dry_run)
 {
 	struct client_call call = {socket, source ? "PUT" : "DELETE",
 				   dry_run ? "/v1/spec?dry_run=1" : "/v1/spec",
@@ -233,18 +235,18 @@ static int send_change(const char *socket, const struct spec_source *source, boo
 /* The file is checked here first, so that a message names it, and not pushed.yaml. */
 static int push_file(const char *socket, const char *path, bool dry_run)
 {
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 	struct error err;
-	int status, rc = spec_sources_read_alone(&sources, path, &err);
+	int status, rc = spec_texts_read_alone(&sources, path, &err);
 
-	if (rc == 0 && spec_source_is_blank(sources.items))
+	if (rc == 0 && spec_text_is_blank(sources.items))
 		rc = error_set(&err, "%s is empty; to remove the pushed spec, use --drop",
 			       sources.items[0].name);
 	if (rc < 0 || check_sources(&sources, &err) < 0)
 		status = cli_fail(&err);
 	else
 		status = send_change(socket, &sources.items[0], dry_run);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 	return status;
 }
 

@@ -8,7 +8,7 @@
 #include "base/cli.h"
 #include "base/log.h"
 #include "client/client.h"
-#include "spec/sources.h"
+#include "spec/layers.h"
 
 enum { WANTED_DESCRIPTORS = 65536 };
 
@@ -33,11 +33,11 @@ static void warn_of_spec(const struct config *config)
 {
 	struct spec_paths paths = {config->root, config->spec, config->state_dir};
 	struct spec_variants variants = {0};
-	struct spec_sources sources = {0};
+	struct spec_texts sources = {0};
 	struct strlist warnings = {0};
 	struct error err;
 
-	if (spec_sources_read(&sources, &paths, &err) < 0 ||
+	if (spec_texts_read(&sources, &paths, &err) < 0 ||
 	    spec_compile_variants(&sources, &variants, &err) < 0)
 		log_warning("the agent would refuse its spec: %s", err.text);
 	for (size_t i = 0; i < variants.count; i++)
@@ -47,7 +47,7 @@ static void warn_of_spec(const struct config *config)
 		log_warning("%s", warnings.items[i]);
 	strlist_free(&warnings);
 	spec_variants_free(&variants);
-	spec_sources_free(&sources);
+	spec_texts_free(&sources);
 }
 
 static int check_config(const struct config_flags *flags)

@@ -6,5 +6,5 @@ foreach page : ['check', 'explain', 'plain']
     command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'])
 endforeach
 
-render_html_dep = declare_dependency(dependencies: model_dep,
-  link_with: static_library('render_html', html_sources, dependencies: model_dep, kwargs: common))
+render_html_dep = declare_dependency(dependencies: schema_dep,
+  link_with: static_library('render_html', html_sources, dependencies: schema_dep, kwargs: common))

@@ -21,16 +21,16 @@ static void put_findings(struct series *series, const struct findings *findings)
 	series_family(series, "ripstop_finding", "1 for each open finding.");
 	for (size_t i = 0; i < findings->count; i++)
 		series_known(series, NULL,
-			     LABELS("code", code_names[f[i].code], "severity",
+			     LABELS("code", f[i].code->name, "severity",
 				    severity_names[f[i].severity], "subject", f[i].subject),
 			     1);
 	series_family(series, "ripstop_finding_info", "The part that an open finding is about.");
 	for (size_t i = 0; i < findings->count; i++)
 		series_known(series, NULL,
-			     LABELS("code", code_names[f[i].code], "subject", f[i].subject,
-				    "device", f[i].device, "netdev", f[i].netdev, "pci", f[i].pci,
-				    "serial", f[i].serial, "far_switch",
-				    far_switch_label(&f[i].far_end), "far_port", f[i].far_end.port),
+			     LABELS("code", f[i].code->name, "subject", f[i].subject, "device",
+				    f[i].device, "netdev", f[i].netdev, "pci", f[i].pci, "serial",
+				    f[i].serial, "far_switch", far_switch_label(&f[i].far_end),
+				    "far_port", f[i].far_end.port),
 			     1);
 }
 

@@ -1,0 +1,26 @@
+/*
+ * What a node must go through before it returns: the hold-down time, then the return check. It
+ * serves all schedulers, so that no two checks run at once. The loop's thread.
+ */
+#ifndef RIPSTOP_AGENT_ENFORCER_HOLD_DOWN_H
+#define RIPSTOP_AGENT_ENFORCER_HOLD_DOWN_H
+
+#include "agent/part.h"
+#include "enforce/facts.h"
+#include "enforce/policy.h"
+
+struct hold_down;
+
+/* `changed` hears that hold_down_apply may now give another answer, or a check may run again. */
+struct hold_down *hold_down_create(struct agent *agent, const struct enforce_policy *policy,
+				   void (*changed)(void *arg), void *arg, struct error *err);
+void hold_down_destroy(struct hold_down *hold_down);
+
+/* Takes note of the verdict, and fills in `rested` and `checked`. */
+void hold_down_apply(struct hold_down *hold_down, struct enforce_facts *facts);
+/* Starts the return check, unless it runs or has just failed. */
+void hold_down_check(struct hold_down *hold_down);
+/* What a good node that is out still waits for, in words; NULL for nothing. */
+const char *hold_down_waits_for(const struct hold_down *hold_down);
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * What is wrong on the node, what the receivers were told of it, and so what to tell them next.
+ * Pure: it has no clock and does no I/O. Any thread, one at a time for each table.
+ */
+#ifndef RIPSTOP_ALARM_TABLE_H
+#define RIPSTOP_ALARM_TABLE_H
+
+#include "base/clock.h"
+#include "alarm/alarm.h"
+
+/*
+ * Places for the alarms that events start. The agent has so many of its own, and users share as
+ * many again: each may hold no more than remain free. A user who finds none free still gets a few,
+ * up to a limit for all. The alarms of findings need no place.
+ */
+#define ALARM_TABLE_MAX_EVENT_ALARMS 256
+#define ALARM_TABLE_LEAST_PER_USER 8
+#define ALARM_TABLE_MAX_USER_ALARMS 1024
+#define ALARM_TABLE_NEVER INT64_MAX
+
+struct alarm_table_rules {
+	int64_t wait;	      /* how long something must be wrong before it alarms: `for` */
+	int64_t unknown_wait; /* the same for the verdict unknown, if it is longer */
+	int64_t repeat;
+	int64_t refresh; /* between quiet repeats, for a receiver that forgets; 0 for none */
+};
+
+struct alarm_table;
+
+struct alarm_table *alarm_table_create(const struct alarm_table_rules *rules);
+void alarm_table_destroy(struct alarm_table *table);
+
+/* Each of these fails only without memory, and then loses nothing that was in the table. */
+int alarm_table_judged(struct alarm_table *table, const struct judgement *judgement, struct instant now);
+/*
+ * Takes any event. An alarm with "ttl_ms" fires without waiting, and ends by itself after that
+ * time. It also fails, with ENOSPC, if there is no place for the alarm.
+ */
+int alarm_table_event(struct alarm_table *table, const json_t *event, struct instant now);
+/* Ends the alarms of that name that events started, and counts them. `subject` may be NULL. */
+int alarm_table_end(struct alarm_table *table, const char *name, const char *subject);
+
+/*
+ * Appends the notices that are due, with `node` among their labels. While `muted`, alarms end but
+ * none starts; whatever is still wrong afterwards is told then.
+ */
+int alarm_table_advance(struct alarm_table *table, const json_t *node, bool muted, struct instant now,
+		 json_t *notices);
+/* When alarm_table_advance next has work, on the monotonic clock; or ALARM_TABLE_NEVER. */
+int64_t alarm_table_due(const struct alarm_table *table, bool muted);
+/* Appends a notice for each firing alarm, for a receiver that is new. */
+int alarm_table_recap(const struct alarm_table *table, struct instant now, json_t *notices);
+
+size_t alarm_table_count(const struct alarm_table *table, bool firing);
+/* Whether it has changed, since the last call, in a way that a restart must not forget. */
+bool alarm_table_take_changed(struct alarm_table *table);
+json_t *alarm_table_save(const struct alarm_table *table, struct instant now);
+int alarm_table_restore(struct alarm_table *table, const json_t *saved, struct instant now);
+
+#endif

@@ -1,8 +1,0 @@
-bridge_slurm_dep = declare_dependency(dependencies: enforce_dep,
-  link_with: static_library('bridge_slurm',
-    'command.c', 'config.c', 'epilog.c', 'gate.c', 'job.c', 'node.c', 'parse.c', 'parse_node.c',
-    'plugin.c',
-    dependencies: enforce_dep, kwargs: common))
-
-unit_tests += {'slurm_text': {'dependencies': bridge_slurm_dep}}
-fuzzers += {'slurm_text': {'dependencies': bridge_slurm_dep}}

@@ -1,0 +1,87 @@
+/* The steps by which evidence becomes an explanation, and what they share. Pure. Any thread. */
+#ifndef RIPSTOP_EXPLAIN_TIMELINE_H
+#define RIPSTOP_EXPLAIN_TIMELINE_H
+
+#include "explain/explain.h"
+#include "model/event.h"
+
+#define NO_STEP (-1)
+
+enum fate { FATE_RUNNING, FATE_LATE, FATE_RESUMED, FATE_SUSPENDED, FATE_STALLED, FATE_DIED };
+
+/* Times are on the asker's clock, and texts stay the evidence's. */
+struct source {
+	const char *node;
+	int64_t offset;
+	int64_t error; /* of the offset */
+	int64_t tick;
+	int64_t now;
+};
+
+/* The last thing that happened to one watch; later, to one process. */
+struct member {
+	const struct source *source;
+	const json_t *fields; /* the event that reported it, or its entry among the live watches */
+	int64_t process, slot, rank;
+	enum fate fate;
+	int64_t step;
+	int64_t last_beat;
+	int64_t reported;
+	int64_t until; /* how long it could have held up others */
+	bool live;
+	bool comparable; /* its steps count the same thing as the others' */
+	bool suspect;
+};
+
+struct entry {
+	const struct source *source;
+	json_t *event;
+	int64_t time;
+	size_t order;
+};
+
+/* What set the suspects apart. */
+enum reason { BY_NOTHING, BY_DEATH, BY_SUSPENSION, BY_BEING_ALONE, BY_STEP, BY_TIME };
+
+struct timeline {
+	const char *job;
+	struct source *sources;
+	size_t source_count;
+	struct entry *entries; /* by time */
+	size_t entry_count;
+	struct member *members; /* once chosen, the suspects come first */
+	size_t member_count;
+
+	size_t suspects;
+	size_t followers; /* the others that stopped */
+	enum reason reason;
+	const struct entry *cause; /* a finding, or NULL */
+};
+
+/* members.c: one for each process that took part in the job's latest trouble, or still runs. */
+int timeline_find_members(struct timeline *timeline, const json_t *nodes);
+/* suspects.c */
+void timeline_choose_suspects(struct timeline *timeline);
+/* cause.c */
+void timeline_find_cause(struct timeline *timeline);
+bool timeline_is_candidate(const struct timeline *timeline, const struct entry *entry);
+/* words.c; the second gives a list of sentences. */
+json_t *timeline_summary(const struct timeline *timeline);
+json_t *timeline_evidence(const struct timeline *timeline);
+
+static inline struct member *end_of(const struct timeline *timeline)
+{
+	return timeline->member_count ? timeline->members + timeline->member_count : timeline->members;
+}
+
+static inline bool has_stopped(const struct member *member)
+{
+	return member->fate >= FATE_RESUMED;
+}
+
+static inline int order_of(int64_t a, int64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+#endif

@@ -1,0 +1,4 @@
+node_files += files(
+  'history.c', 'read.c', 'read_bus.c', 'read_capacity.c', 'read_identity.c', 'read_namespaces.c',
+  'read_pkeys.c', 'read_publish.c', 'read_turns.c', 'read_unserved.c', 'subjects.c',
+)

@@ -1,0 +1,73 @@
+/*
+ * Reads the machine into a snapshot. The reads run on worker threads, a device at a time, so that
+ * one that hangs costs only that device. Call everything here from one thread.
+ */
+#ifndef RIPSTOP_READER_NODE_H
+#define RIPSTOP_READER_NODE_H
+
+#include "model/snapshot.h"
+
+/* What a sweep reads. Each also notices devices that came or went, and reads new ones whole. */
+enum {
+	SWEEP_STATE = 1 << 0,	 /* judged ports' states, carrier changes, bond members */
+	SWEEP_COUNTERS = 1 << 1, /* counters, ethtool statistics, resources and who holds them */
+	SWEEP_PCIE = 1 << 2,	 /* GPUs, links, AER counts */
+	SWEEP_CONFIG = 1 << 3,	 /* firmware, netdevs, MTU, GIDs, QoS, capabilities, modules */
+	SWEEP_CABLES = 1 << 4,	 /* far ends and module EEPROMs, which are slow to ask */
+	SWEEP_ALL = (1 << 5) - 1,
+};
+
+/* How the spec steers the reading, given as functions because this folder knows no specs. */
+struct node_scope {
+	/* Whether a device's counters must stay unread. May be NULL. */
+	bool (*ignores)(const void *arg, const struct device *device);
+	const void *arg;
+	const struct strlist *modules; /* beyond the driver stack's own; copied; may be NULL */
+	/* Whether a port is judged, and so polled. If this is NULL, all are. */
+	bool (*judges)(const void *arg, const struct snapshot *snapshot,
+		       const struct device *device, const struct port *port);
+};
+
+struct node_options {
+	const char *root;
+	int64_t deadline;    /* after which a read has hung */
+	bool keep_open;	     /* keep the descriptors of a live tree's counters and states */
+	bool assume_live;    /* keep them on any tree: for benchmarks */
+	const char *capture; /* an existing folder that gets a copy of all that is read, or NULL */
+};
+
+struct node *node_create(const struct node_options *options, struct error *err);
+/* Does not wait for a worker that hangs. */
+void node_destroy(struct node *node);
+
+/* Whether the root's sys is a mounted sysfs. */
+bool node_is_live(const struct node *node);
+/*
+ * Holds at once, but for the counters; `arg` must last until the next call. A spec's `match` needs
+ * the host name and product, so node_snapshot has those before any sweep.
+ */
+int node_set_scope(struct node *node, const struct node_scope *scope, struct error *err);
+void node_set_deadline(struct node *node, int64_t deadline);
+/* The last values read. It changes only in node_collect, node_sweep and node_set_scope. */
+const struct snapshot *node_snapshot(const struct node *node);
+
+/* Asks for a sweep and returns at once. What is asked while one runs is read after it. */
+void node_request(struct node *node, unsigned parts);
+/* Readable when node_collect has work. */
+int node_fd(const struct node *node);
+/*
+ * Takes in what the workers have read, and marks the reads that have hung. Returns the parts whose
+ * sweep has just ended, for all but hung devices: the moment to judge.
+ */
+unsigned node_collect(struct node *node);
+/* Requests and collects until the sweep has ended, or a hung read has reached the deadline. */
+void node_sweep(struct node *node, unsigned parts);
+/* Whether a read is still under way, or hangs. */
+bool node_is_busy(const struct node *node);
+
+/* Moves out the messages about files that could not be read; each is given once. */
+void node_take_notes(struct node *node, struct strlist *notes);
+/* Fails if something could not be written to the capture. */
+int node_capture_result(const struct node *node, struct error *err);
+
+#endif

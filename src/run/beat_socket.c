@@ -1,0 +1,91 @@
+#include "run/beat_socket.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define BEATS_PER_TURN 64
+
+struct beat_socket {
+	uint64_t step;
+	uint32_t allow;
+	uint32_t magic;
+};
+
+static struct sockaddr_un address_of(const char *name)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+	text_copy(address.sun_path + 1, sizeof address.sun_path - 1, name);
+	return address;
+}
+
+int beat_socket_listen(struct beat_socket_name *name, struct error *err)
+{
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), on = 1;
+	struct sockaddr_un address;
+	uint64_t number = 0;
+
+	if (fd >= 0 && getrandom(&number, sizeof number, 0) > 0) {
+		TEXT_FORMAT(name->text, "ripstop-run-%016" PRIx64, number);
+		address = address_of(name->text);
+		if (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &on, sizeof on) == 0 &&
+		    bind(fd, (struct sockaddr *)&address, sizeof address) == 0)
+			return fd;
+	}
+	file_close(fd);
+	return error_errno(err, "cannot make a socket for ripstop beat");
+}
+
+/* Returns -1 if there is none, and 0 for one that does not count. */
+static int receive(int socket, struct beat_socket *beat_socket)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(struct ucred))];
+	} control = {.bytes = {0}};
+	struct iovec data = {beat_socket, sizeof *beat_socket};
+	struct msghdr message = {
+		.msg_iov = &data,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof control,
+	};
+	ssize_t len = recvmsg(socket, &message, MSG_TRUNC);
+	struct ucred sender;
+
+	if (len < 0)
+		return -1;
+	memcpy(&sender, CMSG_DATA(&control.header), sizeof sender);
+	return len == sizeof *beat_socket && beat_socket->magic == WIRE_MAGIC &&
+	       control.header.cmsg_type == SCM_CREDENTIALS && sender.uid == getuid();
+}
+
+void beat_socket_receive(int socket, struct pulse *pulse)
+{
+	struct beat_socket beat_socket;
+
+	for (int i = 0, rc = 0; i < BEATS_PER_TURN && rc >= 0; i++)
+		if ((rc = receive(socket, &beat_socket)) > 0)
+			pulse_beat(pulse, beat_socket.step, beat_socket.allow);
+}
+
+int beat_socket_send(const char *name, uint64_t step, int64_t allow, struct error *err)
+{
+	struct beat_socket beat_socket = {step, (uint32_t)MIN(allow, UINT32_MAX), WIRE_MAGIC};
+	struct timeval patience = {.tv_usec = 50000};
+	struct sockaddr_un address = address_of(name);
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), rc = 0;
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
+	    sendto(fd, &beat_socket, sizeof beat_socket, 0, (struct sockaddr *)&address, sizeof address) < 0)
+		rc = error_errno(err, "cannot reach the ripstop run that " BEAT_SOCKET_VARIABLE " names");
+	file_close(fd);
+	return rc;
+}

@@ -1,0 +1,115 @@
+#include "run/output.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+int output_open(struct output *output, struct descendants *descendants, int64_t interval,
+		struct error *err)
+{
+	int inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+
+	descendants_scan(descendants);
+	*output = (struct output){
+		.descendants = descendants,
+		.interval = interval,
+		.inotify = -1,
+		.written = descendants_written(descendants),
+	};
+	if (inotify < 0 || stream_watch(&output->streams[0], STDOUT_FILENO, inotify) < 0 ||
+	    stream_watch(&output->streams[1], STDERR_FILENO, inotify) < 0) {
+		file_close(inotify);
+		return error_errno(err, "cannot watch the output with inotify");
+	}
+	output->inotify = inotify;
+	return 0;
+}
+
+/* One read is enough: the kernel merges repeated events, and any that are left wake us again. */
+static bool take_events(struct output *output)
+{
+	struct inotify_event event;
+	char events[4096];
+	ssize_t len = output->inotify < 0 ? 0 : read(output->inotify, events, sizeof events);
+
+	/* Events have no name, since no folder is watched. */
+	for (ssize_t at = 0; at < len; at += sizeof event) {
+		memcpy(&event, events + at, sizeof event);
+		for (size_t i = 0; i < COUNT(output->streams); i++)
+			output->streams[i].modified |= output->streams[i].watch == event.wd;
+	}
+	return output->inotify < 0 || len > 0;
+}
+
+static void settle(struct output *output)
+{
+	for (size_t i = 0; i < COUNT(output->streams); i++)
+		stream_settle(&output->streams[i]);
+}
+
+bool output_look(struct output *output)
+{
+	struct descendants *descendants = output->descendants;
+	/* The kernel queues the event before it counts the bytes, so read in the other order. */
+	int64_t written = descendants_written(descendants), before = output->written;
+	bool modified = take_events(output);
+	int64_t now = clock_mono();
+
+	output->written = written;
+	if (modified)
+		output->modified = now;
+	if (!output->modified) {
+		output->other_writes += written != before;
+		return false;
+	}
+	if (written == before && written >= 0 && descendants_refresh(descendants, output->interval))
+		output->written = written = descendants_written(descendants);
+	if (written != before || written < 0 ||
+	    stream_has_own_write(&output->streams[0], descendants) ||
+	    stream_has_own_write(&output->streams[1], descendants)) {
+		settle(output);
+		output->modified = output->other_writes = 0;
+		return true;
+	}
+	if (!modified && descendants->scanned > output->modified + output->interval)
+		output->modified = 0; /* It was another process's. */
+	return false;
+}
+
+void output_release(struct output *output)
+{
+	char ours[64] = "", its[64] = "", path[32];
+
+	if (readlink("/proc/self/fd/1", ours, sizeof ours - 1) < 0 || ours[0] == '/')
+		return; /* Only pipes and sockets have a reader that waits for their end. */
+	TEXT_FORMAT(path, "/proc/%d/fd/1", output->descendants->command->pid);
+	if (readlink(path, its, sizeof its - 1) > 0 && text_equal(ours, its))
+		return;
+	if (descendants_refresh(output->descendants, 0) &&
+	    !descendants_hold(output->descendants, ours))
+		dup2(STDIN_FILENO, STDOUT_FILENO); /* That is /dev/null. */
+}
+
+/*
+ * Discarding can lose a write that the command made at the same moment. So the event is kept for
+ * the counters to judge, unless they would not tell the watcher's line from output.
+ */
+void output_discard(struct output *output)
+{
+	if (take_events(output) && output->written >= 0 && output->other_writes <= 1)
+		output->modified = clock_mono();
+	settle(output);
+}
+
+bool output_is_blocked(void)
+{
+	struct pollfd streams[] = {{STDOUT_FILENO, POLLOUT, 0}, {STDERR_FILENO, POLLOUT, 0}};
+
+	return poll(streams, 2, 0) >= 0 && !(streams[0].revents && streams[1].revents);
+}

@@ -1,0 +1,135 @@
+/*
+ * This process starts the watcher and then becomes the command, by exec. The command therefore has
+ * the caller's process id, group, session, descriptors and signal settings, and nothing of ours
+ * stands between the two. Whatever goes wrong before the exec, the command still runs.
+ *
+ * The watcher is a grandchild whose parent has exited, so the command never meets it in wait(). It
+ * has a session of its own, so that signals to the job's group or from its terminal miss it.
+ */
+#include "run/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/compat.h"
+#include "base/units.h"
+#include "run/descendants.h"
+#include "run/init.h"
+#include "run/beat_socket.h"
+#include "run/watcher.h"
+
+/* The watcher needs milliseconds. This is for one that hangs before it is ready. */
+#define LONGEST_START (10 * SECOND)
+
+int run_parse_signal(const char *text, int *signal, struct error *err)
+{
+	const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
+	int64_t number = 0;
+
+	for (int i = 1; i < NSIG; i++)
+		if (sigabbrev_np(i) && !strcasecmp(name, sigabbrev_np(i)))
+			number = i;
+	if (!number && units_integer(text, 1, NSIG - 1, &number, NULL) < 0)
+		return error_set(err, "expected a signal such as TERM, USR1 or 9, and saw '%.40s'",
+				 text);
+	*signal = (int)number;
+	return 0;
+}
+
+/* Otherwise one of our descriptors would take the place of a closed one. The exec undoes this. */
+static void fill_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			(void)!open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+/* A scheduler signals every process of a job, and the watcher must outlast the command. */
+static void block_signals(void)
+{
+	static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+	sigset_t all;
+
+	sigfillset(&all);
+	for (size_t i = 0; i < COUNT(faults); i++)
+		sigdelset(&all, faults[i]);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+}
+
+static _Noreturn void become_watcher(const struct run_options *options, struct command *command,
+				     int ready)
+{
+	block_signals();
+	setsid();
+	if (fork() != 0)
+		_exit(0);
+	/* Keep none of the caller's locks and pipes open, apart from the two output streams. */
+	dup2(ready, STDERR_FILENO + 1);
+	closefrom(STDERR_FILENO + 2);
+	close(STDIN_FILENO);
+	fill_standard_streams();
+	watcher_run(options, command, STDERR_FILENO + 1);
+	_exit(0);
+}
+
+static void fork_watcher(const struct run_options *options, struct command *command, int ready)
+{
+	int subreaper = 0;
+	pid_t child;
+
+	/* A subreaper would adopt the watcher, and the command would inherit it as a child. */
+	prctl(PR_GET_CHILD_SUBREAPER, &subreaper);
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+	if ((child = fork()) == 0)
+		become_watcher(options, command, ready);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	prctl(PR_SET_CHILD_SUBREAPER, subreaper);
+}
+
+/* The watcher says that it is ready by sending the name of its socket for `ripstop beat`. */
+static int start_watcher(const struct run_options *options, const int ready[2], bool below_init)
+{
+	struct command command = command_of_self(below_init);
+	struct beat_socket_name name;
+
+	fork_watcher(options, &command, ready[1]);
+	close(ready[1]);
+	descendants_mark(&command);
+	if (poll(&(struct pollfd){.fd = ready[0], .events = POLLIN}, 1, LONGEST_START) <= 0 ||
+	    read(ready[0], &name, sizeof name) != sizeof name)
+		return -1;
+	return setenv(BEAT_SOCKET_VARIABLE, name.text, 1);
+}
+
+int run_command(const struct run_options *options)
+{
+	bool is_init = getpid() == 1;
+	int ready[2] = {-1, -1}, status;
+	struct error err;
+
+	fill_standard_streams();
+	(void)!pipe2(ready, O_CLOEXEC);
+	if (is_init && (status = init_fork(ready, &err)) != INIT_CHILD) {
+		if (status >= 0)
+			return status;
+		options->say("%s", err.text);
+		return RUN_FAILED;
+	}
+	if (ready[0] < 0 || start_watcher(options, ready, is_init) < 0)
+		options->say("%s runs unwatched: the watcher did not start; check the limits on "
+			     "processes and open files",
+			     options->argv[0]);
+	execvp(options->argv[0], options->argv);
+	status = errno == ENOENT ? RUN_NOT_FOUND : RUN_CANNOT_EXECUTE;
+	options->say("cannot run %s: %s", options->argv[0], strerror(errno));
+	return status;
+}

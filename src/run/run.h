@@ -1,0 +1,35 @@
+/* ripstop run: a watch over a command that knows nothing of Ripstop. Main thread, once. */
+#ifndef RIPSTOP_RUN_RUN_H
+#define RIPSTOP_RUN_RUN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Exit statuses, as a shell and timeout(1) give them. */
+enum { RUN_FAILED = 125, RUN_CANNOT_EXECUTE = 126, RUN_NOT_FOUND = 127, RUN_SIGNALLED = 128 };
+
+struct run_options {
+	char *const *argv;
+	const char *id;
+	const char *agent_socket;
+	uint32_t period, drops;
+	int64_t startup;
+	/* `ripstop beat` always counts. */
+	bool on_output;
+	const char *on_file;
+	int signal; /* at a stall; 0 only reports */
+	int64_t grace;
+	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
+};
+
+/* "TERM", "sigusr1" or "9". */
+int run_parse_signal(const char *text, int *signal, struct error *err);
+/*
+ * Becomes the command. It returns an exit status only if the command cannot be run, or if this is
+ * process 1.
+ */
+int run_command(const struct run_options *options);
+
+#endif

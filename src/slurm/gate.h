@@ -1,0 +1,38 @@
+/*
+ * What `ripstop gate` does with a verdict, as Slurm's Prolog or HealthCheckProgram. It blocks. Any
+ * thread.
+ */
+#ifndef RIPSTOP_SLURM_GATE_H
+#define RIPSTOP_SLURM_GATE_H
+
+#include "slurm/config.h"
+#include "enforce/pass.h"
+
+#define EVENT_NODE_USED_UNFIT "node_used_unfit"
+
+struct gate {
+	struct slurm_config slurm;
+	struct enforce_policy policy;
+	struct enforce_facts facts;
+	const char *state_dir;
+	bool agent_drains; /* then the agent keeps the memory, and puts the node back */
+	bool in_prolog;
+	/* Brings `facts` up to date, while a prolog waits for the ports. */
+	int (*look_again)(struct gate *gate, struct error *err);
+	const void *arg; /* for look_again */
+
+	/* Results, which hold after a failure too. */
+	bool shut;			  /* the node is unfit, and drained under our reason */
+	char why_open[REASON_SIZE + 128]; /* if it is unfit and yet not shut, the reason */
+	json_t *events;			  /* a list, or NULL; the caller frees it */
+};
+
+/* The body of the agent's GET /v1/gate. */
+json_t *gate_briefing(const struct enforce_facts *facts, const struct slurm_config *slurm,
+		      const struct enforce_policy *policy);
+/* Takes the facts from it, and those settings that name no file and no program. */
+int gate_take_briefing(struct gate *gate, const json_t *briefing, struct error *err);
+
+int gate_run(struct gate *gate, struct error *err);
+
+#endif

@@ -1,0 +1,204 @@
+#include "slurm/job.h"
+
+#include <poll.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "slurm/command.h"
+#include "slurm/parse.h"
+#include "enforce/backoff.h"
+#include "model/event.h"
+
+/* Longer than any rival takes from reading that a job has no note to writing its own. */
+#define CLAIM_TIME (2 * SECOND)
+#define GIVE_UP_AFTER HOUR
+#define LONGEST_PAUSE (15 * SECOND)
+
+struct attempt {
+	struct slurm_stall *work;
+	struct job job;
+	bool claimed; /* we have written, or tried to write, our note */
+	enum stall_action action;
+	const char *why_only_note;
+	json_t *event;
+};
+
+/* Returns whether there is still a reason to go on. */
+static bool pause_for(const struct slurm_stall *work, int64_t time)
+{
+	int64_t end = clock_mono() + time;
+
+	while (!atomic_load(work->cancel) && clock_mono() < end)
+		poll(NULL, 0, 50);
+	return !atomic_load(work->cancel);
+}
+
+static int run(const struct attempt *attempt, const char *const *args, struct buf *out,
+	       struct error *err)
+{
+	return slurm_command(attempt->work->config, attempt->work->cancel, args, out, err);
+}
+
+/* Returns 1, or 0 if Slurm knows no such job. */
+static int read_job(struct attempt *attempt, struct error *err)
+{
+	const char *id = attempt->work->stall.job, *format = SLURM_JOB_FORMAT;
+	struct buf out = {0};
+	int result = run(attempt, TEXTS("squeue", "--noheader", "--all", "--jobs", id, format),
+			 &out, err);
+
+	if (result == 0)
+		result = slurm_parse_job(out.data, id, attempt->work->config->node, &attempt->job,
+					 err);
+	else if (strstr(err->text, "Invalid job id"))
+		result = 0;
+	buf_free(&out);
+	return result;
+}
+
+static void tell(struct attempt *attempt, const char *kind, const char *deed, const char *why)
+{
+	const struct slurm_stall *work = attempt->work;
+	char message[1280];
+
+	TEXT_FORMAT(message, "%s%s job %s, whose %s stalled%s%s", work->dry_run ? "dry run: " : "",
+		    deed, work->stall.job, work->stall.what, why ? ": " : "", why ? why : "");
+	attempt->event = event_create(kind, clock_wall(), message);
+	json_object_set_new(attempt->event, "job", json_string(work->stall.job));
+	json_object_set_new(attempt->event, "action",
+			    json_string(stall_action_names[attempt->action]));
+	json_object_set_new(attempt->event, "dry_run", json_boolean(work->dry_run));
+	/* Only a real action leaves a note on the job. The rest a user can cause again and again.
+	 */
+	if (work->dry_run || !text_equal(kind, EVENT_JOB_ACTION))
+		json_object_set_new(attempt->event, "uid", json_integer(work->stall.uid));
+}
+
+/* Returns 1 if the job, as it is now, is ours to act on. */
+static int consider(struct attempt *attempt, struct error *err)
+{
+	struct slurm_stall *work = attempt->work;
+	int found = atomic_load(&work->resumed) ? 0 : read_job(attempt, err);
+	enum stall_ruling ruling;
+
+	if (found <= 0)
+		return found;
+	ruling = stall_rule(&work->stall, &attempt->job, err);
+	if (ruling == STALL_REFUSED)
+		tell(attempt, EVENT_JOB_ACTION_REFUSED, "did nothing to", err->text);
+	if (ruling == STALL_ACT)
+		attempt->action =
+			stall_action(&work->config->stall, &attempt->job, &attempt->why_only_note);
+	return ruling == STALL_ACT;
+}
+
+static int write_note(struct attempt *attempt, struct error *err)
+{
+	char id[sizeof(attempt->job.name) + 8];
+	struct buf note = {0};
+	int result;
+
+	TEXT_FORMAT(id, "JobId=%s", attempt->job.name);
+	buf_puts(&note, "AdminComment=");
+	stall_write_note(&note, &attempt->work->stall, &attempt->job, attempt->action,
+			 attempt->work->config->node);
+	attempt->claimed = true;
+	result = note.failed ? error_no_memory(err)
+			     : run(attempt, TEXTS("scontrol", "update", id, note.data), NULL, err);
+	buf_free(&note);
+	return result;
+}
+
+/* Returns 1 if the job bears our note and still runs. */
+static int holds_claim(struct attempt *attempt, struct error *err)
+{
+	int found = read_job(attempt, err);
+
+	if (found <= 0)
+		return found;
+	return attempt->job.running && stall_noted_by(&attempt->job, attempt->work->config->node);
+}
+
+/*
+ * Slurm has no compare-and-set, so this is Fischer's lock: whoever saw no note writes one, waits
+ * until every rival must have written too, and has won if its own still stands. Returns 1 then.
+ */
+static int claim(struct attempt *attempt, struct error *err)
+{
+	int result = attempt->claimed ? holds_claim(attempt, err) : 0;
+
+	if (result != 0)
+		return result;
+	result = consider(attempt, err);
+	if (result > 0 && attempt->job.place > 0)
+		result = pause_for(attempt->work, stall_delay(&attempt->job))
+				 ? consider(attempt, err)
+				 : 0;
+	if (result <= 0 || attempt->work->dry_run)
+		return result;
+	if (write_note(attempt, err) < 0)
+		return -1;
+	if (attempt->job.nodes == 1)
+		return 1;
+	return pause_for(attempt->work, CLAIM_TIME) ? holds_claim(attempt, err) : 0;
+}
+
+static int act(const struct attempt *attempt, struct error *err)
+{
+	const char *name = attempt->job.whole, *signal = attempt->work->config->signal;
+
+	switch (attempt->action) {
+	case STALL_SIGNAL:
+		return run(attempt, TEXTS("scancel", "--full", "--signal", signal, name), NULL,
+			   err);
+	case STALL_REQUEUE:
+		return run(attempt, TEXTS("scontrol", "requeue", name), NULL, err);
+	case STALL_CANCEL:
+		return run(attempt, TEXTS("scancel", name), NULL, err);
+	case STALL_NOTE:
+		break;
+	}
+	return 0;
+}
+
+static int try_once(struct attempt *attempt, struct error *err)
+{
+	static const char *const deeds[] = {"left a note on", "signalled", "requeued", "cancelled"};
+	int result = claim(attempt, err);
+
+	if (result <= 0)
+		return result;
+	if (!attempt->work->dry_run && act(attempt, err) < 0) {
+		/* A signal may have arrived all the same, and must not be sent twice. */
+		if (attempt->action != STALL_SIGNAL)
+			return -1;
+		tell(attempt, EVENT_JOB_ACTION_FAILED, "could not signal", err->text);
+		return 0;
+	}
+	tell(attempt, EVENT_JOB_ACTION, deeds[attempt->action], attempt->why_only_note);
+	return 0;
+}
+
+static bool is_hopeless(const struct error *err)
+{
+	return strstr(err->text, "permission denied") || strstr(err->text, "Invalid user id");
+}
+
+json_t *slurm_stall_handle(struct slurm_stall *work)
+{
+	struct attempt attempt = {.work = work, .action = work->config->stall.action};
+	int64_t deadline = clock_mono() + GIVE_UP_AFTER, pause = SECOND;
+	struct error err;
+
+	while (try_once(&attempt, &err) < 0) {
+		if (is_hopeless(&err) || clock_mono() > deadline) {
+			tell(&attempt, EVENT_JOB_ACTION_FAILED, "could not act on", err.text);
+			break;
+		}
+		if (!pause_for(work, pause) || atomic_load(&work->resumed))
+			break;
+		pause = back_off(pause, LONGEST_PAUSE);
+	}
+	buf_free(&attempt.job.comment);
+	return attempt.event;
+}

@@ -1,0 +1,37 @@
+/* Reads what Slurm's commands print. Each function cuts its text up in place. Any thread. */
+#ifndef RIPSTOP_SLURM_PARSE_H
+#define RIPSTOP_SLURM_PARSE_H
+
+#include "enforce/scheduler.h"
+#include "enforce/stall.h"
+
+#define SLURM_MAX_NODES 1000000
+
+/* Free text comes last in each, where a '|' in it can do no harm. */
+#define SLURM_NODE_FORMAT "--Format=TimeStamp:|,StateComplete:|,NodeList:|,Reason:"
+#define SLURM_JOB_FORMAT                                                                     \
+	"--Format=JobID:|,JobArrayID:|,UserID:|,RestartCnt:|,StartTime:|,State:|,Requeue:|," \
+	"BatchFlag:|,NodeList:|,admin_comment:"
+
+/*
+ * Slurm dates a drain by its latest reason. So a reason that replaces an older one ends with this,
+ * the time at which the node went out, and ")".
+ */
+#define SLURM_REASON_SINCE " (out since "
+
+/* Seconds since the epoch as milliseconds; 0 for "Unknown" and the like. */
+int64_t slurm_parse_time(const char *text);
+/* Whether the line has `count` fields between bars. The last one takes the rest. */
+bool slurm_split(char *line, char **fields, size_t count);
+
+/* Of sinfo, for one node. Returns 1, or 0 if it is not listed. `text` may be NULL. */
+int slurm_parse_node(char *text, struct standing *standing);
+/* Of `scontrol show node NAME`. */
+int slurm_parse_shown_node(char *text, struct standing *standing, struct error *err);
+/* Of sinfo, for many nodes. Returns 1, or 0 if `node` is not among them. */
+int slurm_parse_census(char *text, const char *node, struct census *census, struct error *err);
+/* Of squeue: the job with this id, as seen from `node`. Returns 1, or 0 if it is not listed. */
+int slurm_parse_job(char *text, const char *id, const char *node, struct job *job,
+		    struct error *err);
+
+#endif

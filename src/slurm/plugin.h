@@ -1,0 +1,19 @@
+/*
+ * Whether Slurm can load spank_ripstop.so. A plugin loads only into the major version that it was
+ * built for, and Slurm runs jobs without an optional one that does not. It blocks. Any thread.
+ */
+#ifndef RIPSTOP_SLURM_PLUGIN_H
+#define RIPSTOP_SLURM_PLUGIN_H
+
+#include <stdatomic.h>
+
+#include "slurm/config.h"
+
+/*
+ * 1 if Slurm skips the plugin, with a warning in `why`; 0 if it loads it or is not told to; -1 if
+ * Slurm cannot be asked.
+ */
+int slurm_skips_plugin(const struct slurm_config *config, const atomic_bool *cancel,
+		       struct error *why);
+
+#endif

@@ -1,0 +1,1 @@
+schema_files += files('schemas.c')

@@ -1,0 +1,7 @@
+schema_files += files('spec.c')
+node_files += files(
+  'read.c', 'read_config.c', 'rules_errors.c', 'rules_gpus.c', 'rules_links.c', 'rules_settings.c',
+)
+
+unit_tests += {'judge_pcie': on_rig}
+fuzzers += {'pci': {}}

@@ -1,0 +1,12 @@
+/* The table of sources. Their rules run in this order. See source.h for what a row must define. */
+#ifndef RIPSTOP_SOURCE_TABLE_H
+#define RIPSTOP_SOURCE_TABLE_H
+
+#define SOURCES(X)    \
+	X(RDMA, rdma) \
+	X(PCIE, pcie) \
+	X(KMOD, kmod) \
+	X(KMSG, kmsg) \
+	X(REPORT, report)
+
+#endif
