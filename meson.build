@@ -48,7 +48,7 @@ subdir('src/base')
 schema_files = [] # findings, specs, and what each source declares
 node_files = []   # what reads, judges and shows a node
 foreach folder : [
-  'model', 'spec', 'reader', 'inventory', 'judge', 'render', 'render/metrics', 'source',
+  'model', 'spec', 'reader', 'inventory', 'judge', 'render', 'source',
   'source/rdma',
   'source/pcie',
   'source/kmod',

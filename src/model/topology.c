@@ -244,3 +244,12 @@ const struct pci_function *adapter_gpu(const struct snapshot *snapshot, const st
 			return &snapshot->pci[i];
 	return NULL;
 }
+
+size_t snapshot_gpu_count(const struct snapshot *snapshot)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < snapshot->pci_count; i++)
+		count += snapshot->pci[i].kind == PCI_GPU;
+	return count;
+}

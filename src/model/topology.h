@@ -51,4 +51,7 @@ const struct device *gpu_adapter(const struct snapshot *snapshot, const struct p
 const struct pci_function *adapter_gpu(const struct snapshot *snapshot,
 				       const struct device *device);
 
+/* The GPUs that are listed on the bus, including any that has fallen off it. */
+size_t snapshot_gpu_count(const struct snapshot *snapshot);
+
 #endif

@@ -1,3 +1,6 @@
 node_files += files(
-  'report_json.c', 'report_text.c', 'style.c', 'topology.c', 'traffic.c',
+  'json_writer.c', 'metrics.c', 'report_json.c', 'report_text.c', 'series.c', 'style.c',
+  'topology.c',
 )
+
+unit_tests += {'render_metrics': {}}

@@ -1,11 +1,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/table.h"
 #include "base/text.h"
 #include "render/report.h"
 #include "render/style.h"
-#include "spec/spec.h"
+#include "source/source.h"
 
 enum { INDENT = 10, LINE_SIZE = 1024 };
 
@@ -60,7 +59,7 @@ static void put_finding(struct buf *out, const struct finding *finding, bool col
 	TEXT_FORMAT(line, "[%s]", finding->code->name);
 	put_painted(out, colour, FAINT, line);
 	buf_putc(out, '\n');
-	if ((finding->code->flags & CODE_IN_ROWS))
+	if (finding->code->flags & CODE_IN_ROWS)
 		return;
 	line[0] = '\0';
 	add_clause(line, "", text_equal(finding->pci, finding->subject) ? "" : finding->pci);
@@ -102,80 +101,26 @@ void render_verdict_text(struct buf *out, const char *node, const struct judgeme
 	}
 }
 
-static const char *group_cell(const struct snapshot *snapshot, const struct spec *spec,
-			      const struct device *device, const struct port *port)
+void render_node_text(struct buf *out, const struct snapshot *snapshot, const struct spec *spec)
 {
-	const struct spec_group *group = spec_group_of(spec, snapshot, device, port);
+	const struct node_view view = {snapshot, spec};
+	struct buf line = {0};
 
-	if (group || spec_covers(spec, snapshot, device, port))
-		return group ? group->name : "";
-	if (device->role == ROLE_MANAGEMENT)
-		return "(management)";
-	if (spec_ignores_port(spec, device, port))
-		return "(ignored)";
-	if (device->role == ROLE_PLANES)
-		return "(plane)";
-	return port->is_representor ? "(representor)" : "(virtual)";
+	FOR_EACH_SOURCE (source)
+		if (source->output->table)
+			source->output->table(out, &view);
+	FOR_EACH_SOURCE (source)
+		if (source->output->summary)
+			source->output->summary(&line, &view);
+	if (line.len)
+		buf_printf(out, "\n%s\n", line.data + strlen(", "));
+	out->failed |= line.failed;
+	buf_free(&line);
 }
 
-static void add_port(struct table *table, const struct snapshot *snapshot, const struct spec *spec,
-		     const struct device *device, const struct port *port)
+void render_top(struct buf *out, const json_t *node)
 {
-	const struct pci_function *function = snapshot_pci(snapshot, device->pci);
-	struct phrase link = {""};
-	char state[64], rate[16] = "?", mtu[16] = "";
-
-	TEXT_SET(state, port->state[0] ? port->state : "?");
-	if (port->phys_state[0] &&
-	    (port_is_active(port) != 1 || !text_equal(port->phys_state, "LinkUp")))
-		TEXT_APPEND(state, "/%s", port->phys_state);
-	if (port->rate_gbps >= 0)
-		TEXT_FORMAT(rate, "%g", port->rate_gbps);
-	if (port->mtu >= 0)
-		TEXT_FORMAT(mtu, "%d", port->mtu);
-	if (function)
-		link = link_phrase(function->speed, function->width);
-	TABLE_ROW(table, port->name, group_cell(snapshot, spec, device, port), state, rate,
-		  port->link_layer == LINK_ETHERNET ? "Eth"
-		  : port->link_layer		    ? "IB"
-						    : "",
-		  port->netdev, mtu, device->pci, link.text, device->firmware);
-}
-
-static void put_stack(struct buf *out, const struct snapshot *snapshot)
-{
-	const struct module *peermem = snapshot_module(snapshot, "nvidia_peermem");
-	char line[LINE_SIZE] = "", count[24] = "";
-	size_t gpus = 0;
-
-	for (size_t i = 0; i < snapshot->pci_count; i++)
-		gpus += snapshot->pci[i].kind == PCI_GPU;
-	if (gpus)
-		TEXT_FORMAT(count, "%zu GPU%s", gpus, gpus == 1 ? "" : "s");
-	add_clause(line, "", count);
-	add_clause(line, "driver ", snapshot->stack);
-	if (peermem && peermem->loaded == 1)
-		add_clause(line, "nvidia_peermem ",
-			   peermem->version[0] ? peermem->version : "loaded");
-	else if (peermem && peermem->loaded == 0 && gpus)
-		add_clause(line, "nvidia_peermem ", "not loaded");
-	if (line[0])
-		buf_printf(out, "\n%s\n", line);
-}
-
-void render_ports_text(struct buf *out, const struct snapshot *snapshot, const struct spec *spec)
-{
-	struct table table = {.right = 1 << 3 | 1 << 6};
-
-	if (snapshot->device_count) {
-		TABLE_ROW(&table, "PORT", "GROUP", "STATE", "Gb/s", "LINK", "NETDEV", "MTU", "PCI",
-			  "PCIe", "FIRMWARE");
-		for (size_t i = 0; i < snapshot->device_count; i++)
-			for (size_t j = 0; j < snapshot->devices[i].port_count; j++)
-				add_port(&table, snapshot, spec, &snapshot->devices[i],
-					 &snapshot->devices[i].ports[j]);
-		buf_putc(out, '\n');
-		table_finish(&table, out);
-	}
-	put_stack(out, snapshot);
+	FOR_EACH_SOURCE (source)
+		if (source->output->top)
+			source->output->top(out, node);
 }

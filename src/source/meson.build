@@ -1,1 +1,2 @@
 schema_files += files('schemas.c')
+node_files += files('sources.c')

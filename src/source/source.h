@@ -8,7 +8,7 @@
 #ifndef RIPSTOP_SOURCE_SOURCE_H
 #define RIPSTOP_SOURCE_SOURCE_H
 
-#include "model/code.h"
+#include "model/finding.h"
 #include "source/table.h"
 
 #define SOURCE_ID(id, name) SOURCE_##id,
@@ -22,5 +22,46 @@ struct source_schema {
 };
 
 extern const struct source_schema *const source_schemas[SOURCE_COUNT];
+
+struct series;
+struct spec;
+
+/* What there is to show. */
+struct node_view {
+	const struct snapshot *snapshot;
+	const struct spec *spec; /* NULL if there is none */
+	bool with_rates;	 /* the JSON is for GET /v1/ports, which also gives rates */
+};
+
+/* NAME_output, in the source's output.c. Every hook may be NULL. Any thread. */
+struct source_output {
+	/* Adds members to `check --json`, GET /v1/verdict and GET /v1/ports: see json_writer.h. */
+	void (*json)(struct buf *out, const struct node_view *view);
+	/* Appends an empty line and a table to the text of `check`. */
+	void (*table)(struct buf *out, const struct node_view *view);
+	/* Appends clauses to the last line of that text, each after a comma: ", 8 GPUs". */
+	void (*summary)(struct buf *line, const struct node_view *view);
+	/* Appends a table to `ripstop top`, which has only the JSON of GET /v1/ports. */
+	void (*top)(struct buf *out, const json_t *node);
+	/* Adds series to GET /metrics: see render/series.h. */
+	void (*metrics)(struct series *series, const struct node_view *view);
+	/* GET /metrics/EXPORTER serves the values under the names of that other exporter. */
+	const char *exporter;
+	void (*exporter_metrics)(struct series *series, const struct node_view *view);
+};
+
+/* A row of the half of the table that runs on a node. */
+struct source {
+	enum source_id id;
+	const char *name;
+	const struct source_output *output;
+};
+
+extern const struct source sources[SOURCE_COUNT];
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `name` */
+#define FOR_EACH_SOURCE(name) \
+	for (const struct source *name = sources; name < sources + SOURCE_COUNT; name++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "render/metrics/series.h"
+#include "render/metrics.h"
+#include "render/series.h"
 
 #define PORT "{device=\"mlx5_0\",port=\"1\""
 
@@ -40,7 +41,7 @@ static int tear_down(void **state)
 static const char *render(struct node *node)
 {
 	render_metrics(&node->out, &node->snapshot, NULL, &(struct judgement){0});
-	render_node_exporter(&node->out, &node->snapshot);
+	render_exporter(&node->out, "node_exporter", &node->snapshot);
 	return buf_text(&node->out);
 }
 

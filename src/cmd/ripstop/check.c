@@ -29,10 +29,12 @@ static int report(const struct oneshot *oneshot, void *arg, struct buf *out, str
 	if (oneshot->spec_error)
 		buf_printf(messages, "ripstop: error: %s\n", oneshot->spec_error);
 	if (format->json) {
-		render_verdict_json(out, oneshot->snapshot, oneshot->spec, oneshot->judgement, clock_wall());
+		render_verdict_json(out, oneshot->snapshot, oneshot->spec, oneshot->judgement,
+				    clock_wall());
 	} else {
-		render_verdict_text(out, oneshot->snapshot->hostname, oneshot->judgement, format->colour);
-		render_ports_text(out, oneshot->snapshot, oneshot->spec);
+		render_verdict_text(out, oneshot->snapshot->hostname, oneshot->judgement,
+				    format->colour);
+		render_node_text(out, oneshot->snapshot, oneshot->spec);
 		advise(oneshot, messages);
 	}
 	return (int)oneshot->judgement->verdict;
@@ -49,8 +51,8 @@ static int report_failure(const struct error *err, struct format *format, struct
 	TEXT_SET(judgement.reason, err->text);
 	buf_reset(out);
 	cli_fail(err);
-	return report(&(struct oneshot){.snapshot = &snapshot, .judgement = &judgement}, format, out,
-		      &(struct buf){0});
+	return report(&(struct oneshot){.snapshot = &snapshot, .judgement = &judgement}, format,
+		      out, &(struct buf){0});
 }
 
 static int parse_threshold(const char *name, enum verdict *threshold)

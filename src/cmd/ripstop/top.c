@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
-#include "render/traffic.h"
+#include "render/report.h"
 
 /* The alternate screen, with no cursor and no wrapping of long lines. */
 #define ENTER "\033[?1049h\033[?25l\033[?7l"
@@ -31,7 +31,7 @@ static int draw(const char *socket, struct buf *out, struct error *err)
 			    json_get_text(status, "verdict"), json_get_text(ports, "time"));
 		buf_clean(out, line);
 		buf_puts(out, "\n\n");
-		render_traffic(out, ports);
+		render_top(out, ports);
 	}
 	for (size_t i = 0; ports && i < json_array_size(findings); i++) {
 		const json_t *finding = json_array_get(findings, i);

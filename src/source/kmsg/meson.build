@@ -1,4 +1,5 @@
 schema_files += files('spec.c')
+node_files += files('output.c')
 node_files += files(
   'addresses.c', 'latches.c', 'line.c', 'lines_linux.c', 'lines_nvidia.c', 'read.c', 'rules.c',
 )

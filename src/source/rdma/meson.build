@@ -6,6 +6,9 @@ endforeach
 
 schema_files += files('spec.c')
 node_files += files(
+  'output.c', 'output_json.c', 'output_metrics.c', 'output_node_exporter.c', 'output_top.c',
+)
+node_files += files(
   'read.c', 'read_cables.c', 'read_counters.c', 'read_eeprom.c', 'read_eswitch.c', 'read_ethtool.c',
   'read_job_name.c', 'read_lldp.c', 'read_netdev.c', 'read_port.c', 'read_rate.c',
   'read_resources.c', 'read_smp.c', 'rules_adapters.c', 'rules_cables.c', 'rules_counters.c',

@@ -1,6 +1,9 @@
-/* The series about the node as a whole, its findings, its devices and its modules. */
-#include "render/metrics/series.h"
+/* The series about the node as a whole and its findings. Each source adds its own. */
+#include "render/metrics.h"
 
+#include "base/text.h"
+#include "render/series.h"
+#include "source/source.h"
 #include "spec/spec.h"
 
 static void put_verdict(struct series *series, const struct judgement *judgement)
@@ -45,45 +48,6 @@ static void put_node(struct series *series, const struct snapshot *snapshot,
 		     1);
 }
 
-static void put_devices(struct series *series, const struct snapshot *snapshot)
-{
-	const struct device *devices = snapshot->devices;
-
-	series_family(series, "ripstop_device_info", "An RDMA device.");
-	for (size_t i = 0; i < snapshot->device_count; i++)
-		series_known(series, NULL,
-			     LABELS("device", devices[i].name, "pci", devices[i].pci, "driver",
-				    devices[i].driver, "model", devices[i].model, "board",
-				    devices[i].board, "part", devices[i].part, "guid",
-				    devices[i].guid),
-			     1);
-	series_family(series, "ripstop_device_responsive",
-		      "0 while a read of the device hangs; its other series are then from before.");
-	for (size_t i = 0; i < snapshot->device_count; i++)
-		series_known(series, NULL, LABELS("device", devices[i].name),
-			     !devices[i].hung_file[0]		? 1
-			     : stall_is_fault(devices[i].stall) ? 0
-								: UNKNOWN);
-	series_family(series, "ripstop_device_resources", "RDMA objects in use.");
-	for (size_t i = 0; i < snapshot->device_count; i++)
-		for (int kind = 0; kind < RESOURCE_COUNT; kind++)
-			series_known(
-				series, NULL,
-				LABELS("device", devices[i].name, "resource", resource_names[kind]),
-				(double)devices[i].resources[kind]);
-}
-
-static void put_modules(struct series *series, const struct snapshot *snapshot)
-{
-	const struct module *modules = snapshot->modules;
-
-	series_family(series, "ripstop_module_loaded", "Whether a kernel module is loaded.");
-	for (size_t i = 0; i < snapshot->module_count; i++)
-		series_known(series, NULL,
-			     LABELS("module", modules[i].name, "version", modules[i].version),
-			     modules[i].loaded);
-}
-
 void render_metrics(struct buf *out, const struct snapshot *snapshot, const struct spec *spec,
 		    const struct judgement *judgement)
 {
@@ -92,8 +56,15 @@ void render_metrics(struct buf *out, const struct snapshot *snapshot, const stru
 	put_verdict(&series, judgement);
 	put_findings(&series, &judgement->findings);
 	put_node(&series, snapshot, spec);
-	put_devices(&series, snapshot);
-	render_port_series(&series, snapshot, spec);
-	render_pcie_series(&series, snapshot);
-	put_modules(&series, snapshot);
+	FOR_EACH_SOURCE (source)
+		if (source->output->metrics)
+			source->output->metrics(&series, &(struct node_view){snapshot, spec});
+}
+
+void render_exporter(struct buf *out, const char *name, const struct snapshot *snapshot)
+{
+	FOR_EACH_SOURCE (source)
+		if (source->output->exporter && text_equal(source->output->exporter, name))
+			source->output->exporter_metrics(&(struct series){.out = out},
+							 &(struct node_view){snapshot});
 }

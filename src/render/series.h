@@ -1,11 +1,12 @@
 /*
- * Writes many series that share their labels, with no printf. A family that gets no series leaves
- * no trace. Private to src/render/metrics. Any thread, one at a time for each writer.
+ * Writes Prometheus series without printf, for speed. A family that gets no series writes nothing,
+ * not even its header. Any thread, one at a time for each writer.
  */
-#ifndef RIPSTOP_RENDER_METRICS_SERIES_H
-#define RIPSTOP_RENDER_METRICS_SERIES_H
+#ifndef RIPSTOP_RENDER_SERIES_H
+#define RIPSTOP_RENDER_SERIES_H
 
-#include "render/metrics/metrics.h"
+#include "base/metrics.h"
+#include "model/finding.h"
 
 /* Start it as {.out = out}. */
 struct series {
@@ -35,7 +36,7 @@ void series_family(struct series *series, const char *name, const char *help);
 /* Starts a line, up to its value. Either kind of labels may be NULL. */
 void series_start(struct series *series, const struct labelled_port *port,
 		  const char *const *labels);
-/* The same with the label `counter`, of which most of a scrape consists. */
+/* A faster form for the label `counter`, which most lines of a scrape have. */
 void series_start_counter(struct series *series, const struct labelled_port *port,
 			  const struct counter *counter);
 /* These end the line. */
@@ -50,10 +51,5 @@ static inline const char *far_switch_label(const struct far_end *far_end)
 {
 	return far_end->name[0] ? far_end->name : far_end->id;
 }
-
-/* The sections of /metrics that have files of their own. */
-void render_port_series(struct series *series, const struct snapshot *snapshot,
-			const struct spec *spec);
-void render_pcie_series(struct series *series, const struct snapshot *snapshot);
 
 #endif

@@ -1,7 +1,6 @@
-/* The series that carry `device` and `port`. */
-#include "render/metrics/series.h"
-
+/* The series about RDMA devices and their ports. */
 #include "base/array.h"
+#include "source/rdma/output.h"
 #include "spec/spec.h"
 
 static const char *const digits[] = {"0", "1", "2", "3", "4", "5", "6", "7"};
@@ -184,8 +183,36 @@ static void put_info(struct series *series, const struct labelled_port *item,
 		     1);
 }
 
-void render_port_series(struct series *series, const struct snapshot *snapshot,
-			const struct spec *spec)
+static void put_devices(struct series *series, const struct snapshot *snapshot)
+{
+	const struct device *devices = snapshot->devices;
+
+	series_family(series, "ripstop_device_info", "An RDMA device.");
+	for (size_t i = 0; i < snapshot->device_count; i++)
+		series_known(series, NULL,
+			     LABELS("device", devices[i].name, "pci", devices[i].pci, "driver",
+				    devices[i].driver, "model", devices[i].model, "board",
+				    devices[i].board, "part", devices[i].part, "guid",
+				    devices[i].guid),
+			     1);
+	series_family(series, "ripstop_device_responsive",
+		      "0 while a read of the device hangs; its other series are then from before.");
+	for (size_t i = 0; i < snapshot->device_count; i++)
+		series_known(series, NULL, LABELS("device", devices[i].name),
+			     !devices[i].hung_file[0]		? 1
+			     : stall_is_fault(devices[i].stall) ? 0
+								: UNKNOWN);
+	series_family(series, "ripstop_device_resources", "RDMA objects in use.");
+	for (size_t i = 0; i < snapshot->device_count; i++)
+		for (int kind = 0; kind < RESOURCE_COUNT; kind++)
+			series_known(
+				series, NULL,
+				LABELS("device", devices[i].name, "resource", resource_names[kind]),
+				(double)devices[i].resources[kind]);
+}
+
+static void put_ports(struct series *series, const struct snapshot *snapshot,
+		      const struct spec *spec)
 {
 	struct labelled_ports ports = labelled_ports_create(snapshot, series->out);
 	const struct labelled_port *items = ports.items;
@@ -200,4 +227,10 @@ void render_port_series(struct series *series, const struct snapshot *snapshot,
 			families[family].write(series, &items[i], families[family].which);
 	}
 	labelled_ports_free(&ports);
+}
+
+void rdma_write_metrics(struct series *series, const struct node_view *view)
+{
+	put_devices(series, view->snapshot);
+	put_ports(series, view->snapshot, view->spec);
 }

@@ -1,8 +1,37 @@
-/* The series that carry `pci`: GPUs, adapters, and the bridges above them. */
-#include "render/metrics/series.h"
-
+/* The JSON and the series of GPUs, adapters, and the bridges above them. */
 #include "base/array.h"
+#include "base/text.h"
 #include "model/topology.h"
+#include "render/json_writer.h"
+#include "render/series.h"
+#include "source/source.h"
+
+static const char *const kinds[] = {
+	[PCI_BRIDGE] = "bridge", [PCI_GPU] = "gpu", [PCI_ADAPTER] = "adapter"};
+
+static void write_json(struct buf *out, const struct node_view *view)
+{
+	const struct snapshot *snapshot = view->snapshot;
+
+	json_open(out, "pci", '[');
+	for (size_t i = 0; i < snapshot->pci_count; i++) {
+		const struct pci_function *function = &snapshot->pci[i];
+		const struct pci_function *parent = pci_parent(snapshot, function);
+		const struct device *adapter =
+			function->kind == PCI_GPU ? gpu_adapter(snapshot, function) : NULL;
+
+		json_open(out, NULL, '{');
+		json_put_text(out, "address", function->address);
+		json_put_text(out, "kind", kinds[function->kind]);
+		json_put_text(out, "parent", parent ? parent->address : NULL);
+		json_put_bool(out, "link_end", function->link_end);
+		json_put_link(out, function);
+		if (adapter)
+			json_put_text(out, "adapter", adapter->name);
+		buf_putc(out, '}');
+	}
+	buf_putc(out, ']');
+}
 
 enum property { SPEED, BEST_SPEED, WIDTH, BEST_WIDTH, READ_REQUEST, ATS, ACS, NUMA_NODE, PRESENT };
 
@@ -47,9 +76,6 @@ static double value_of(const struct snapshot *snapshot, const struct pci_functio
 
 static void put_info(struct series *series, const struct snapshot *snapshot)
 {
-	static const char *const kinds[] = {
-		[PCI_BRIDGE] = "bridge", [PCI_GPU] = "gpu", [PCI_ADAPTER] = "adapter"};
-
 	series_family(series, "ripstop_pcie_info", "A GPU, an adapter, or a bridge above one.");
 	for (size_t i = 0; i < snapshot->pci_count; i++) {
 		const struct pci_function *function = &snapshot->pci[i];
@@ -88,8 +114,10 @@ static void put_gpus(struct buf *out, const struct snapshot *snapshot)
 		metrics_single(out, "ripstop_gpus", "gauge", "GPUs that are on the bus.", count);
 }
 
-void render_pcie_series(struct series *series, const struct snapshot *snapshot)
+static void write_metrics(struct series *series, const struct node_view *view)
 {
+	const struct snapshot *snapshot = view->snapshot;
+
 	put_gpus(series->out, snapshot);
 	put_info(series, snapshot);
 	for (size_t family = 0; family < COUNT(families); family++) {
@@ -100,3 +128,17 @@ void render_pcie_series(struct series *series, const struct snapshot *snapshot)
 	}
 	put_errors(series, snapshot);
 }
+
+static void summarise(struct buf *line, const struct node_view *view)
+{
+	size_t gpus = snapshot_gpu_count(view->snapshot);
+
+	if (gpus)
+		buf_printf(line, ", %zu GPU%s", gpus, gpus == 1 ? "" : "s");
+}
+
+const struct source_output pcie_output = {
+	.json = write_json,
+	.summary = summarise,
+	.metrics = write_metrics,
+};

@@ -1,4 +1,5 @@
-#include "render/traffic.h"
+/* The table of `ripstop top`. */
+#include "source/rdma/output.h"
 
 #include <string.h>
 
@@ -75,9 +76,9 @@ static void add_port(struct table *table, const json_t *port)
 		  amount(errors).text, fastest);
 }
 
-void render_traffic(struct buf *out, const json_t *ports)
+void rdma_write_top(struct buf *out, const json_t *node)
 {
-	const json_t *list = json_object_get(ports, "ports");
+	const json_t *list = json_object_get(node, "ports");
 	struct table table = {.right = 0x1fc};
 
 	TABLE_ROW(&table, "PORT", "STATE", "Gb/s", "RX b/s", "TX b/s", "RX pk/s", "TX pk/s",

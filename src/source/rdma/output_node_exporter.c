@@ -1,8 +1,7 @@
 /* The names, labels and values of node_exporter 1.5's InfiniBand collector. */
-#include "render/metrics/series.h"
-
 #include "base/array.h"
 #include "base/text.h"
+#include "source/rdma/output.h"
 
 #define COUNTER(name, file) \
 	"node_infiniband_" name "_total", "From counters/" file ".", file, FROM_COUNTERS
@@ -108,14 +107,13 @@ static void put_info(struct series *series, const struct snapshot *snapshot)
 			     1);
 }
 
-void render_node_exporter(struct buf *out, const struct snapshot *snapshot)
+void rdma_write_node_exporter(struct series *series, const struct node_view *view)
 {
-	struct labelled_ports ports = labelled_ports_create(snapshot, out);
-	struct series series = {.out = out};
+	struct labelled_ports ports = labelled_ports_create(view->snapshot, series->out);
 
-	put_info(&series, snapshot);
-	put_states(&series, &ports);
+	put_info(series, view->snapshot);
+	put_states(series, &ports);
 	for (size_t i = 0; i < COUNT(families); i++)
-		put_counter(&series, &ports, &families[i]);
+		put_counter(series, &ports, &families[i]);
 	labelled_ports_free(&ports);
 }

@@ -1,4 +1,4 @@
-#include "render/metrics/series.h"
+#include "render/series.h"
 
 #include <stdlib.h>
 #include <string.h>
