@@ -75,7 +75,7 @@ static int dial(struct exchange *exchange, bool *no_agent, struct error *err)
 	if (!exchange->path[0] || !TEXT_SET(address.sun_path, exchange->path))
 		return error_set(err, "a socket's path must have 1 to %zu bytes, unlike '%s'",
 				 sizeof address.sun_path - 1, exchange->path);
-	/* With a full backlog a blocking connect waits, for as long as a send may. */
+	/* When the agent's backlog is full, connect blocks until the send timeout. */
 	if ((exchange->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) >= 0 &&
 	    setsockopt(exchange->fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
 	    connect(exchange->fd, (struct sockaddr *)&address, sizeof address) == 0)
@@ -115,7 +115,10 @@ static int send_request(const struct exchange *exchange, struct error *err)
 		if (sent >= 0)
 			done += (size_t)sent;
 		else if (errno != EAGAIN && errno != EINTR)
-			break; /* if the agent refused it early, its reply says why */
+			/*
+			 * the agent may have refused the request early, and its reply then says why
+			 */
+			break;
 	}
 	return 0;
 }

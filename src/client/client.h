@@ -25,11 +25,11 @@ struct client_call {
 	const char *body;
 	size_t body_len;    /* 0: as far as its NUL */
 	const json_t *json; /* a body, instead of the two above */
-	int64_t timeout;    /* for all of it; 10 s */
+	int64_t timeout;    /* for the whole call; 0 for 10 s */
 
 	/* Results. */
 	int status;    /* 0 if no reply came */
-	bool no_agent; /* nothing listens on the socket, as against a refusal or a silent agent */
+	bool no_agent; /* nothing listens on the socket; false if the agent refused or was silent */
 };
 
 /* `given` if it is not NULL, else $RIPSTOP_SOCKET, else the default. */

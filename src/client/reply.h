@@ -12,7 +12,7 @@ struct reply {
 	size_t len;
 };
 
-/* Looks at all that was received so far. `ended` says that no more will come. */
+/* Parses all that was received so far. `ended` says that no more will come. */
 enum reply_state reply_parse(struct reply *reply, const struct buf *received, bool ended);
 
 #endif

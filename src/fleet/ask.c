@@ -63,7 +63,7 @@ static void prepare(void *arg, size_t index, struct http_call *call)
 		question->adjust(question->arg, node_at(round, index), call);
 }
 
-/* In the agent's own words, if it gave any. */
+/* Fails for a status that is not a success, with the agent's own message if it sent one. */
 static int check_status(const struct http_response *response, struct error *err)
 {
 	json_t *body;
@@ -107,7 +107,10 @@ static void on_done(void *arg, size_t index, struct http_response *response, con
 	struct answer answer = {.node = node_at(round, index), .response = response};
 	struct error err;
 
-	/* libcurl's words for a failed lookup hold the name, and so would not fold. */
+	/*
+	 * libcurl's message for a failed lookup names the host, so equal failures could not be
+	 * grouped.
+	 */
 	if (!response)
 		answer.failure = errno == EHOSTUNREACH ? "its name cannot be resolved" : why;
 	else if (read_answer(&answer, question->members, &err) < 0)

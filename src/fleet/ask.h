@@ -1,4 +1,4 @@
-/* Puts one question to many agents at once. It blocks. Any thread, one at a time for each fleet. */
+/* Sends one request to many agents at once. It blocks. Any thread, one at a time for each fleet. */
 #ifndef RIPSTOP_FLEET_ASK_H
 #define RIPSTOP_FLEET_ASK_H
 
@@ -11,7 +11,7 @@
 
 struct fleet {
 	struct targets targets;
-	int64_t port; /* of a target that names none */
+	int64_t port; /* used for a target that has no port */
 	int64_t parallel;
 	int64_t timeout; /* for each request */
 	bool tls;
@@ -29,23 +29,24 @@ struct answer {
 };
 
 struct question {
-	const char *doing; /* for the progress line */
+	const char *doing; /* what the progress line calls this step */
 	const char *method, *path, *body;
-	const char *const *members; /* of the answer, a JSON object; NULL if it is plain text */
-	const size_t *nodes;	    /* the indexes of those to ask; NULL for all */
+	/* the JSON members to keep from each answer; NULL if the answer is plain text */
+	const char *const *members;
+	const size_t *nodes; /* the indexes of those to ask; NULL for all */
 	size_t node_count;
 	/* If not NULL, it changes the call for one node. */
 	void (*adjust)(void *arg, size_t node, struct http_call *call);
-	/* Once for each node, in any order. It fails only for lack of memory. */
+	/* Called once for each node, in any order. It fails only for lack of memory. */
 	int (*answered)(void *arg, const struct answer *answer);
 	void *arg;
 };
 
 /* Refuses to send a token where others could read it. */
 int fleet_check_safe(const struct fleet *fleet, struct error *err);
-/* A node's failure is not the question's. */
+/* A node that fails is reported to `answered`, and does not make this call fail. */
 int fleet_ask(const struct fleet *fleet, const struct question *question, struct error *err);
-/* The same, of the nodes for which `chosen` holds. It is given the question's `arg`. */
+/* Asks only the nodes for which `chosen` returns true. `chosen` is given the question's `arg`. */
 int fleet_ask_those(const struct fleet *fleet, struct question question,
 		    bool (*chosen)(void *arg, size_t node), struct error *err);
 

@@ -61,7 +61,7 @@ static json_t *rails_of(const json_t *ports)
 	return json_unless_failed(rails, rc);
 }
 
-/* Takes the value. -1 without memory. */
+/* Stores the value as text, and takes its reference. Returns -1 without memory. */
 static int keep_text(char **kept, json_t *value)
 {
 	struct buf text = {0};
@@ -86,7 +86,9 @@ static int keep_row(struct check *check, size_t node, const struct node_verdict 
 	return keep_text(&check->rows[node], row);
 }
 
-/* Nodes that boot or are worked on together lack their links together, through no switch. */
+/*
+ * Nodes in boot or in maintenance lose links together without a switch fault, so they are skipped.
+ */
 static int note_losses(struct check *check, const struct answer *answer)
 {
 	int64_t now = answer->response->received.wall;
@@ -127,7 +129,7 @@ static bool has_answered(void *check, size_t node)
 	return !state || json_says(state, "answered");
 }
 
-/* A node that was silent is not waited for a second time. */
+/* Skips the nodes that did not answer the first request, to avoid a second timeout. */
 static int ask_rails(struct check *check, const struct fleet *fleet, struct error *err)
 {
 	const struct question question = {
@@ -142,8 +144,8 @@ static int ask_rails(struct check *check, const struct fleet *fleet, struct erro
 }
 
 /*
- * Adds a node's marks to its line. Two would only repeat the line: that of a node that did not
- * answer, and that of an unfit node where nothing is meant to take it out.
+ * Adds a node's marks to its line. Two marks are left out because the line already says them: that
+ * the node did not answer, and that it is unfit while no enforcement is set up.
  */
 static int show_marks(struct check *check, size_t node)
 {
@@ -242,7 +244,7 @@ static void put_member(struct buf *out, const char *key, json_t *value)
 	json_decref(value);
 }
 
-/* The members that were not known when the row was written go before its closing brace. */
+/* Writes a stored row, and inserts the members that were learnt later before its closing brace. */
 static void put_row(const struct check *check, size_t node, struct buf *out)
 {
 	buf_add(out, check->rows[node], strlen(check->rows[node]) - 1);

@@ -1,4 +1,4 @@
-/* Every node's verdict, and what they add up to. Any thread, one at a time for each check. */
+/* Collects every node's verdict, and sums them up. Any thread, one at a time for each check. */
 #ifndef RIPSTOP_FLEET_CHECK_H
 #define RIPSTOP_FLEET_CHECK_H
 

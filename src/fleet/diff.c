@@ -15,7 +15,7 @@ static const struct outcome_word words[] = {{"unknown"}, {"answered"}, {0}};
 
 struct diff {
 	const struct targets *targets;
-	struct outcomes outcomes; /* a node that answered has its spec's digest as its remark */
+	struct outcomes outcomes; /* each answering node's remark is the digest of its spec */
 	size_t *answered, answered_count;
 	struct peers *peers;
 };
@@ -26,7 +26,7 @@ static int on_status(void *arg, const struct answer *answer)
 	const json_t *spec = json_object_get(answer->json, "spec");
 	char digest[64];
 
-	/* One that did not answer is not waited for twice. */
+	/* Skips a node that did not answer the first request, to avoid a second timeout. */
 	if (!answer->response)
 		return outcomes_set(&diff->outcomes, answer->node, UNREACHABLE, answer->failure);
 	diff->answered[diff->answered_count++] = answer->node;

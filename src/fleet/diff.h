@@ -1,4 +1,4 @@
-/* The odd ones out among nodes of the same hardware. It needs no spec. Any thread. */
+/* Finds the nodes that differ from others of the same hardware. It needs no spec. Any thread. */
 #ifndef RIPSTOP_FLEET_DIFF_H
 #define RIPSTOP_FLEET_DIFF_H
 

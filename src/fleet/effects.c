@@ -46,7 +46,9 @@ int effects_add_unjudged(struct effects *effects, const char *node, const json_t
 	return add(effects, node, keys, true);
 }
 
-/* The node's name and product are not known here, so the texts' kinds of node are paired in order.
+/*
+ * The node's name and product are not known here, so no `match` can be applied. The variants of the
+ * two specs are compared in the order in which they are written.
  */
 static json_t *dropped_keys(const char *before, const char *after)
 {
@@ -109,7 +111,7 @@ static int compare_names(const void *a, const void *b)
 				    json_string_value(*(json_t *const *)b));
 }
 
-/* Nodes are noted as they answer, in any order. */
+/* Sorts the names, which were added in the order in which the nodes answered. */
 static json_t *in_order(json_t *names)
 {
 	return names ? json_sorted(json_copy(names), compare_names) : json_array();

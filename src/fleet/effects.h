@@ -1,6 +1,7 @@
 /*
- * What a push would do that harms no verdict, and so is easily missed: a push replaces the last one
- * whole, so a short file ends checks, and broken nodes return. Start it as {0}. Pure. Any thread.
+ * The side effects of a push that make no verdict worse, and so are easy to miss. A push replaces
+ * the previous one entirely, so a shorter file can switch checks off and return broken nodes to
+ * service. Start it as {0}. Pure. Any thread.
  */
 #ifndef RIPSTOP_FLEET_EFFECTS_H
 #define RIPSTOP_FLEET_EFFECTS_H
@@ -12,11 +13,15 @@ struct effects {
 	json_t *returning; /* [NAME, ...] */
 };
 
-/* Takes an agent's own list. Returns 1 if that holds anything, 0 if not, -1 without memory. */
+/*
+ * Adds the list of dropped keys that an agent sent. Returns 1 if it is not empty, 0 if it is, and
+ * -1 without memory.
+ */
 int effects_add_unjudged(struct effects *effects, const char *node, const json_t *keys);
 /*
- * The same for an older agent, which gives no list, from its pushed texts; each may be NULL. The
- * node's files may still ask for what the push drops.
+ * An older agent sends no such list, so this derives it from the old and the new pushed text,
+ * either of which may be NULL. It is a guess, since the node's own files may still ask for what the
+ * push drops.
  */
 int effects_guess_unjudged(struct effects *effects, const char *node, const char *before,
 			   const char *after);

@@ -16,8 +16,8 @@ static void allow_more(void *arg, size_t node, struct http_call *call)
 }
 
 /*
- * As NTP does: the node read its clock at some point of the round trip, so the middle is wrong by
- * at most half of it. Rounding the stamps down to milliseconds adds up to two.
+ * Estimates the node's clock offset as NTP does. The node read its clock during the round trip, so
+ * the midpoint is off by at most half of that. Rounding the stamps to milliseconds adds up to 2 ms.
  */
 static int add_clock(json_t *evidence, const struct http_response *response)
 {

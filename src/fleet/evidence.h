@@ -1,4 +1,4 @@
-/* Gathers what each node knows of a job, and explains it as one. Any thread. */
+/* Gathers what each node knows of a job, and builds one explanation from it. Any thread. */
 #ifndef RIPSTOP_FLEET_EVIDENCE_H
 #define RIPSTOP_FLEET_EVIDENCE_H
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "fleet/tree.h"
 
-/* A wait may last for hours, and one lost answer must not end a node's. */
+/* A wait may last for hours, so a node is given up only after several lost answers in a row. */
 enum { POLL_SECONDS = 2, MOST_MISSES = 5 };
 
 enum { FAILED, IN_MAINTENANCE, IN_SERVICE };
@@ -18,7 +18,7 @@ static const struct outcome_word words[] = {
 	{0},
 };
 
-/* But for the first, these are an agent's words for the "progress" of a drain. */
+/* Except for the first, these match the agent's values for the "progress" of a drain. */
 enum { CANNOT_DRAIN = 1, NOT_KNOWN, DRAINING, EMPTY };
 static const struct outcome_word drain_words[] = {
 	{"failed", TONE_UNKNOWN}, {"cannot_drain", TONE_BAD}, {"unknown", TONE_UNKNOWN},
@@ -31,7 +31,7 @@ struct results {
 	int *misses; /* for each node: answers lost in a row */
 };
 
-/* To the minute, so that nodes that were told together fold together. */
+/* Times are rounded to the minute, so that nodes that started together share a line. */
 struct maintenance_text maintenance_remark(const json_t *maintenance)
 {
 	const char *reason = json_get_text(maintenance, "reason");
@@ -111,7 +111,7 @@ static void tell_of_wait(const struct maintenance_order *order, const struct out
 	json_decref(names);
 }
 
-/* It ends at the latest with the maintenance itself. */
+/* Waits until the nodes have no jobs, or until the maintenance ends. */
 static int await_empty(const struct fleet *fleet, const struct maintenance_order *order,
 		       struct results *results, struct error *err)
 {
@@ -138,7 +138,7 @@ static int await_empty(const struct fleet *fleet, const struct maintenance_order
 	return rc;
 }
 
-/* An older agent knows no "drain", so that is sent only when it is wanted. */
+/* An older agent refuses the member "drain", so it is sent only when it is true. */
 static void write_body(const struct maintenance_order *order, struct buf *body)
 {
 	json_t *json =

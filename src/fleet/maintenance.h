@@ -11,7 +11,8 @@ struct maintenance_order {
 	bool end;
 	bool drain;   /* also take the nodes out, and wait until they are empty */
 	bool no_wait; /* but do not wait */
-	void (*tell)(const char *format, ...) PRINTF_LIKE(1, 2); /* hears of the wait */
+	/* prints the progress of the wait */
+	void (*tell)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
 
 /*

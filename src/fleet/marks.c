@@ -26,7 +26,7 @@ const struct mark_text mark_texts[MARKS] = {
 	[MARK_NO_SPEC] = {"no_spec", "without a spec"},
 };
 
-/* The first release says this only in a note. */
+/* An agent of the first release reports this only in the text of a note. */
 static bool is_kept_out_by_other(const json_t *entry, const json_t *notes)
 {
 	for (size_t i = 0; i < json_array_size(notes); i++) {
@@ -39,7 +39,7 @@ static bool is_kept_out_by_other(const json_t *entry, const json_t *notes)
 	return false;
 }
 
-/* Adds what an agent of the first release leaves out, as far as it follows from the rest. */
+/* Derives the members that an agent of the first release does not send, where that is possible. */
 static json_t *complete_entry(json_t *entry, const json_t *notes)
 {
 	bool out = json_says(entry, "out");
@@ -87,7 +87,7 @@ bool entry_is_pretended(const json_t *entry)
 	       !json_says(entry, "really_out");
 }
 
-/* Of two schedulers that give one mark, the first speaks. */
+/* If both schedulers give the same mark, the first one's remark is kept. */
 static PRINTF_LIKE(3, 4) int add(json_t *marks, enum node_mark mark, const char *format, ...)
 {
 	char remark[REMARK_SIZE];
@@ -102,7 +102,7 @@ static PRINTF_LIKE(3, 4) int add(json_t *marks, enum node_mark mark, const char 
 	return json_object_set_new(marks, mark_texts[mark].name, json_text(remark));
 }
 
-/* Times are cut to the minute, so that nodes that went out together fold together. */
+/* Times are rounded to the minute, so that nodes that went out together share a line. */
 static int add_outage(json_t *marks, enum node_mark mark, const json_t *entry)
 {
 	const char *since = json_get_text(entry, "since"),

@@ -1,6 +1,7 @@
 /*
- * What a verdict does not say of a node: whether it takes jobs, and whether its agent could stop
- * that. It is read from GET /v1/status, of this release or the first. Pure. Any thread.
+ * A node's marks say what its verdict does not: whether it takes jobs, and whether its agent is
+ * able to take it out. They are read from GET /v1/status, of this release or the first. Pure. Any
+ * thread.
  */
 #ifndef RIPSTOP_FLEET_MARKS_H
 #define RIPSTOP_FLEET_MARKS_H
@@ -35,7 +36,7 @@ extern const struct mark_text {
  * the agent's entries that act, each with "really_out" and "counted". NULL without memory.
  */
 json_t *state_read(const struct answer *answer);
-/* Whether an entry of "enforce" is one that only a dry run has out. */
+/* Whether this entry of "enforce" has the node out only in a dry run. */
 bool entry_is_pretended(const json_t *entry);
 
 /* {mark's name: a remark, ...} for a state, which may be NULL. NULL without memory. */

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "fleet/tree.h"
 
-/* A longer host list pushes its own line out, and not all the others. */
+/* A longer host list overflows its own line, and does not widen the column for all lines. */
 enum { WIDEST_COLUMN = 40 };
 
 int outcomes_init(struct outcomes *outcomes, const struct targets *targets,

@@ -1,4 +1,7 @@
-/* A word and a remark for each node, with like ones folded together. Any thread, one at a time. */
+/*
+ * A result word and a remark for each node. Nodes with equal results are shown on one line. Any
+ * thread, one at a time.
+ */
 #ifndef RIPSTOP_FLEET_OUTCOMES_H
 #define RIPSTOP_FLEET_OUTCOMES_H
 
@@ -31,7 +34,7 @@ void outcomes_free(struct outcomes *outcomes);
 int outcomes_set(struct outcomes *outcomes, size_t node, int word, const char *remark);
 size_t outcomes_count(const struct outcomes *outcomes, int word);
 
-/* A line for each set of like nodes, worst first, and then the totals. */
+/* Writes a line for each set of nodes with equal results, worst first, and then the totals. */
 void outcomes_text(const struct outcomes *outcomes, bool colour, struct buf *out);
 /* The same sets: [{KEY: word, "hostlist", "count", "summary"}, ...] */
 json_t *outcomes_groups(const struct outcomes *outcomes, const char *key);

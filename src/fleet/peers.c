@@ -8,10 +8,12 @@
 #include "fleet/traits.h"
 #include "fleet/tree.h"
 
-/* What stands between a trait and its subject in a key. Neither holds one, as both are cleaned. */
+/* Separates a trait from its subject in a key. Both are cleaned, so neither contains a tab. */
 #define BETWEEN "\t"
 
-/* A count of errors is far out if it is this large, and this many times the peers' median. */
+/*
+ * An error count is an outlier if it is at least this large, and this many times the peers' median.
+ */
 static const struct measure {
 	const char *name, *unit;
 	double least, factor;
@@ -19,8 +21,8 @@ static const struct measure {
 
 /*
  * Each kind of hardware is {"nodes": [NAME], "settings": {KEY: {VALUE: [NAME]}}, "rates" and
- * "totals": {KEY: {NUMBER: [NAME]}}}. All of a node's mentions share one string, so a trait that
- * it has in common with others costs one pointer.
+ * "totals": {KEY: {NUMBER: [NAME]}}}. Every list refers to the same string for a node's name, so a
+ * value that the node shares with others costs one pointer.
  */
 struct peers {
 	json_t *kinds;
@@ -113,7 +115,7 @@ struct oddity {
 	size_t peers;
 };
 
-/* Answers come in any order, and a report should not. */
+/* Answers arrive in any order, and sorting makes the report repeatable. */
 static int by_name(const void *a, const void *b)
 {
 	return text_compare_natural(json_string_value(*(json_t *const *)a),
@@ -131,7 +133,7 @@ static int by_nodes(const void *a, const void *b)
 	return order;
 }
 
-/* The same difference on several parts of the same nodes is one entry of `found`. */
+/* If the same nodes differ in the same way on several parts, that is one entry of `found`. */
 static int add_oddity(json_t *found, const struct oddity *odd)
 {
 	const char *subject = strstr(odd->key, BETWEEN) + 1;
@@ -203,7 +205,7 @@ static int compare_readings(const void *a, const void *b)
 	return (first->number > second->number) - (first->number < second->number);
 }
 
-/* The lower one of two. Negative without memory. */
+/* For an even count, the lower of the two middle values. Negative without memory. */
 static double median_of(json_t *values)
 {
 	struct reading *readings = calloc(json_object_size(values) + 1, sizeof *readings);

@@ -1,7 +1,7 @@
 /*
- * Nodes of the same hardware, and the odd ones among them. A setting is odd if more than half of
- * the peers that have it agree on another value; without such a majority, every value is listed.
- * Pure. Any thread, one at a time for each set.
+ * Groups nodes by their hardware, and finds the outliers in each group. A setting is an outlier if
+ * more than half of the peers that have it agree on another value. Without such a majority, every
+ * value is listed. Pure. Any thread, one at a time for each set.
  */
 #ifndef RIPSTOP_FLEET_PEERS_H
 #define RIPSTOP_FLEET_PEERS_H

@@ -25,8 +25,8 @@ struct rollout {
 	json_t *undone;		   /* in a rollback, the push as record_find gives it */
 	json_t *texts;		   /* each text that a node has, once: {TEXT: TEXT} */
 	json_t *replaced;	   /* {NAME: what it has} of the nodes that are to change */
-	json_t *sound;		   /* as in the record */
-	bool *healthy;		   /* for each node: before the change */
+	json_t *sound;		   /* see "sound" in record.h */
+	bool *healthy;		   /* whether each node was healthy before the change */
 	size_t *nodes, node_count; /* those that are still to change */
 };
 
@@ -46,7 +46,9 @@ static const json_t *recorded(const struct rollout *rollout, size_t node)
 			       name_of(rollout, node));
 }
 
-/* NULL if the node is to have no pushed spec. An agent takes no text that says nothing. */
+/*
+ * The text to push to this node, or NULL to remove its pushed spec. An agent refuses an empty text.
+ */
 static const char *wanted(const struct rollout *rollout, size_t node)
 {
 	const char *earlier = json_string_value(recorded(rollout, node));
@@ -111,7 +113,7 @@ static int set_verdict(struct rollout *rollout, size_t node, int word, const cha
 	return set(rollout, node, word, remark);
 }
 
-/* Returns 1 if the node would be judged by less, 0 if not, and -1 without memory. */
+/* Returns 1 if the push would switch off checks on the node, 0 if not, and -1 without memory. */
 static int note_effects(struct rollout *rollout, const struct answer *answer, bool returns)
 {
 	struct effects *effects = &rollout->push->effects;
@@ -144,9 +146,14 @@ static int on_trial(void *arg, const struct answer *answer)
 	    (!loses && is_healthy(current) &&
 	     json_object_set_new(rollout->sound, name, json_true()) < 0))
 		return -1;
-	/* A node that does not say how it is may well be healthy. */
+	/*
+	 * A node that reports no current verdict is treated as healthy, which is the cautious
+	 * choice.
+	 */
 	rollout->healthy[answer->node] = current < 0 || is_healthy(current);
-	/* To find again the faults that a push hid is what its rollback is for. */
+	/*
+	 * A rollback is meant to bring back the faults that the push hid, so those do not stop it.
+	 */
 	if (rollout->undone && !json_object_get(json_object_get(rollout->undone, "sound"), name))
 		rollout->healthy[answer->node] = false;
 	if (rollout->healthy[answer->node] && !is_healthy((int)read.verdict))
@@ -169,7 +176,7 @@ static int on_changed(void *arg, const struct answer *answer)
 			   &read);
 }
 
-/* A node that did not take the spec gives a verdict too, which must not pass for success. */
+/* A node that did not take the spec also reports a verdict, which must not count as success. */
 static int on_looked_again(void *arg, const struct answer *answer)
 {
 	const struct rollout *rollout = arg;
@@ -229,7 +236,7 @@ static void list_pending(struct rollout *rollout)
 	}
 }
 
-/* Returns whether it stops. */
+/* Returns whether the push stops. */
 static bool stop_for(struct push *push, int word, const char *what, const char *advice)
 {
 	size_t count = outcomes_count(&push->outcomes, word);
@@ -270,7 +277,10 @@ static int run_batches(struct rollout *rollout, struct error *err)
 		if (stop_for(push, HARMED, "stopped being healthy",
 			     "Undo the push with --rollback, or go on with --force."))
 			break;
-		/* They all answered a moment ago, so the spec itself may be what ends them. */
+		/*
+		 * These nodes all answered a moment ago, so the spec itself may have stopped their
+		 * agents.
+		 */
 		if (failed - failed_before == count &&
 		    stop_for(push, FAILED, "failed, among them a whole batch",
 			     "Look at their agents, then run this again."))

@@ -1,6 +1,6 @@
 /*
- * Rolls a spec out, or back: it reads what each node has, asks each what would become of it,
- * records what will be replaced, and only then changes anything, a batch at a time. Any thread.
+ * Rolls a spec out, or back. It reads each node's pushed spec, asks each node for a dry run,
+ * records what will be replaced, and only then changes the nodes, a batch at a time. Any thread.
  */
 #ifndef RIPSTOP_FLEET_PUSH_H
 #define RIPSTOP_FLEET_PUSH_H
@@ -15,13 +15,14 @@ struct push {
 	const char *record; /* the path of the record of pushes */
 	bool rollback;
 	bool dry_run;
-	bool force; /* go on although nodes are harmed, refuse it, or have had another push since */
+	bool force; /* go on even if nodes get worse, refuse the spec, or have had a later push */
 	int64_t batch;
-	int64_t pause; /* after each batch, before its nodes are looked at again */
-	void (*tell)(const char *format, ...) PRINTF_LIKE(1, 2); /* hears of each batch */
-	/* Hears of the effects, if there are any, before anything is changed. */
+	int64_t pause; /* after each batch, before its verdicts are checked again */
+	/* prints the progress of each batch */
+	void (*tell)(const char *format, ...) PRINTF_LIKE(1, 2);
+	/* Prints the side effects, if there are any, before anything is changed. */
 	void (*warn)(const char *lines);
-	/* If not NULL, it is asked after that, and may call the push off. */
+	/* If not NULL, it is called after `warn`, and cancels the push by returning false. */
 	bool (*confirm)(void);
 
 	/* Results. The caller frees the outcomes and the effects, after a failure too. */

@@ -61,7 +61,7 @@ static json_t *load(const char *path, struct error *err)
 	return record;
 }
 
-/* The list's length if there is none. */
+/* Returns the length of the list if the spec is not in it. */
 static size_t index_of_push(const json_t *pushes, const char *spec)
 {
 	size_t i = 0;

@@ -1,12 +1,12 @@
 /*
- * What each of the last pushes replaced on each node, so that it can be rolled back. The file is
+ * Records what each recent push replaced on each node, so that it can be rolled back.
  *
- *   {"version": 1, "pushes": [{"spec": TEXT, "earlier": [TEXT or null, ...],
- *                              "nodes": {NAME: index in "earlier"}, "sound": {NAME: true}}, ...]}
+ * The file is {"version": 1, "pushes": [{"spec": TEXT, "earlier": [TEXT or null, ...], "nodes":
+ * {NAME: index in "earlier"}, "sound": {NAME: true}}, ...]}, with the newest push last. A null
+ * stands for no pushed spec. "sound" is optional. It lists the nodes that were healthy before the
+ * push and lost no checks by it, so a rollback should find no fault on them.
  *
- * with the newest push last; null stands for no pushed spec. "sound", which may be missing, holds
- * the nodes that were healthy before the push and are judged by no less since, so that a rollback
- * should find no fault on them. Any thread, and several processes.
+ * Any thread, and several processes.
  */
 #ifndef RIPSTOP_FLEET_RECORD_H
 #define RIPSTOP_FLEET_RECORD_H

@@ -8,8 +8,8 @@
 #include "base/json.h"
 
 /*
- * An object of those of `members` that are there. Of the others, only the nesting is checked.
- * A NUL must follow the text.
+ * Returns an object with those of `members` that the text has. Other members are skipped, and only
+ * their nesting is checked. A NUL must follow the text.
  */
 json_t *skim_object(const char *text, size_t len, const char *const *members, struct error *err);
 

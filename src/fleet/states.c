@@ -71,7 +71,10 @@ static int note_since(json_t *entries, const json_t *event)
 	return rc;
 }
 
-/* If the events fill more than a page, the latest is not among them, and the time stays unknown. */
+/*
+ * If the events fill more than one page, the latest is not in this answer, and the time stays
+ * unknown.
+ */
 static int on_outages(void *states, const struct answer *answer)
 {
 	const json_t *events = json_object_get(answer->json, "events");

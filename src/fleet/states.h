@@ -13,10 +13,16 @@ int states_init(struct states *states, const struct fleet *fleet, struct error *
 void states_free(struct states *states);
 /* Takes a node's answer to GET /v1/status. -1 without memory. */
 int states_add(struct states *states, const struct answer *answer);
-/* After the last answer. It asks older agents for what they left out, and applies the breaker. */
+/*
+ * Call it after the last answer. It asks older agents for what they left out, and applies the
+ * breaker.
+ */
 int states_finish(struct states *states, struct error *err);
 
-/* Nodes with like marks, most urgent first: [{"mark", "hostlist", "count", "summary"}, ...] */
+/*
+ * Groups the nodes that have equal marks, most urgent first: [{"mark", "hostlist", "count",
+ * "summary"}, ...]
+ */
 json_t *states_groups(const struct states *states);
 
 #endif

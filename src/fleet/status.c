@@ -12,7 +12,7 @@ static int on_status(void *states, const struct answer *answer)
 	return states_add(states, answer);
 }
 
-/* The entry that keeps the node out or, failing that, one that would. */
+/* The entry that keeps the node out or, if there is none, one that is about to. */
 static const json_t *outage_of(const json_t *state)
 {
 	const json_t *entries = json_object_get(state, "enforce"), *outage = NULL;

@@ -17,7 +17,7 @@ struct loss {
 	char switch_id[NAME_SIZE], switch_name[NAME_SIZE]; /* empty if the far end is not known */
 };
 
-/* "" if the finding is not about a lost link. A group that has one port to blame names it. */
+/* The port whose link was lost, or "" if the finding is about something else. */
 static const char *rail_lost(const struct finding *finding)
 {
 	if (!(finding->code->flags & CODE_LINK_LOST))
@@ -46,8 +46,10 @@ int losses_add(struct losses *losses, const char *node, const json_t *findings, 
 	return 0;
 }
 
-/* Links share a switch if their far ends say so or, where those are not known, if they share a
- * rail. */
+/*
+ * Two links are on the same switch if their far ends say so. Where far ends are unknown, links of
+ * the same rail are assumed to be.
+ */
 static int compare_switches(const struct loss *a, const struct loss *b)
 {
 	int order = strcmp(a->switch_id, b->switch_id);

@@ -89,7 +89,7 @@ static void cut_off_settings(char *line)
 	}
 }
 
-/* This includes a byte-order mark. */
+/* Replaces unusual spaces, and a byte-order mark, with ordinary spaces. */
 static void blank_out_unusual_spaces(char *text)
 {
 	for (; *text; text++)
@@ -109,7 +109,10 @@ int targets_add_lines(struct targets *targets, const char *text, size_t len, con
 	for (unsigned number = 1; rc == 0 && rest; number++) {
 		char *line = strsep(&rest, "\r\n");
 
-		/* The copy has lost the byte that ended the line, and the text has not. */
+		/*
+		 * strsep has overwritten the line's end in the copy, so look for a CR in the
+		 * original text.
+		 */
 		if (rest && *rest == '\n' && text[rest - copy - 1] == '\r')
 			rest++;
 		line[strcspn(line, "#")] = '\0';
@@ -127,7 +130,7 @@ static int compare_names(const void *a, const void *b)
 	return text_compare_natural(*(char *const *)a, *(char *const *)b);
 }
 
-/* Of two with one name, the one whose address a scheduler gave comes first. */
+/* If two targets have the same name, the one with an address from a scheduler sorts first. */
 static int compare_targets(const void *a, const void *b)
 {
 	const struct target *first = a, *second = b;

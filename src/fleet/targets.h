@@ -16,7 +16,7 @@ struct targets {
 	size_t count;
 };
 
-/* A NULL address is the name. One that could be read as more than a host and a port is refused. */
+/* A NULL address means the name. An address that holds more than a host and a port is refused. */
 int targets_add(struct targets *targets, const char *name, const char *address, struct error *err);
 int targets_add_list(struct targets *targets, const char *hostlist, struct error *err);
 /* Host lists, on any number of lines, with comments after '#'. `file` is for messages. */

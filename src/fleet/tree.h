@@ -1,4 +1,4 @@
-/* Small steps in building JSON trees. Each gives NULL without memory. Any thread. */
+/* Helpers for building JSON trees. Each returns NULL without memory. Any thread. */
 #ifndef RIPSTOP_FLEET_TREE_H
 #define RIPSTOP_FLEET_TREE_H
 

@@ -12,7 +12,7 @@ static bool are_findings(const json_t *findings)
 	return json_is_array(findings);
 }
 
-/* A group's name alone would not tell which cable to walk to. */
+/* Adds the port to blame, since a group's name alone does not say which cable to check. */
 static void name_finding(struct node_verdict *read, const json_t *finding)
 {
 	const char *code = json_get_text(finding, "code");
@@ -24,7 +24,10 @@ static void name_finding(struct node_verdict *read, const json_t *finding)
 		TEXT_APPEND(read->summary, " (%.64s)", device);
 }
 
-/* Agents list findings in one order, so like nodes get like summaries. Notes play no part. */
+/*
+ * All agents sort findings alike, so nodes with the same faults get the same summary. Findings of
+ * the severity `info` are left out.
+ */
 static void summarise(struct node_verdict *read, const json_t *findings)
 {
 	size_t count = 0;

@@ -1,4 +1,4 @@
-/* What an agent's answer says of its node, in one line. Pure. Any thread. */
+/* Sums up an agent's verdict in one line. Pure. Any thread. */
 #ifndef RIPSTOP_FLEET_VERDICT_H
 #define RIPSTOP_FLEET_VERDICT_H
 

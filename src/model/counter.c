@@ -20,7 +20,10 @@ static const struct {
 	{"port_xmit_discards", 16},
 	{"VL15_dropped", 16},
 	{"port_xmit_wait", 32},
-	/* Without extended counters. A wide one all but never rests on exactly this value. */
+	/*
+	 * These are 32 bits wide on an adapter without extended counters. A 64-bit counter almost
+	 * never has exactly this value.
+	 */
 	{"port_rcv_data", 32},
 	{"port_xmit_data", 32},
 	{"port_rcv_packets", 32},
@@ -29,7 +32,7 @@ static const struct {
 
 static bool at_maximum(const struct counter *counter, uint64_t value)
 {
-	/* Every maximum is a run of ones, which spares most counters the search. */
+	/* Every maximum has all of its bits set, so most values need no search of the table. */
 	if (counter->source != FROM_COUNTERS || !value || (value & (value + 1)))
 		return false;
 	for (size_t i = 0; i < COUNT(narrow); i++)
@@ -46,8 +49,8 @@ bool counter_saturated(const struct counter *counter)
 bool counter_growth(const struct counter *counter, uint64_t before, uint64_t *growth)
 {
 	/*
-	 * A 32-bit counter that wrapped looks like one that was reset. Giving up that one interval
-	 * is better than a spike of up to four billion.
+	 * A 32-bit counter that wrapped looks the same as a counter that was reset. Losing one
+	 * interval is better than reporting a false jump of up to four billion.
 	 */
 	if (!counter->known || counter->value < before || at_maximum(counter, before))
 		return false;

@@ -16,7 +16,7 @@ enum counter_source {
 
 struct counter {
 	uint64_t value;
-	double rate; /* a second, between the last two readings; negative if unknown */
+	double rate; /* per second, between the last two readings; negative if unknown */
 	char name[COUNTER_NAME_SIZE];
 	uint8_t source;
 	bool known;

@@ -20,8 +20,9 @@ json_t *event_create(const char *kind, int64_t wall, const char *message);
 json_t *event_of_finding(const char *kind, int64_t wall, const struct finding *finding);
 
 /*
- * Findings alarm by themselves. Any other event can start or end an alarm too, with these: the
- * alarm is known by its name ("RipstopWatchStalled") and subject, and says the event's message.
+ * Findings raise alarms by themselves. These functions make any other event start or end an alarm.
+ * The alarm is identified by its name ("RipstopWatchStalled") and subject, and carries the event's
+ * message.
  */
 int event_start_alarm(json_t *event, const char *name, const char *subject, enum severity severity);
 int event_end_alarm(json_t *event, const char *name, const char *subject);
@@ -39,7 +40,9 @@ struct user_count {
 	size_t count;
 };
 
-/* The user who has most in a list, from the index `first` on; {EVENT_NO_USER, 0} if none has any.
+/*
+ * The user with the most events in the list, from the index `first` on. It is {EVENT_NO_USER, 0} if
+ * no event has a user.
  */
 struct user_count events_busiest_user(const json_t *events, size_t first);
 

@@ -23,9 +23,11 @@ struct finding {
 	char message[768]; /* follows the subject: "runs at 200 Gb/s; group compute needs 400" */
 	char action[256];  /* a sentence */
 	char clears[96];   /* for one that does not clear by itself: "at a reboot, or by..." */
-	int64_t since;	   /* wall clock; 0 from one look */
+	int64_t since;	   /* wall clock; 0 without an agent */
 	enum repair repair;
-	/* Set only on evidence that no spec, switch or job can produce. The breaker relies on it.
+	/*
+	 * The hardware has failed, by evidence that no spec, switch or job can produce. The breaker
+	 * relies on this.
 	 */
 	bool broken;
 	int xid; /* from the kernel's log, or 0 */
@@ -54,7 +56,10 @@ struct judgement {
 	struct findings findings; /* worst first */
 	bool has_spec;
 	bool in_boot_grace;
-	/* Against the judgement before. One whose severity changed is raised again. */
+	/*
+	 * The changes since the previous judgement. A finding whose severity changed is raised
+	 * again.
+	 */
 	struct findings raised, cleared;
 };
 
@@ -82,7 +87,7 @@ json_t *words_to_json(const char *words);
 
 /* NULL without memory. */
 json_t *finding_to_json(const struct finding *finding);
-/* Its texts come out clean. Fails for a code or severity that this version does not know. */
+/* Cleans the finding's texts. Fails for a code or severity that this release does not know. */
 int finding_from_json(struct finding *finding, const json_t *json);
 /* JSON's null if nothing is known of it. */
 json_t *far_end_to_json(const struct far_end *far_end);

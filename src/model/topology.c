@@ -29,7 +29,10 @@ const struct pci_function *pci_common_bridge(const struct snapshot *snapshot,
 
 bool pci_is_emulated(const struct pci_function *function)
 {
-	/* QEMU's are in its hw/pci-bridge. Red Hat and VMware make no bridge of silicon. */
+	/*
+	 * The ids of emulated bridges. QEMU's are in its hw/pci-bridge. Red Hat and VMware make no
+	 * physical bridge, so all of theirs count.
+	 */
 	static const struct {
 		int vendor, id;
 	} bridges[] = {
@@ -53,7 +56,7 @@ bool pci_upstream_is_hidden(const struct snapshot *snapshot, const struct pci_fu
 
 enum { VENDOR_ATI = 0x1002, VENDOR_AMD = 0x1022 };
 
-/* AMD's root ports have the same vendor, but no parent. */
+/* AMD's root ports have the same vendor id as a GPU's switch ports, but they have no parent. */
 static bool is_amd_switch_port(const struct pci_function *function)
 {
 	return function && function->parent != UNKNOWN &&
@@ -192,7 +195,10 @@ static bool is_ethernet(const struct device *device)
 	return device->port_count && device->ports[0].link_layer == LINK_ETHERNET;
 }
 
-/* The `turn`th of the adapters that serve the GPU equally well; `ties` is how many there are. */
+/*
+ * Returns number `turn` among the adapters that serve the GPU equally well, and their count in
+ * `ties`.
+ */
 static const struct device *nearest(const struct snapshot *snapshot, const struct pci_function *gpu,
 				    size_t turn, size_t *ties)
 {
@@ -210,7 +216,10 @@ static const struct device *nearest(const struct snapshot *snapshot, const struc
 		gain = best ? distance(snapshot, gpu, best) - distance(snapshot, gpu, function) : 1;
 		if (best && gain == 0)
 			gain = capacity(function) - capacity(best);
-		/* A cloud VM shows no distances, and its Ethernet card is the front end. */
+		/*
+		 * A cloud VM hides the PCIe distances, and its Ethernet card is for front-end
+		 * traffic, not for GPUs.
+		 */
 		if (chosen && gain == 0 && pci_upstream_is_hidden(snapshot, function))
 			gain = is_ethernet(chosen) - is_ethernet(device);
 		if (gain > 0) {

@@ -15,7 +15,9 @@ const struct pci_function *pci_common_bridge(const struct snapshot *snapshot,
 					     const struct pci_function *a,
 					     const struct pci_function *b);
 
-/* Whether a hypervisor made this bridge up, and so its link's speed and width too. */
+/*
+ * Whether a hypervisor emulates this bridge, in which case its link's speed and width are not real.
+ */
 bool pci_is_emulated(const struct pci_function *function);
 /* Whether the function is passed to a virtual machine, which hides the real bridge above it. */
 bool pci_upstream_is_hidden(const struct snapshot *snapshot, const struct pci_function *function);
@@ -32,8 +34,9 @@ bool pci_link_is_slow(const struct snapshot *snapshot, const struct pci_function
 bool pci_link_is_narrow(const struct snapshot *snapshot, const struct pci_function *end);
 
 /*
- * The least that any link between the function and its root port can do, in GT/s or in lanes. A
- * link whose best is unknown counts with its present value. UNKNOWN if any link's value is.
+ * The bottleneck between the function and its root port: the lowest of the links' best speeds in
+ * GT/s, or of their best widths. A link whose best is unknown counts with its present value. It is
+ * UNKNOWN if any link has neither.
  */
 double pci_path_limit(const struct snapshot *snapshot, const struct pci_function *function,
 		      bool width);

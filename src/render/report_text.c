@@ -23,7 +23,7 @@ static void add_clause(char line[LINE_SIZE], const char *label, const char *valu
 		text_append(line, LINE_SIZE, "%s%s%s", line[0] ? ", " : "", label, value);
 }
 
-/* `affects` names adapters and GPUs alike; only a GPU's name is an address. */
+/* `affects` lists both adapters and GPUs. A GPU is listed by its address, which has a colon. */
 static void add_affected(char line[LINE_SIZE], const struct finding *finding)
 {
 	char words[sizeof finding->affects], adapters[sizeof words] = "", gpus[sizeof words] = "";

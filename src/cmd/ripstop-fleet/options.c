@@ -27,7 +27,7 @@ static int check_range(const char *flag, int64_t value, int64_t most, struct err
 	return error_set(err, "--%s: expected 1 to %" PRId64 ", saw %" PRId64, flag, most, value);
 }
 
-/* A file that is missing would otherwise be blamed on every node. */
+/* Checks the TLS files first, or a missing one would be reported as a failure of every node. */
 static int check_tls(struct fleet *fleet, struct error *err)
 {
 	const char *files[] = {fleet->ca, fleet->cert, fleet->key};
@@ -107,7 +107,7 @@ static int settle_targets(const struct options *options, struct targets *targets
 	return rc == 0 && !targets->count ? error_set(err, "that choice holds no node") : rc;
 }
 
-/* The last few are shown one by one, since those are the ones that are waited for. */
+/* The last few answers are counted one by one, since the user is then waiting for those. */
 static void show_progress(const char *doing, size_t done, size_t count)
 {
 	if (done == count)

@@ -11,7 +11,7 @@
 #include "fleet/push.h"
 #include "spec/changes.h"
 
-/* The agents judge what it means. What is not even YAML need not trouble them all. */
+/* Checks only that the text is YAML, to spare the agents an obvious error. They check the rest. */
 static int read_spec(const char *path, struct buf *text, struct error *err)
 {
 	struct yaml *documents;
@@ -42,13 +42,13 @@ static int default_record(char *path, size_t size, struct error *err)
 	return 0;
 }
 
-/* Not through the log, which would cut a long list of nodes short. */
+/* Writes straight to standard error, because the log would cut a long list of nodes short. */
 static void warn_of_effects(const char *lines)
 {
 	fprintf(stderr, "%s", lines);
 }
 
-/* Standard input may have held the spec or the nodes, and then the terminal is asked directly. */
+/* Asks on the terminal itself, because standard input may have carried the spec or the nodes. */
 static bool ask_terminal(void)
 {
 	FILE *terminal = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");

@@ -105,7 +105,9 @@ static int add_kube_node(const json_t *node, void *choice, struct error *err)
 			err);
 }
 
-/* As kubectl chooses, but of several files in KUBECONFIG only the first is read. */
+/*
+ * Chooses the kubeconfig as kubectl does, but reads only the first of several files in KUBECONFIG.
+ */
 static struct kube *open_kube(const char *given, struct error *err)
 {
 	const char *listed = getenv("KUBECONFIG"), *home = getenv("HOME");
@@ -144,7 +146,7 @@ int schedulers_add(const struct options *options, struct targets *targets, struc
 {
 	struct choice choice = {options, targets};
 
-	/* An unset shell variable must not come to mean every node. */
+	/* An empty value, as from an unset shell variable, must not select every node. */
 	if (text_equal(options->partition, "") || text_equal(options->selector, ""))
 		return error_set(err, "--%s is empty",
 				 text_equal(options->partition, "") ? "partition" : "selector");

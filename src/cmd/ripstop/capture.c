@@ -24,7 +24,7 @@ static int save(struct buf *text, const char *folder, const char *file, struct e
 	return rc;
 }
 
-/* The layers merged into one, so that the capture needs nothing else to give the same verdict. */
+/* Saves the layers merged into one file, so that the capture alone gives the same verdict. */
 static int save_spec(const struct spec *spec, const char *folder, struct error *err)
 {
 	struct buf text = {0};
@@ -33,7 +33,10 @@ static int save_spec(const struct spec *spec, const char *folder, struct error *
 	return save(&text, folder, SPEC_FILE, err);
 }
 
-/* In the form of /dev/kmsg, with one priority for all, since nothing reads that. */
+/*
+ * Saves the log in the format of /dev/kmsg. Every record gets the same priority, since no rule uses
+ * it.
+ */
 static int save_log(const struct kernel_log *log, const char *folder, struct error *err)
 {
 	struct buf text = {0};
@@ -44,7 +47,8 @@ static int save_log(const struct kernel_log *log, const char *folder, struct err
 	return save(&text, folder, "/dev/kmsg", err);
 }
 
-static int finish(const struct oneshot *oneshot, void *folder, struct buf *out, struct buf *messages)
+static int finish(const struct oneshot *oneshot, void *folder, struct buf *out,
+		  struct buf *messages)
 {
 	struct error err;
 

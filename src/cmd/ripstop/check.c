@@ -40,7 +40,7 @@ static int report(const struct oneshot *oneshot, void *arg, struct buf *out, str
 	return (int)oneshot->judgement->verdict;
 }
 
-/* Whoever reads our output still gets a verdict. */
+/* Prints an unknown verdict, so that a script that reads our output still gets one. */
 static int report_failure(const struct error *err, struct format *format, struct buf *out)
 {
 	struct judgement judgement = {.verdict = VERDICT_UNKNOWN};

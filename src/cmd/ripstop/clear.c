@@ -27,7 +27,7 @@ static void describe_standing(const json_t *standing, struct buf *out)
 	buf_putc(out, '\n');
 }
 
-/* Returns the exit status: 1 unless something was cleared and nothing came back. */
+/* Returns the exit status: 0 if something was cleared and none of it was raised again, else 1. */
 static int tell(const json_t *reply, const char *code, const char *subject)
 {
 	const json_t *open = json_object_get(reply, "still_open");

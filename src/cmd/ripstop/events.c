@@ -106,7 +106,7 @@ static int list(struct listing *listing)
 	return cli_print(&out, 0);
 }
 
-/* Since ids only grow, it goes on where it was when an agent that has gone comes back. */
+/* Event ids only grow, so following goes on at the right place after a restart of the agent. */
 static int follow(struct listing *listing)
 {
 	bool reached = false, away = false;

@@ -23,7 +23,7 @@ struct options {
 	char state_dir[PATH_MAX];
 };
 
-/* Slurm throws a prolog's output away, so what matters also goes to the system's log. */
+/* Slurm discards a prolog's output, so this also writes to the system log. */
 static void say(int priority, const char *text)
 {
 	char clean[2048];
@@ -125,7 +125,10 @@ static void tell_agent(const struct options *options, json_t *events)
 	json_decref(body);
 }
 
-/* The agent's briefing names the node too, but the command line and slurmd know better. */
+/*
+ * The agent also reports a node name, but the command line and slurmd's environment take
+ * precedence.
+ */
 static int name_node(struct gate *gate, const struct options *options, struct error *err)
 {
 	const char *node = options->node ? options->node : getenv("SLURMD_NODENAME");
@@ -142,7 +145,7 @@ static int get_facts(struct gate *gate, struct error *err)
 	return name_node(gate, options, err);
 }
 
-/* The job's owner will ask later why it ran there, so this goes to the journal too. */
+/* Records that a job was admitted to an unfit node, since its owner may later ask why. */
 static void record_admission(struct gate *gate)
 {
 	const char *job = getenv("SLURM_JOB_ID");
@@ -219,7 +222,10 @@ int cmd_gate(int argc, char **argv)
 	struct error err;
 
 	cli_parse(&cli, argc, argv);
-	/* A prolog that fails for any other cause drains the node for good, as "Prolog error". */
+	/*
+	 * Slurm would drain the node for good, as "Prolog error", so a failure of the gate itself
+	 * lets the job run.
+	 */
 	if (configure(&gate, &options, &config, &err) < 0 || run(&gate, &options, &err) < 0)
 		say(LOG_ERR, err.text);
 	json_decref(gate.events);

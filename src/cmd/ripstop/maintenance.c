@@ -48,7 +48,7 @@ static int tell(const json_t *reply)
 	return cli_print(&out, 0);
 }
 
-/* An older agent knows no "drain", so that is sent only when it is wanted. */
+/* An older agent refuses the member "drain", so it is sent only when it is true. */
 static json_t *start(const struct order *order, struct error *err)
 {
 	json_t *body =
@@ -90,7 +90,10 @@ static int check_order(const struct order *order, struct error *err)
 	return order->no_wait && !order->drain ? error_set(err, "--no-wait needs --drain") : 0;
 }
 
-/* Prints each change, and leaves the last answer in `reply`. It ends with the maintenance. */
+/*
+ * Prints each change of progress, and leaves the last answer in `reply`. The wait ends at the
+ * latest when the maintenance does.
+ */
 static int await_drain(const char *socket, json_t **reply, struct error *err)
 {
 	for (int misses = 0; text_equal(drain_says(*reply, "progress"), "draining");) {

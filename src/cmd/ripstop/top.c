@@ -91,7 +91,8 @@ static void follow(const char *socket, int64_t interval, const struct termios *b
 	signals = signalfd(-1, &ending, SFD_CLOEXEC);
 	keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
 	keys.c_cc[VSUSP] = keys.c_cc[VQUIT] =
-		_POSIX_VDISABLE; /* they would leave the screen ours */
+		/* these keys would stop the program without restoring the screen */
+		_POSIX_VDISABLE;
 	tcsetattr(STDIN_FILENO, TCSANOW, &keys);
 	file_write_all(STDOUT_FILENO, ENTER, strlen(ENTER));
 	do {

@@ -1,4 +1,4 @@
-/* Each page has an object file to itself, so that a program carries only those that it writes. */
+/* Each page has its own object file, so that a program links only the pages that it writes. */
 #include "render/html/html.h"
 #include "render/html/page.h"
 

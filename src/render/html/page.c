@@ -12,7 +12,10 @@ static void put_text(struct buf *out, const char *text)
 	}
 }
 
-/* Only a '<' can end a script element or change how it is read, and JSON has it only in strings. */
+/*
+ * Escapes '<', the only character that can end a script element or change how it is parsed. In JSON
+ * it occurs only inside strings.
+ */
 static void put_data(struct buf *out, const char *json)
 {
 	for (const char *mark; (mark = strchr(json, '<')); json = mark + 1) {

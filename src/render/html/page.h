@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 
-/* What stands around the two things that differ from report to report. */
+/* The fixed text of a page, around the two parts that differ between reports. */
 struct page {
 	const char *before_plain, *before_data, *rest;
 };

@@ -50,7 +50,10 @@ static bool belongs(const struct counter *counter, const struct family *family)
 	return counter->source == family->source && text_equal(counter->name, family->file);
 }
 
-/* A node's ports tend to have the same counters, so `hint` is where the last port had this one. */
+/*
+ * A node's ports usually have the same counters, so the search starts at `hint`, the counter's
+ * index in the previous port.
+ */
 static const struct counter *find(const struct port *port, const struct family *family,
 				  size_t *hint)
 {
