@@ -43,7 +43,18 @@ static bool is_overridden(const char *variable, const char *const *extra)
 	return false;
 }
 
-static const char **make_environment(const char *const *extra)
+static bool is_unset(const char *variable, const char *const *globs)
+{
+	char name[256];
+
+	TEXT_FORMAT(name, "%.*s", (int)strcspn(variable, "="), variable);
+	for (; globs && *globs; globs++)
+		if (text_glob(*globs, name))
+			return true;
+	return false;
+}
+
+static const char **make_environment(const char *const *extra, const char *const *unset)
 {
 	size_t own = 0, added = 0, count = 0;
 	const char **env;
@@ -57,7 +68,7 @@ static const char **make_environment(const char *const *extra)
 	for (size_t i = 0; i < added; i++)
 		env[count++] = extra[i];
 	for (size_t i = 0; i < own; i++)
-		if (!is_overridden(environ[i], extra))
+		if (!is_overridden(environ[i], extra) && !is_unset(environ[i], unset))
 			env[count++] = environ[i];
 	return env;
 }
@@ -65,7 +76,7 @@ static const char **make_environment(const char *const *extra)
 /* Returns an errno value. The child leads a process group, and has default signal handling. */
 static int start(const struct spawn *spawn, const int streams[3], pid_t *pid)
 {
-	const char **env = make_environment(spawn->env);
+	const char **env = make_environment(spawn->env, spawn->unset);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	char path[PATH_MAX];
@@ -187,7 +198,9 @@ int spawn_run(struct spawn *spawn, struct error *err)
 	if (input < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0)
 		problem = errno;
 	else
-		problem = start(spawn, (int[]){input, out[1], errors[1]}, &pid);
+		problem = start(spawn,
+				(int[]){input, out[1], spawn->merge_errors ? out[1] : errors[1]},
+				&pid);
 	file_close(input);
 	file_close(out[1]);
 	file_close(errors[1]);

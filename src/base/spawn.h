@@ -10,9 +10,11 @@
 #include "base/buf.h"
 
 struct spawn {
-	const char *const *argv; /* a bare name is looked for in PATH, then in the usual folders */
-	const char *const *env;	 /* NAME=VALUE on top of our own; NULL-terminated, or NULL */
-	const char *input;	 /* its standard input; NULL for none */
+	const char *const *argv;  /* a bare name is looked for in PATH, then in the usual folders */
+	const char *const *env;	  /* NAME=VALUE on top of our own; NULL-terminated, or NULL */
+	const char *const *unset; /* globs for those of our variables that it does not get */
+	const char *input;	  /* its standard input; NULL for none */
+	bool merge_errors;	  /* its standard error goes into `output` too */
 	int64_t timeout;
 	size_t output_limit;	   /* 0 for 1 MiB */
 	const atomic_bool *cancel; /* if not NULL, setting it ends the program within 100 ms */
