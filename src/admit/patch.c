@@ -137,8 +137,8 @@ static bool entry_holds(const json_t *entry, const char *value)
 }
 
 /* Returns whether the container has the variable. A name may repeat, so all are replaced. */
-static bool settle_own(struct patch *patch, const struct container *container,
-		       const struct setting *setting, const char *value)
+static bool replace_existing(struct patch *patch, const struct container *container,
+			     const struct setting *setting, const char *value)
 {
 	bool found = false;
 
@@ -158,7 +158,7 @@ static bool settle_own(struct patch *patch, const struct container *container,
 static void patch_container(struct patch *patch, struct container *container,
 			    const struct job_env *env)
 {
-	bool has_unseen = json_array_size(json_object_get(container->json, "envFrom")) > 0;
+	bool has_env_from = json_array_size(json_object_get(container->json, "envFrom")) > 0;
 	struct buf value = {0};
 	char left_out[128] = "";
 
@@ -168,9 +168,9 @@ static void patch_container(struct patch *patch, struct container *container,
 		buf_reset(&value);
 		escape(setting->value, &value);
 		patch->operations.failed |= value.failed;
-		if (settle_own(patch, container, setting, buf_text(&value)))
+		if (replace_existing(patch, container, setting, buf_text(&value)))
 			continue;
-		if (has_unseen && !setting->force)
+		if (has_env_from && !setting->force)
 			TEXT_APPEND(left_out, "%s%s", left_out[0] ? ", " : "", setting->name);
 		else
 			add_entry(patch, container, setting->name, buf_text(&value));

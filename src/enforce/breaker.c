@@ -11,20 +11,20 @@
 #define ALWAYS_ALLOWED 2
 #define COUNTS_A_SECOND 10 /* by all waiting nodes together */
 /* This many other nodes, each within this time of ours, are more than chance. */
-#define SWITCH_WITNESSES 2
+#define SWITCH_PEERS 2
 #define SWITCH_WINDOW MINUTE
 
 int census_add(struct census *census, const char *name, const struct mark *mark, struct error *err)
 {
 	struct reason reason = reason_parse(mark->reason);
-	struct absentee *absentee = ARRAY_PUSH(census->out, census->count);
+	struct out_node *out_node = ARRAY_PUSH(census->out, census->count);
 
-	if (!absentee)
+	if (!out_node)
 		return error_no_memory(err);
-	TEXT_SET(absentee->name, name);
-	absentee->since = mark->since;
-	absentee->broken = reason.broken;
-	absentee->from_switch = cause_is(reason.fault, CODE_FROM_SWITCH);
+	TEXT_SET(out_node->name, name);
+	out_node->since = mark->since;
+	out_node->broken = reason.broken;
+	out_node->from_switch = cause_is(reason.fault, CODE_FROM_SWITCH);
 	return 0;
 }
 
@@ -55,16 +55,16 @@ size_t census_count_broken(const struct census *census)
 
 bool census_blames_switch(const struct census *census, const char *name, int64_t since)
 {
-	size_t witnesses = 0;
+	size_t peers = 0;
 
 	for (size_t i = 0; i < census->count; i++) {
-		const struct absentee *other = &census->out[i];
+		const struct out_node *other = &census->out[i];
 
-		witnesses += other->from_switch && !text_equal(other->name, name) &&
-			     other->since >= since - SWITCH_WINDOW &&
-			     other->since <= since + SWITCH_WINDOW;
+		peers += other->from_switch && !text_equal(other->name, name) &&
+			 other->since >= since - SWITCH_WINDOW &&
+			 other->since <= since + SWITCH_WINDOW;
 	}
-	return witnesses >= SWITCH_WITNESSES;
+	return peers >= SWITCH_PEERS;
 }
 
 void census_free(struct census *census)
@@ -93,36 +93,67 @@ static size_t allowed_for(const struct census *census, const struct breaker_limi
 									 : limits->max_out);
 }
 
+struct breaker_state breaker_state_of(const struct census *census,
+				      const struct breaker_limits *limits)
+{
+	return (struct breaker_state){
+		.nodes = census->nodes,
+		.allowed = allowed_for(census, limits, false),
+		.allowed_broken = limits->separate ? allowed_for(census, limits, true) : 0,
+		.out = census->count,
+		.out_broken = census_count_broken(census),
+	};
+}
+
+bool breaker_state_has_room(const struct breaker_state *state, bool broken)
+{
+	if (!state->allowed_broken)
+		return (broken ? state->out_broken : state->out) < state->allowed;
+	return broken ? state->out_broken < state->allowed_broken
+		      : state->out - state->out_broken < state->allowed;
+}
+
+static const struct out_node *find(const struct census *census, const char *name)
+{
+	for (size_t i = 0; i < census->count; i++)
+		if (text_equal(census->out[i].name, name))
+			return &census->out[i];
+	return NULL;
+}
+
 bool breaker_has_room(const struct census *census, const struct breaker_limits *limits,
 		      const char *name, bool broken)
 {
-	size_t ahead = 0;
+	struct breaker_state others = breaker_state_of(census, limits);
+	const struct out_node *own = find(census, name);
 
-	for (size_t i = 0; i < census->count; i++) {
-		const struct absentee *other = &census->out[i];
-
-		if (!text_equal(other->name, name))
-			ahead += other->broken == broken || (other->broken && !limits->separate);
+	if (own) {
+		others.out--;
+		others.out_broken -= own->broken;
 	}
-	return ahead < allowed_for(census, limits, broken);
+	return breaker_state_has_room(&others, broken);
 }
 
-static bool precedes(const struct absentee *a, const struct absentee *b)
+int breaker_compare(struct breaker_rank a, struct breaker_rank b)
 {
-	if (a->broken != b->broken)
-		return a->broken;
-	return a->since != b->since ? a->since < b->since : strcmp(a->name, b->name) < 0;
+	if (a.broken != b.broken)
+		return a.broken ? -1 : 1;
+	if (a.since != b.since)
+		return a.since < b.since ? -1 : 1;
+	return strcmp(a.name, b.name);
+}
+
+static struct breaker_rank rank_of(const struct out_node *node)
+{
+	return (struct breaker_rank){node->broken, node->since, node->name};
 }
 
 struct breaker_place breaker_place(const struct census *census, const struct breaker_limits *limits,
 				   const char *name)
 {
-	const struct absentee *own = NULL;
+	const struct out_node *own = find(census, name);
 	struct breaker_place place = {0};
 
-	for (size_t i = 0; i < census->count; i++)
-		if (text_equal(census->out[i].name, name))
-			own = &census->out[i];
 	if (!own)
 		return place;
 	place.allowed = allowed_for(census, limits, own->broken);
@@ -130,7 +161,7 @@ struct breaker_place breaker_place(const struct census *census, const struct bre
 		if (limits->separate && census->out[i].broken != own->broken)
 			continue;
 		place.taken++;
-		place.behind += precedes(own, &census->out[i]);
+		place.behind += breaker_compare(rank_of(own), rank_of(&census->out[i])) < 0;
 	}
 	return place;
 }

@@ -11,6 +11,7 @@
 #include "enforce/mark.h"
 
 #define NODE_NAME_SIZE (HOSTLIST_NAME_MAX + 1)
+#define BREAKER_DEFAULT_MAX_OUT 20
 
 /* In percent of the nodes. */
 struct breaker_limits {
@@ -19,7 +20,7 @@ struct breaker_limits {
 	bool separate; /* max_out_broken is set */
 };
 
-struct absentee {
+struct out_node {
 	char name[NODE_NAME_SIZE];
 	int64_t since; /* wall clock, as the scheduler holds it: all agents see the same order */
 	bool broken;
@@ -29,8 +30,22 @@ struct absentee {
 /* Start it as {0}. */
 struct census {
 	size_t nodes; /* a scheduler may stop counting once census_is_enough */
-	struct absentee *out;
+	struct out_node *out;
 	size_t count;
+};
+
+/* The breaker at the latest count. `nodes` is exact in a dry run, and when the breaker is full. */
+struct breaker_state {
+	size_t nodes;
+	size_t allowed, allowed_broken; /* the latter is 0 unless it is a limit of its own */
+	size_t out, out_broken;
+};
+
+/* What decides a node's position in the breaker's order. */
+struct breaker_rank {
+	bool broken;
+	int64_t since;
+	const char *name;
 };
 
 /* Where a node stands among those that compete with it for the same places. */
@@ -55,6 +70,12 @@ void census_free(struct census *census);
 size_t breaker_allowed(size_t nodes, double max_out);
 /* The least time between the counts of a node that waits for room: all may be waiting. */
 int64_t breaker_pause(size_t nodes);
+/* Negative if `a` comes first in the order, and so keeps its place longer. */
+int breaker_compare(struct breaker_rank a, struct breaker_rank b);
+struct breaker_state breaker_state_of(const struct census *census,
+				      const struct breaker_limits *limits);
+/* Whether one more node may go out. A broken one may take the place of one that is not broken. */
+bool breaker_state_has_room(const struct breaker_state *state, bool broken);
 /* Whether this node may go out, if need be in the place of one that is not broken. */
 bool breaker_has_room(const struct census *census, const struct breaker_limits *limits,
 		      const char *name, bool broken);

@@ -7,7 +7,7 @@
 
 #define BOOT_TAG " (boot "
 /* The default of the spec's flap.clear_after. */
-#define CALM_TIME (30 * MINUTE)
+#define FLAP_CLEAR_TIME (30 * MINUTE)
 
 /* A remembered fault leads, since without the agent's memory the reason is its only trace. */
 static int rank(const struct finding *finding)
@@ -73,8 +73,8 @@ struct enforce_facts enforce_facts_of(const struct judgement *judgement,
 	return facts;
 }
 
-bool enforce_facts_cure(const struct enforce_facts *facts, const char *fault, int64_t since,
-			int64_t now)
+bool enforce_facts_reboot_ended(const struct enforce_facts *facts, const char *fault, int64_t since,
+				int64_t now)
 {
 	const char *tag = strstr(fault, BOOT_TAG);
 	bool rebooted = facts->uptime != UNKNOWN && now - facts->uptime > since;
@@ -82,8 +82,9 @@ bool enforce_facts_cure(const struct enforce_facts *facts, const char *fault, in
 	/* The boot id needs no clock, and a diskless node's is often wrong at first. */
 	if (tag && *facts->boot)
 		rebooted = !text_starts(tag + strlen(BOOT_TAG), facts->boot);
-	return rebooted && (cause_is(fault, CODE_ENDS_AT_REBOOT) ||
-			    (cause_is(fault, CODE_ENDS_WHEN_CALM) && facts->uptime >= CALM_TIME));
+	return rebooted &&
+	       (cause_is(fault, CODE_ENDS_AT_REBOOT) ||
+		(cause_is(fault, CODE_ENDS_WHEN_CALM) && facts->uptime >= FLAP_CLEAR_TIME));
 }
 
 bool enforce_facts_good(const struct enforce_facts *facts)
@@ -101,10 +102,11 @@ bool enforce_facts_equal(const struct enforce_facts *a, const struct enforce_fac
 {
 	return a->verdict == b->verdict && a->has_spec == b->has_spec &&
 	       a->in_boot_grace == b->in_boot_grace && a->in_maintenance == b->in_maintenance &&
-	       a->rested == b->rested && a->checked == b->checked && a->oneshot == b->oneshot &&
-	       a->take_only == b->take_only && text_equal(a->cause, b->cause) &&
-	       a->broken == b->broken && text_equal(a->details, b->details) &&
-	       text_equal(a->boot, b->boot) && a->maintenance_drains == b->maintenance_drains &&
+	       a->hold_down_done == b->hold_down_done && a->checked == b->checked &&
+	       a->oneshot == b->oneshot && a->take_only == b->take_only &&
+	       text_equal(a->cause, b->cause) && a->broken == b->broken &&
+	       text_equal(a->details, b->details) && text_equal(a->boot, b->boot) &&
+	       a->maintenance_drains == b->maintenance_drains &&
 	       text_equal(a->maintenance_reason, b->maintenance_reason) &&
 	       a->check_failed == b->check_failed && a->journal_lost == b->journal_lost;
 }

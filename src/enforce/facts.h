@@ -28,11 +28,11 @@ struct enforce_facts {
 			       */
 
 	/* The caller's to fill in. */
-	bool rested;	   /* good for the whole hold-down time */
-	bool checked;	   /* the return check has passed since it became good */
-	bool check_failed; /* it has run since then, and has yet to pass */
-	bool oneshot;	   /* the verdict comes from no agent, and so knows nothing of the past */
-	bool take_only;	   /* putting back is someone else's job */
+	bool hold_down_done; /* good for the whole hold-down time */
+	bool checked;	     /* the return check has passed since it became good */
+	bool check_failed;   /* it has run since then, and has yet to pass */
+	bool oneshot;	     /* the verdict comes from no agent, and so knows nothing of the past */
+	bool take_only;	     /* putting back is someone else's job */
 };
 
 struct enforce_facts enforce_facts_of(const struct judgement *judgement,
@@ -44,8 +44,8 @@ bool enforce_facts_bad(const struct enforce_facts *facts);
 /* Whether the rule sees no difference; `message` and `uptime` do not count. */
 bool enforce_facts_equal(const struct enforce_facts *a, const struct enforce_facts *b);
 /* Whether a reboot has ended this fault, as a reason gives it, of a node that went out `since`. */
-bool enforce_facts_cure(const struct enforce_facts *facts, const char *fault, int64_t since,
-			int64_t now);
+bool enforce_facts_reboot_ended(const struct enforce_facts *facts, const char *fault, int64_t since,
+				int64_t now);
 
 /* Without the members that are the caller's. */
 json_t *enforce_facts_to_json(const struct enforce_facts *facts);

@@ -33,7 +33,7 @@ static const struct field {
 	FIELD(FLAG, dry_run),
 	FIELD(FLAG, out),
 	FIELD(FLAG, mark.counted),
-	FIELD(FLAG, by_one_look),
+	MEMBER(FLAG, "by_one_look", by_oneshot),
 	FIELD(FLAG, excused),
 	FIELD(FLAG, unsettled),
 	FIELD(FLAG, latched),

@@ -12,7 +12,7 @@ struct enforce_memory {
 	bool dry_run;	  /* all of the below was only pretended */
 	bool out;	  /* under our mark, when last seen */
 	struct mark mark; /* the last that we wrote or found */
-	bool by_one_look; /* we wrote it without an agent */
+	bool by_oneshot;  /* we wrote it without an agent */
 	bool excused;	  /* the latest outage is no bounce, as when a boot or a switch caused it */
 	bool unsettled;	  /* others may have gone out in the same instant: count again */
 	int64_t acted;	  /* when we last wrote or found it */

@@ -7,66 +7,11 @@
 /* An operator may be waiting to hear that the last job has left. */
 #define PAUSE_UNTIL_EMPTY (10 * SECOND)
 
-int pass_write(struct enforce_pass *pass, const struct mark *mark, struct error *err)
-{
-	struct enforce_memory *memory = &pass->memory;
-
-	if (!pass->policy->dry_run && pass->scheduler->type->write(pass->scheduler, mark, err) < 0)
-		return -1;
-	pass->acted = true;
-	pass->standing.holder = mark ? HELD_BY_US : HELD_BY_NONE;
-	pass->standing.amended = false;
-	pass->standing.mark = mark ? *mark : (struct mark){0};
-	if (mark) {
-		pass_remember_out(pass, mark);
-		memory->by_one_look = pass->facts.oneshot;
-		memory->unsettled &= mark->counted;
-	} else {
-		memory->out = memory->unsettled = false;
-	}
-	return 0;
-}
-
-int pass_reword(struct enforce_pass *pass, const struct reason *reason, struct error *err)
-{
-	const struct mark *old = &pass->standing.mark;
-	struct mark mark = mark_from_reason(reason);
-	bool explains = enforce_facts_bad(&pass->facts) && !reason->maintenance;
-
-	if (text_equal(mark.reason, old->reason) && mark.counted == old->counted &&
-	    !pass->standing.amended)
-		return 0;
-	mark.since = old->counted ? old->since : pass->clock();
-	if (pass_write(pass, &mark, err) < 0)
-		return -1;
-	pass_event(pass, EVENT_NODE_REWORDED, "%s stays %s: %s", pass->scheduler->node,
-		   pass->scheduler->type->took, explains ? pass->facts.message : mark.reason);
-	return 0;
-}
-
-int pass_give_back(struct enforce_pass *pass, struct error *err)
-{
-	struct scheduler *scheduler = pass->scheduler;
-	struct mark theirs = {0};
-	int kept = scheduler->type->hand_over && !pass->policy->dry_run
-			   ? scheduler->type->hand_over(scheduler, pass->memory.since, &theirs, err)
-			   : 0;
-
-	if (kept < 0)
-		return -1;
-	if (!kept)
-		return pass_write(pass, NULL, err) < 0 ? -1 : 1;
-	pass->standing.holder = HELD_BY_OTHER;
-	pass->standing.mark = theirs;
-	pass_reconcile(pass);
-	return 0;
-}
-
 static int put_back(struct enforce_pass *pass, struct error *err)
 {
 	const struct scheduler *scheduler = pass->scheduler;
 	char why[96] = "its maintenance has ended";
-	int result = pass_give_back(pass, err);
+	int result = pass_remove_mark(pass, err);
 
 	if (result <= 0)
 		return result;
@@ -76,18 +21,19 @@ static int put_back(struct enforce_pass *pass, struct error *err)
 		TEXT_FORMAT(why, "it is %s, and has been good for %s",
 			    verdict_names[pass->facts.verdict],
 			    units_format_duration(pass->policy->hold_down).text);
-	pass_event(pass, EVENT_NODE_PUT_BACK, "%s %s: %s%s", scheduler->type->gave, scheduler->node,
-		   why,
-		   pass->standing.down ? "; but it gets no job while the scheduler has it down"
-				       : "");
+	pass_event(pass, EVENT_NODE_PUT_BACK, "%s %s: %s%s", scheduler->type->verb_back,
+		   scheduler->node, why,
+		   pass->node_state.down ? "; but it gets no job while the scheduler has it down"
+					 : "");
 	return 0;
 }
 
 /* A burn-in would disturb running jobs. */
 static int ask_for_check(struct enforce_pass *pass, struct error *err)
 {
-	int busy = pass->standing.doubtful ? pass->scheduler->type->is_busy(pass->scheduler, err)
-					   : pass->standing.busy;
+	int busy = pass->node_state.maybe_stale
+			   ? pass->scheduler->type->is_busy(pass->scheduler, err)
+			   : pass->node_state.busy;
 
 	pass->wants_check = busy == 0;
 	return busy < 0 ? -1 : 0;
@@ -95,9 +41,9 @@ static int ask_for_check(struct enforce_pass *pass, struct error *err)
 
 static int take_step(struct enforce_pass *pass, struct error *err)
 {
-	struct reason reason = enforce_reason(&pass->facts, &pass->memory, &pass->standing);
+	struct reason reason = enforce_reason(&pass->facts, &pass->memory, &pass->node_state);
 
-	switch (enforce_rule(pass->policy, &pass->facts, &pass->memory, &pass->standing)) {
+	switch (enforce_rule(pass->policy, &pass->facts, &pass->memory, &pass->node_state)) {
 	case STEP_TAKE_OUT:
 		return pass_take_out(pass, err);
 	case STEP_REWORD:
@@ -142,13 +88,13 @@ static void change_mode(struct enforce_pass *pass)
 				       .journal_lost = pass->memory.journal_lost};
 
 	pass_unlatch(pass, "enforce.dry_run has changed");
-	pass_untrip(pass);
+	pass_reset_breaker(pass);
 	TEXT_SET(fresh.held, pass->memory.held);
 	pass->memory = fresh;
 }
 
 /* These need no answer from the scheduler. */
-static void apply_news(struct enforce_pass *pass)
+static void apply_local_changes(struct enforce_pass *pass)
 {
 	if (pass->memory.dry_run != pass->policy->dry_run)
 		change_mode(pass);
@@ -159,7 +105,7 @@ static void apply_news(struct enforce_pass *pass)
 	if (pass->clear & CLEAR_HOLD)
 		pass_end_hold(pass, "it was cleared");
 	if (!enforce_facts_bad(&pass->facts) && pass->facts.verdict != VERDICT_UNKNOWN)
-		pass_untrip(pass);
+		pass_reset_breaker(pass);
 }
 
 int enforce_pass_run(struct enforce_pass *pass, struct error *err)
@@ -170,16 +116,16 @@ int enforce_pass_run(struct enforce_pass *pass, struct error *err)
 
 	pass->empty = UNKNOWN;
 	pass->has_read = false;
-	apply_news(pass);
-	if (scheduler->type->read(scheduler, &pass->standing, err) < 0)
+	apply_local_changes(pass);
+	if (scheduler->type->read(scheduler, &pass->node_state, err) < 0)
 		return -1;
 	/* A scheduler that was away may have kept us waiting for many seconds. */
 	if (pass->stale && atomic_load(pass->stale))
 		return 0;
 	pass->has_read = true;
-	was_out = pass->standing.holder != HELD_BY_NONE;
+	was_out = pass->node_state.holder != HELD_BY_NONE;
 	pass_reconcile(pass);
-	if (pass->standing.has_remains && !pass->policy->dry_run &&
+	if (pass->node_state.has_leftovers && !pass->policy->dry_run &&
 	    scheduler->type->write(scheduler, NULL, err) < 0)
 		return -1;
 	result = take_step(pass, err);
@@ -187,7 +133,7 @@ int enforce_pass_run(struct enforce_pass *pass, struct error *err)
 		result = pass_keep_place(pass, err);
 	if (result == 0)
 		watch_jobs_leave(pass, was_out);
-	if (pass->memory.out || pass->standing.holder == HELD_BY_OTHER)
-		pass_untrip(pass);
+	if (pass->memory.out || pass->node_state.holder == HELD_BY_OTHER)
+		pass_reset_breaker(pass);
 	return result;
 }

@@ -34,13 +34,6 @@ enum clear {
 	CLEAR_BOUNCE = 1 << 2, /* the latest outage no longer counts as one */
 };
 
-/* The breaker at the latest count. `nodes` is exact in a dry run, and when the breaker is full. */
-struct breaker_state {
-	size_t nodes;
-	size_t allowed, allowed_broken; /* the latter is 0 unless it is a limit of its own */
-	size_t out, out_broken;
-};
-
 struct enforce_pass {
 	struct scheduler *scheduler;
 	const struct enforce_policy *policy;
@@ -55,7 +48,7 @@ struct enforce_pass {
 	bool acted;	/* it changed the mark */
 	bool wants_check;
 	bool has_read;		      /* the scheduler answered */
-	struct standing standing;     /* as the pass left it; in a dry run, as it would be */
+	struct node_state node_state; /* as the pass left it; in a dry run, as it would be */
 	struct breaker_state breaker; /* all zero unless it counted */
 	int64_t soon;		      /* if not 0, the next pass should come within this time */
 	int empty;		      /* of a node that is out for a maintenance; else UNKNOWN */

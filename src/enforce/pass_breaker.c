@@ -32,30 +32,22 @@ static int count(struct enforce_pass *pass, struct census *census, struct error 
 	if (scheduler->type->count(scheduler, pass->policy->dry_run ? NULL : limits, census, err) <
 	    0)
 		return -1;
-	pass->breaker = (struct breaker_state){
-		.nodes = census->nodes,
-		.allowed = breaker_allowed(census->nodes, limits->max_out),
-		.allowed_broken = limits->separate
-					  ? breaker_allowed(census->nodes, limits->max_out_broken)
-					  : 0,
-		.out = census->count,
-		.out_broken = census_count_broken(census),
-	};
+	pass->breaker = breaker_state_of(census, limits);
 	return 0;
 }
 
 static int step_back(struct enforce_pass *pass, const char *why, struct error *err)
 {
-	int result = pass->standing.rebooting ? 0 : pass_give_back(pass, err);
+	int result = pass->node_state.rebooting ? 0 : pass_remove_mark(pass, err);
 
 	if (result <= 0)
 		return result;
 	pass->memory.excused = true;
-	pass_event(pass, EVENT_NODE_STEPPED_BACK, "%s %s again: %s", pass->scheduler->type->gave,
-		   pass->scheduler->node, why);
+	pass_event(pass, EVENT_NODE_STEPPED_BACK, "%s %s again: %s",
+		   pass->scheduler->type->verb_back, pass->scheduler->node, why);
 	pass_unlatch(pass, "the breaker has put it back");
 	pass_end_hold(pass, "the breaker has put it back");
-	pass_trip(pass);
+	pass_trip_breaker(pass);
 	return 0;
 }
 
@@ -66,13 +58,13 @@ static bool is_switch_outage(const struct enforce_pass *pass, const struct censu
 	       census_blames_switch(census, pass->scheduler->node, since);
 }
 
-static int find_no_room(struct enforce_pass *pass, struct reason *reason, struct error *err)
+static int handle_no_room(struct enforce_pass *pass, struct reason *reason, struct error *err)
 {
-	if (pass->standing.holder != HELD_BY_US) {
-		pass_trip(pass);
+	if (pass->node_state.holder != HELD_BY_US) {
+		pass_trip_breaker(pass);
 		return 0;
 	}
-	if (!reason->broken || !pass->standing.mark.counted)
+	if (!reason->broken || !pass->node_state.mark.counted)
 		return step_back(pass, "the breaker has no room for it", err);
 	/* A node must not return for having got worse, so it keeps the place that it has. */
 	reason->broken = false;
@@ -94,7 +86,8 @@ static int go_out(struct enforce_pass *pass, struct reason *reason, const struct
 	pass->memory.unsettled |= mark.counted && !pass->policy->dry_run;
 	if (pass_write(pass, &mark, err) < 0)
 		return -1;
-	pass_event(pass, EVENT_NODE_TAKEN_OUT, "%s %s: %s", scheduler->type->took, scheduler->node,
+	pass_event(pass, EVENT_NODE_TAKEN_OUT, "%s %s: %s", scheduler->type->verb_out,
+		   scheduler->node,
 		   reason->maintenance	      ? "it is in maintenance"
 		   : pass->facts.check_failed ? "its return check has failed"
 					      : pass->facts.message);
@@ -105,14 +98,14 @@ static int go_out(struct enforce_pass *pass, struct reason *reason, const struct
 
 int pass_take_out(struct enforce_pass *pass, struct error *err)
 {
-	struct reason reason = enforce_reason(&pass->facts, &pass->memory, &pass->standing);
+	struct reason reason = enforce_reason(&pass->facts, &pass->memory, &pass->node_state);
 	bool counted = mark_from_reason(&reason).counted;
 	struct census census = {0};
 	int result = counted ? count(pass, &census, err) : 0;
 
 	if (result == 0 && counted &&
 	    !breaker_has_room(&census, &pass->policy->limits, pass->scheduler->node, reason.broken))
-		result = find_no_room(pass, &reason, err);
+		result = handle_no_room(pass, &reason, err);
 	else if (result == 0)
 		result = go_out(pass, &reason, &census, err);
 	census_free(&census);
@@ -138,7 +131,7 @@ static size_t update_limit(struct enforce_pass *pass, const struct breaker_place
 
 static bool is_marked_broken(const struct enforce_pass *pass)
 {
-	return reason_parse(pass->standing.mark.reason).broken;
+	return reason_parse(pass->node_state.mark.reason).broken;
 }
 
 static bool must_yield(const struct enforce_pass *pass, size_t behind, size_t excess)
@@ -150,7 +143,7 @@ static bool must_yield(const struct enforce_pass *pass, size_t behind, size_t ex
 	if (memory->unsettled && turns == 0)
 		return true;
 	if (is_marked_broken(pass) || facts->broken || facts->take_only ||
-	    (facts->oneshot && !memory->by_one_look) ||
+	    (facts->oneshot && !memory->by_oneshot) ||
 	    (!enforce_facts_bad(facts) && !enforce_facts_good(facts)))
 		return false;
 	/* Someone is at work on this node, or must yet look at it, so others go first. */
@@ -172,7 +165,7 @@ static void plan_next_count(struct enforce_pass *pass, const struct breaker_plac
 	pass->memory.next_count = pass->clock() + pause;
 }
 
-static int weigh_place(struct enforce_pass *pass, const struct census *census, struct error *err)
+static int check_place(struct enforce_pass *pass, const struct census *census, struct error *err)
 {
 	struct enforce_memory *memory = &pass->memory;
 	struct breaker_place place =
@@ -210,7 +203,7 @@ static void excuse_switch_outage(struct enforce_pass *pass, const struct census 
 
 static bool wants_count(const struct enforce_pass *pass)
 {
-	if (!pass->memory.out || !pass->standing.mark.counted || pass->standing.down)
+	if (!pass->memory.out || !pass->node_state.mark.counted || pass->node_state.down)
 		return false;
 	return pass->memory.unsettled || pass->policy->dry_run ||
 	       (!pass->facts.take_only && !is_marked_broken(pass));
@@ -237,7 +230,7 @@ static int recount(struct enforce_pass *pass, struct error *err)
 			pass->clock() + COUNT_PAUSE_DRY_RUN + breaker_pause(census.nodes);
 	} else if (result == 0) {
 		excuse_switch_outage(pass, &census);
-		result = weigh_place(pass, &census, err);
+		result = check_place(pass, &census, err);
 		memory->unsettled &= result < 0 || !settles;
 	}
 	census_free(&census);

@@ -39,7 +39,7 @@ static void set_alarm(const struct enforce_pass *pass, json_t *event, const char
 		event_end_alarm(event, name, pass->scheduler->type->name);
 }
 
-void pass_trip(struct enforce_pass *pass)
+void pass_trip_breaker(struct enforce_pass *pass)
 {
 	const struct breaker_state *state = &pass->breaker;
 	bool broken = pass->facts.broken, own_limit = broken && pass->policy->limits.separate;
@@ -59,7 +59,7 @@ void pass_trip(struct enforce_pass *pass)
 	set_alarm(pass, event, ALARM_BREAKER, true);
 }
 
-void pass_untrip(struct enforce_pass *pass)
+void pass_reset_breaker(struct enforce_pass *pass)
 {
 	json_t *event;
 

@@ -52,10 +52,10 @@ static void adopt(struct enforce_pass *pass, const struct mark *mark)
 	if (*reason.fault)
 		TEXT_SET(memory->cause, reason.fault);
 	memory->excused |= reason.maintenance || reason.booting;
-	memory->by_one_look = false;
+	memory->by_oneshot = false;
 	memory->unsettled |= mark->counted && mark->since > pass->clock() - SETTLE_TIME;
 	pass_event(pass, EVENT_NODE_ADOPTED, "found %s %s by Ripstop (%s), and will put it back",
-		   pass->scheduler->node, pass->scheduler->type->took, mark->reason);
+		   pass->scheduler->node, pass->scheduler->type->verb_out, mark->reason);
 	if (latches)
 		pass_latch(pass);
 }
@@ -64,21 +64,21 @@ static void adopt(struct enforce_pass *pass, const struct mark *mark)
 static void reconcile_dry_run(struct enforce_pass *pass)
 {
 	struct enforce_memory *memory = &pass->memory;
-	struct standing *standing = &pass->standing;
+	struct node_state *node_state = &pass->node_state;
 	const struct scheduler_type *type = pass->scheduler->type;
 
-	if (standing->holder == HELD_BY_US && !memory->left_out) {
+	if (node_state->holder == HELD_BY_US && !memory->left_out) {
 		memory->out = false;
-		pass_remember_out(pass, &standing->mark);
+		pass_remember_out(pass, &node_state->mark);
 		memory->left_out = true;
 		pass_event(pass, EVENT_NODE_LEFT_OUT,
 			   "%s is really %s (%s), and a dry run returns no node; "
 			   "return it by hand, or end the dry run",
-			   pass->scheduler->node, type->took, standing->mark.reason);
+			   pass->scheduler->node, type->verb_out, node_state->mark.reason);
 	}
-	if (standing->holder == HELD_BY_NONE && memory->out && !memory->left_out) {
-		standing->holder = HELD_BY_US;
-		standing->mark = memory->mark;
+	if (node_state->holder == HELD_BY_NONE && memory->out && !memory->left_out) {
+		node_state->holder = HELD_BY_US;
+		node_state->mark = memory->mark;
 	}
 }
 
@@ -95,7 +95,7 @@ static void reconcile_lost_journal(struct enforce_pass *pass)
 {
 	struct enforce_memory *memory = &pass->memory;
 	const struct enforce_facts *facts = &pass->facts;
-	struct reason reason = reason_parse(pass->standing.mark.reason);
+	struct reason reason = reason_parse(pass->node_state.mark.reason);
 	bool is_new = facts->journal_lost && facts->journal_lost != memory->journal_lost;
 	bool is_real = !memory->dry_run || memory->left_out;
 	int64_t now = pass->clock();
@@ -104,7 +104,7 @@ static void reconcile_lost_journal(struct enforce_pass *pass)
 		memory->journal_lost = facts->journal_lost;
 	if (is_new && memory->out && is_real && cause_is(reason.fault, CODE_LATCHED) &&
 	    !is_known(facts, reason.fault) &&
-	    !enforce_facts_cure(facts, reason.fault, memory->since, now)) {
+	    !enforce_facts_reboot_ended(facts, reason.fault, memory->since, now)) {
 		TEXT_SET(memory->held, reason.fault);
 		pass_event(pass, EVENT_NODE_HELD,
 			   "%s stays out for %s, a finding that was lost with the journal; "
@@ -114,7 +114,7 @@ static void reconcile_lost_journal(struct enforce_pass *pass)
 	}
 	if (*memory->held && is_known(facts, memory->held))
 		pass_end_hold(pass, "its finding is open again, and takes over");
-	if (*memory->held && enforce_facts_cure(facts, memory->held, memory->since, now))
+	if (*memory->held && enforce_facts_reboot_ended(facts, memory->held, memory->since, now))
 		pass_end_hold(pass, "it has rebooted");
 }
 
@@ -124,38 +124,38 @@ static void note_other_holder(struct enforce_pass *pass)
 	bool matters =
 		memory->out || enforce_facts_bad(&pass->facts) || pass->facts.maintenance_drains;
 
-	if (pass->standing.holder != HELD_BY_OTHER || !matters) {
+	if (pass->node_state.holder != HELD_BY_OTHER || !matters) {
 		memory->left_alone = false;
 	} else if (!memory->left_alone) {
 		memory->left_alone = true;
 		pass_event(pass, EVENT_NODE_LEFT_ALONE,
 			   "someone else keeps %s out (%s), and that stays", pass->scheduler->node,
-			   pass->standing.mark.reason);
+			   pass->node_state.mark.reason);
 	}
 }
 
 void pass_reconcile(struct enforce_pass *pass)
 {
 	struct enforce_memory *memory = &pass->memory;
-	const struct standing *standing = &pass->standing;
+	const struct node_state *node_state = &pass->node_state;
 
 	if (memory->dry_run)
 		reconcile_dry_run(pass);
-	if (standing->holder == HELD_BY_US && !memory->out)
-		adopt(pass, &standing->mark);
-	if (standing->holder == HELD_BY_NONE && memory->out)
+	if (node_state->holder == HELD_BY_US && !memory->out)
+		adopt(pass, &node_state->mark);
+	if (node_state->holder == HELD_BY_NONE && memory->out)
 		pass_event(pass, EVENT_NODE_FOUND_BACK,
 			   "found %s %s, by someone else or by a call whose answer was lost",
-			   pass->scheduler->node, pass->scheduler->type->gave);
+			   pass->scheduler->node, pass->scheduler->type->verb_back);
 	note_other_holder(pass);
-	if (standing->holder != HELD_BY_US) {
+	if (node_state->holder != HELD_BY_US) {
 		memory->excused |= memory->out;
 		memory->out = memory->unsettled = memory->left_out = false;
 		pass_unlatch(pass, "someone else has taken it in hand");
 		pass_end_hold(pass, "someone else has taken it in hand");
 	} else if (!memory->since) {
 		/* The first release did not store it. */
-		memory->since = standing->mark.since > 0 ? standing->mark.since : memory->acted;
+		memory->since = node_state->mark.since > 0 ? node_state->mark.since : memory->acted;
 	}
 	reconcile_lost_journal(pass);
 }

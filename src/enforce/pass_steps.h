@@ -9,8 +9,8 @@
 /* Returns the event, which stays the list's; NULL without memory, which never stops an action. */
 json_t *pass_event(struct enforce_pass *pass, const char *kind, const char *format, ...)
 	PRINTF_LIKE(3, 4);
-void pass_trip(struct enforce_pass *pass);
-void pass_untrip(struct enforce_pass *pass);
+void pass_trip_breaker(struct enforce_pass *pass);
+void pass_reset_breaker(struct enforce_pass *pass);
 void pass_latch(struct enforce_pass *pass);
 void pass_unlatch(struct enforce_pass *pass, const char *why);
 void pass_end_hold(struct enforce_pass *pass, const char *why);
@@ -23,13 +23,13 @@ void pass_remember_out(struct enforce_pass *pass, const struct mark *mark);
 /* Brings the memory into line with the standing that was just read. */
 void pass_reconcile(struct enforce_pass *pass);
 
-/* pass.c */
+/* pass_mark.c */
 
 int pass_write(struct enforce_pass *pass, const struct mark *mark, struct error *err);
 /* Writes the reason if it is new. The node keeps its place in the breaker's order. */
 int pass_reword(struct enforce_pass *pass, const struct reason *reason, struct error *err);
 /* Removes our mark and returns 1, or returns 0 if the scheduler keeps the node out itself. */
-int pass_give_back(struct enforce_pass *pass, struct error *err);
+int pass_remove_mark(struct enforce_pass *pass, struct error *err);
 
 /* pass_breaker.c */
 

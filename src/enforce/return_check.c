@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "model/event.h"
 
 #define OUTPUT_LIMIT ((size_t)16 << 20)
@@ -35,8 +34,8 @@ json_t *return_check_run(const struct return_check *check, bool *passed)
 
 	*passed = run(check, &err) == 0;
 	if (*passed)
-		return event_create(EVENT_RETURN_CHECK_PASSED, clock_wall(),
+		return event_create(EVENT_RETURN_CHECK_PASSED, check->clock(),
 				    "the return check passed");
 	error_prefix(&err, "the node stays out, since the return check failed");
-	return event_create(EVENT_RETURN_CHECK_FAILED, clock_wall(), err.text);
+	return event_create(EVENT_RETURN_CHECK_FAILED, check->clock(), err.text);
 }

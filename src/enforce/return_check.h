@@ -14,6 +14,7 @@
 
 struct return_check {
 	int (*runner)(struct spawn *spawn, struct error *err); /* such as spawn_check */
+	int64_t (*clock)(void);				       /* the wall clock */
 	const struct strlist *command;
 	int64_t timeout;
 	const atomic_bool *cancel; /* or NULL */

@@ -4,20 +4,20 @@
 
 #define CHECK_FAULT "return_check_failed"
 
-static struct reason current_reason(const struct standing *standing)
+static struct reason current_reason(const struct node_state *node_state)
 {
-	return reason_parse(standing->holder == HELD_BY_US ? standing->mark.reason : "");
+	return reason_parse(node_state->holder == HELD_BY_US ? node_state->mark.reason : "");
 }
 
 struct reason enforce_reason(const struct enforce_facts *facts, const struct enforce_memory *memory,
-			     const struct standing *standing)
+			     const struct node_state *node_state)
 {
-	struct reason current = current_reason(standing);
+	struct reason current = current_reason(node_state);
 	struct reason reason = {.maintenance = facts->maintenance_drains,
 				.bouncing = memory->latched};
 	bool bad = enforce_facts_bad(facts), good = enforce_facts_good(facts);
 	/* A reboot does not hide from the breaker a node that was counted before it. */
-	bool was_counted = standing->holder == HELD_BY_US && standing->mark.counted;
+	bool was_counted = node_state->holder == HELD_BY_US && node_state->mark.counted;
 
 	if (*memory->held && !facts->broken)
 		TEXT_SET(reason.fault, memory->held);
@@ -43,46 +43,48 @@ struct reason enforce_reason(const struct enforce_facts *facts, const struct enf
 }
 
 /* One look cannot see the end of what only an agent could see begin. */
-static bool out_of_sight(const struct enforce_facts *facts, const struct enforce_memory *memory,
-			 const struct mark *mark)
+static bool needs_agent_to_end(const struct enforce_facts *facts,
+			       const struct enforce_memory *memory, const struct mark *mark)
 {
 	struct reason reason = reason_parse(mark->reason);
 
 	if (!facts->oneshot ||
-	    (memory->by_one_look && text_equal(memory->mark.reason, mark->reason)))
+	    (memory->by_oneshot && text_equal(memory->mark.reason, mark->reason)))
 		return false;
 	return cause_is(reason.fault, CODE_LATCHED) || reason.bouncing || reason.maintenance;
 }
 
 /* For a node that we hold, and that is to stay out. */
 static enum step stay_out(const struct enforce_policy *policy, const struct enforce_facts *facts,
-			  const struct enforce_memory *memory, const struct standing *standing)
+			  const struct enforce_memory *memory, const struct node_state *node_state)
 {
-	struct reason reason = enforce_reason(facts, memory, standing);
+	struct reason reason = enforce_reason(facts, memory, node_state);
 	struct mark wanted = mark_from_reason(&reason);
 	bool changes_limit =
-		policy->limits.separate && reason.broken != current_reason(standing).broken;
+		policy->limits.separate && reason.broken != current_reason(node_state).broken;
 
-	if (standing->down || standing->powering_up)
+	if (node_state->down || node_state->powering_up)
 		return STEP_NONE;
-	if (wanted.counted && (!standing->mark.counted || changes_limit))
+	if (wanted.counted && (!node_state->mark.counted || changes_limit))
 		return enforce_facts_bad(facts) ? STEP_TAKE_OUT : STEP_REWORD;
-	return text_equal(wanted.reason, standing->mark.reason) && !standing->amended ? STEP_NONE
-										      : STEP_REWORD;
+	return text_equal(wanted.reason, node_state->mark.reason) && !node_state->amended
+		       ? STEP_NONE
+		       : STEP_REWORD;
 }
 
 static enum step while_good(const struct enforce_policy *policy, const struct enforce_facts *facts,
-			    const struct enforce_memory *memory, const struct standing *standing)
+			    const struct enforce_memory *memory,
+			    const struct node_state *node_state)
 {
 	/* This may last for long, so the breaker must see it. */
 	if (memory->latched || *memory->held)
-		return standing->mark.counted ? STEP_NONE
-					      : stay_out(policy, facts, memory, standing);
-	if (!facts->rested || facts->in_maintenance || standing->rebooting)
+		return node_state->mark.counted ? STEP_NONE
+						: stay_out(policy, facts, memory, node_state);
+	if (!facts->hold_down_done || facts->in_maintenance || node_state->rebooting)
 		return STEP_NONE;
 	/* Otherwise a check that cannot pass would keep out every node that has rebooted. */
-	if (facts->check_failed && !standing->mark.counted && !standing->down &&
-	    !standing->powering_up)
+	if (facts->check_failed && !node_state->mark.counted && !node_state->down &&
+	    !node_state->powering_up)
 		return STEP_TAKE_OUT;
 	/* In a dry run the node never stopped taking jobs, which a burn-in would disturb. */
 	if (policy->has_return_check && !facts->checked && !policy->dry_run)
@@ -91,30 +93,31 @@ static enum step while_good(const struct enforce_policy *policy, const struct en
 }
 
 /* Only a maintenance takes out a node that has no spec, and so its end must bring that back. */
-static enum step without_spec(const struct enforce_facts *facts, const struct standing *standing)
+static enum step without_spec(const struct enforce_facts *facts,
+			      const struct node_state *node_state)
 {
-	struct reason reason = current_reason(standing);
+	struct reason reason = current_reason(node_state);
 
-	if (!reason.maintenance || *reason.fault || facts->in_maintenance || standing->rebooting)
+	if (!reason.maintenance || *reason.fault || facts->in_maintenance || node_state->rebooting)
 		return STEP_NONE;
 	return facts->verdict == VERDICT_UNFIT ? STEP_NONE : STEP_PUT_BACK;
 }
 
 enum step enforce_rule(const struct enforce_policy *policy, const struct enforce_facts *facts,
-		       const struct enforce_memory *memory, const struct standing *standing)
+		       const struct enforce_memory *memory, const struct node_state *node_state)
 {
 	bool belongs_out = enforce_facts_bad(facts) || facts->maintenance_drains;
 
-	if (standing->holder == HELD_BY_OTHER || memory->left_out)
+	if (node_state->holder == HELD_BY_OTHER || memory->left_out)
 		return STEP_NONE;
-	if (standing->holder == HELD_BY_NONE)
-		return belongs_out && !standing->powering_up ? STEP_TAKE_OUT : STEP_NONE;
-	if (facts->take_only || out_of_sight(facts, memory, &standing->mark))
+	if (node_state->holder == HELD_BY_NONE)
+		return belongs_out && !node_state->powering_up ? STEP_TAKE_OUT : STEP_NONE;
+	if (facts->take_only || needs_agent_to_end(facts, memory, &node_state->mark))
 		return STEP_NONE;
 	if (belongs_out)
-		return stay_out(policy, facts, memory, standing);
+		return stay_out(policy, facts, memory, node_state);
 	if (facts->verdict == VERDICT_UNKNOWN)
 		return STEP_NONE;
-	return facts->has_spec ? while_good(policy, facts, memory, standing)
-			       : without_spec(facts, standing);
+	return facts->has_spec ? while_good(policy, facts, memory, node_state)
+			       : without_spec(facts, node_state);
 }

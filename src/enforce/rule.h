@@ -17,9 +17,9 @@ enum step {
 };
 
 enum step enforce_rule(const struct enforce_policy *policy, const struct enforce_facts *facts,
-		       const struct enforce_memory *memory, const struct standing *standing);
+		       const struct enforce_memory *memory, const struct node_state *node_state);
 /* What the mark of a node that is to be out should say. */
 struct reason enforce_reason(const struct enforce_facts *facts, const struct enforce_memory *memory,
-			     const struct standing *standing);
+			     const struct node_state *node_state);
 
 #endif

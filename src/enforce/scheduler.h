@@ -13,27 +13,28 @@
 /* Who keeps jobs off the node. */
 enum holder { HELD_BY_NONE, HELD_BY_US, HELD_BY_OTHER };
 
-struct standing {
+struct node_state {
 	enum holder holder;
-	struct mark mark; /* of another holder, only the reason */
-	bool busy;	  /* jobs are known to run there still */
-	bool doubtful; /* the scheduler answered from a cache, in which jobs may outlast their end
-			*/
-	bool has_remains; /* someone removed our mark but for a part, which should go too */
-	bool amended;	  /* the scheduler has added to the reason, which is to be written anew */
-	bool down;	  /* it would get no job without our mark either, and so is not counted */
-	bool rebooting;	  /* a reboot or power-down is due, which a new job would put off */
-	bool powering_up; /* a mark would kill the job that waits for the node */
+	struct mark mark;   /* of another holder, only the reason */
+	bool busy;	    /* jobs are known to run there still */
+	bool maybe_stale;   /* the scheduler answered from a cache, in which jobs may outlast their
+			     * end
+			     */
+	bool has_leftovers; /* someone removed our mark but for a part, which should go too */
+	bool amended;	    /* the scheduler has added to the reason, which is to be written anew */
+	bool down;	    /* it would get no job without our mark either, and so is not counted */
+	bool rebooting;	    /* a reboot or power-down is due, which a new job would put off */
+	bool powering_up;   /* a mark would kill the job that waits for the node */
 };
 
 struct scheduler;
 
 struct scheduler_type {
-	const char *name; /* "slurm" */
-	const char *took; /* "drained" */
-	const char *gave; /* "resumed" */
+	const char *name;      /* "slurm" */
+	const char *verb_out;  /* "drained" */
+	const char *verb_back; /* "resumed" */
 
-	int (*read)(struct scheduler *scheduler, struct standing *standing, struct error *err);
+	int (*read)(struct scheduler *scheduler, struct node_state *node_state, struct error *err);
 	/* Lists the nodes that we hold and that count. `limits` is as for census_is_enough. */
 	int (*count)(struct scheduler *scheduler, const struct breaker_limits *limits,
 		     struct census *census, struct error *err);

@@ -68,7 +68,8 @@ int stall_from_event(struct stall *stall, const json_t *event)
 	return 0;
 }
 
-enum stall_ruling stall_rule(const struct stall *stall, const struct job *job, struct error *why)
+enum stall_decision stall_decide(const struct stall *stall, const struct job *job,
+				 struct error *why)
 {
 	if (stall->uid < 0 || stall->uid != job->uid) {
 		error_set(why, "the watch belongs to uid %lld, and the job to uid %lld",

@@ -38,7 +38,7 @@ struct job {
 	struct buf comment; /* where notes go; the job's owner cannot write there */
 };
 
-enum stall_ruling {
+enum stall_decision {
 	STALL_ACT,
 	STALL_OVER,    /* that run has ended, or has been dealt with */
 	STALL_REFUSED, /* the watch has no claim on the job */
@@ -47,7 +47,8 @@ enum stall_ruling {
 /* Fails for an event that does not name a job by number, which is none of a scheduler's. */
 int stall_from_event(struct stall *stall, const json_t *event);
 /* `why` is set for a refusal. */
-enum stall_ruling stall_rule(const struct stall *stall, const struct job *job, struct error *why);
+enum stall_decision stall_decide(const struct stall *stall, const struct job *job,
+				 struct error *why);
 /* The policy's action; or a note, and then `why` says why, if the job may not be requeued. */
 enum stall_action stall_action(const struct stall_policy *policy, const struct job *job,
 			       const char **why);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "kube/api.h"
-#include "kube/objects.h"
 #include "enforce/pass.h"
 #include "http/client.h"
+#include "kube/api.h"
+#include "kube/objects.h"
 
 #define NODES "/api/v1/nodes"
 #define EVENTS "/api/v1/namespaces/default/events" /* where the Events of Nodes live */
@@ -29,7 +29,7 @@ static struct kube_node *node_of(struct scheduler *scheduler)
 	return (struct kube_node *)scheduler;
 }
 
-static void heed(struct kube_node *node, const struct kube_call *call)
+static void note_retry_after(struct kube_node *node, const struct kube_call *call)
 {
 	if (call->retry_after > node->scheduler.retry_after)
 		node->scheduler.retry_after = call->retry_after;
@@ -41,7 +41,7 @@ static json_t *ask(struct kube_node *node, struct kube_call *call, struct error 
 
 	call->cancel = node->scheduler.cancel;
 	reply = kube_ask(node->kube, call, err);
-	heed(node, call);
+	note_retry_after(node, call);
 	return reply;
 }
 
@@ -79,13 +79,13 @@ static int write_node(struct scheduler *scheduler, const struct mark *mark, stru
 	return result;
 }
 
-static int read_node(struct scheduler *scheduler, struct standing *standing, struct error *err)
+static int read_node(struct scheduler *scheduler, struct node_state *node_state, struct error *err)
 {
 	struct kube_node *node = node_of(scheduler);
 
 	if (fetch(node, err) < 0)
 		return -1;
-	*standing = kube_standing_of(node->object);
+	*node_state = kube_node_state_of(node->object);
 	return 0;
 }
 
@@ -94,15 +94,15 @@ struct tally {
 	const struct breaker_limits *limits;
 };
 
-static int add_absentee(const json_t *item, void *arg, struct error *err)
+static int add_out_node(const json_t *item, void *arg, struct error *err)
 {
 	const struct tally *tally = arg;
-	struct standing standing = kube_standing_of(item);
+	struct node_state node_state = kube_node_state_of(item);
 
-	if (standing.holder != HELD_BY_US || standing.down)
+	if (node_state.holder != HELD_BY_US || node_state.down)
 		return 0;
 	return census_add(tally->census, json_get_text(json_object_get(item, "metadata"), "name"),
-			  &standing.mark, err);
+			  &node_state.mark, err);
 }
 
 static int add_node(const json_t *item, void *arg, struct error *err)
@@ -131,7 +131,7 @@ static int list_nodes(struct kube_node *node, const char *label, kube_item_fn *f
 	http_escape(&path, label);
 	call.path = path.data;
 	result = path.failed ? error_no_memory(err) : kube_list(node->kube, &call, fn, tally, err);
-	heed(node, &call);
+	note_retry_after(node, &call);
 	buf_free(&path);
 	return result;
 }
@@ -155,7 +155,7 @@ static int count_nodes(struct scheduler *scheduler, const struct breaker_limits 
 	struct kube_node *node = node_of(scheduler);
 	struct tally tally = {census, limits};
 
-	if (list_nodes(node, KUBE_LABEL, add_absentee, &tally, err) < 0)
+	if (list_nodes(node, KUBE_LABEL, add_out_node, &tally, err) < 0)
 		return -1;
 	if (census_is_enough(census, limits))
 		return 0;
@@ -178,7 +178,7 @@ static int is_busy(struct scheduler *scheduler, struct error *err)
 
 	TEXT_FORMAT(path, "%s%s", PODS_ON_NODE, scheduler->node);
 	result = kube_list(node_of(scheduler)->kube, &call, find_job, &busy, err);
-	heed(node_of(scheduler), &call);
+	note_retry_after(node_of(scheduler), &call);
 	if (call.status == 403)
 		return error_set(err,
 				 "the agent may not list pods; set agent.listPods in the chart");
@@ -289,8 +289,8 @@ static void destroy(struct scheduler *scheduler)
 
 static const struct scheduler_type kube_type = {
 	.name = "kubernetes",
-	.took = "tainted",
-	.gave = "untainted",
+	.verb_out = "tainted",
+	.verb_back = "untainted",
 	.read = read_node,
 	.count = count_nodes,
 	.write = write_node,

@@ -58,19 +58,19 @@ static bool is_tainted(const json_t *node)
 	return false;
 }
 
-struct standing kube_standing_of(const json_t *node)
+struct node_state kube_node_state_of(const json_t *node)
 {
 	const json_t *taints = member(node, "spec", "taints");
-	struct standing standing = {.mark = mark_of(node)};
+	struct node_state node_state = {.mark = mark_of(node)};
 
 	if (is_tainted(node))
-		standing.holder = HELD_BY_US;
+		node_state.holder = HELD_BY_US;
 	else
-		standing.has_remains = standing.mark.counted || *standing.mark.reason;
+		node_state.has_leftovers = node_state.mark.counted || *node_state.mark.reason;
 	for (size_t i = 0; i < json_array_size(taints); i++)
-		standing.down |=
+		node_state.down |=
 			text_equal(json_get_text(json_array_get(taints, i), "key"), UNREACHABLE);
-	return standing;
+	return node_state;
 }
 
 /* As for kubectl drain, a DaemonSet's pod and the mirror of a static pod belong to the node. */

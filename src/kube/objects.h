@@ -10,7 +10,7 @@
 #define KUBE_LABEL "ripstop/out-since"
 #define KUBE_ANNOTATION "ripstop/reason"
 
-struct standing kube_standing_of(const json_t *node);
+struct node_state kube_node_state_of(const json_t *node);
 /* Whether a maintenance must wait for this pod. It works on the metadata alone. */
 bool kube_pod_is_job(const json_t *pod);
 /* A merge patch that sets our mark or, for NULL, removes it. It fails if `node` is out of date. */

@@ -50,10 +50,10 @@ static int for_owner(const struct allocator *allocator, enum store_mode mode, st
 }
 
 int allocator_find(const struct allocator *allocator, const char *owner, struct lease *lease,
-		struct error *err)
+		   struct error *err)
 {
-	return for_owner(allocator, STORE_READ, find, &(struct change){allocator->pool, owner, 0, lease},
-			 err);
+	return for_owner(allocator, STORE_READ, find,
+			 &(struct change){allocator->pool, owner, 0, lease}, err);
 }
 
 static int extend(struct store *store, const struct pool *pool, struct lease *lease, int64_t now,
@@ -72,15 +72,15 @@ static int renew(struct store *store, void *arg, struct error *err)
 	return rc ? rc : extend(store, change->pool, change->lease, change->now, err);
 }
 
-int allocator_renew(const struct allocator *allocator, const char *owner, int64_t now, struct lease *lease,
-		 struct error *err)
+int allocator_renew(const struct allocator *allocator, const char *owner, int64_t now,
+		    struct lease *lease, struct error *err)
 {
 	return for_owner(allocator, STORE_WRITE, renew,
 			 &(struct change){allocator->pool, owner, now, lease}, err);
 }
 
-static int lay_to_rest(struct store *store, const struct lease *lease, int64_t now,
-		       struct error *err)
+static int quarantine_keys(struct store *store, const struct lease *lease, int64_t now,
+			   struct error *err)
 {
 	for (size_t i = 0; i < lease->key_count; i++)
 		if (record_put_rest(store, (struct resting_key){lease->keys[i].id, now}, err) < 0)
@@ -102,7 +102,7 @@ static int release(struct store *store, void *arg, struct error *err)
 	} else if (rc == 0) {
 		lease_free(result);
 		*result = held;
-		return lay_to_rest(store, result, change.now, err);
+		return quarantine_keys(store, result, change.now, err);
 	} else if (rc == ALLOCATOR_NONE && result->key_count) {
 		rc = 0; /* the attempt before went through, and only its answer was lost */
 	}
@@ -110,8 +110,8 @@ static int release(struct store *store, void *arg, struct error *err)
 	return rc;
 }
 
-int allocator_release(const struct allocator *allocator, const char *owner, const struct lease *seen,
-		   int64_t now, struct lease *lease, struct error *err)
+int allocator_release(const struct allocator *allocator, const char *owner,
+		      const struct lease *seen, int64_t now, struct lease *lease, struct error *err)
 {
 	return for_owner(allocator, STORE_WRITE, release,
 			 &(struct change){allocator->pool, owner, now, lease, seen}, err);
@@ -141,8 +141,8 @@ static int renew_batch(struct store *store, void *arg, struct error *err)
 	return rc;
 }
 
-int allocator_renew_all(const struct allocator *allocator, bool (*wanted)(const char *owner), int64_t now,
-		     struct error *err)
+int allocator_renew_all(const struct allocator *allocator, bool (*wanted)(const char *owner),
+			int64_t now, struct error *err)
 {
 	struct renewal renewal = {allocator->pool, wanted, now};
 
@@ -154,42 +154,42 @@ int allocator_renew_all(const struct allocator *allocator, bool (*wanted)(const 
 	return 0;
 }
 
-struct early_rests {
+struct future_rests {
 	int64_t now, after;
 	struct resting_key keys[STORE_MAX_WRITES / 2];
 	size_t count;
 };
 
-static int note_early(void *arg, struct resting_key key, struct error *err)
+static int collect_future(void *arg, struct resting_key key, struct error *err)
 {
-	struct early_rests *early = arg;
+	struct future_rests *future = arg;
 
-	early->keys[early->count++] = key;
-	return early->count == COUNT(early->keys);
+	future->keys[future->count++] = key;
+	return future->count == COUNT(future->keys);
 }
 
-static int restart_rests(struct store *store, void *arg, struct error *err)
+static int fix_future_rests(struct store *store, void *arg, struct error *err)
 {
-	struct early_rests *early = arg;
+	struct future_rests *future = arg;
 
-	early->count = 0;
-	if (record_scan_rests(store, early->after, note_early, early, err) < 0)
+	future->count = 0;
+	if (record_scan_rests(store, future->after, collect_future, future, err) < 0)
 		return -1;
-	for (size_t i = 0; i < early->count; i++)
-		if (record_delete_rest(store, early->keys[i], err) < 0 ||
-		    record_put_rest(store, (struct resting_key){early->keys[i].id, early->now},
+	for (size_t i = 0; i < future->count; i++)
+		if (record_delete_rest(store, future->keys[i], err) < 0 ||
+		    record_put_rest(store, (struct resting_key){future->keys[i].id, future->now},
 				    err) < 0)
 			return -1;
 	return 0;
 }
 
-int allocator_restart_rests(const struct allocator *allocator, int64_t now, struct error *err)
+int allocator_fix_future_rests(const struct allocator *allocator, int64_t now, struct error *err)
 {
 	/* The margin spares keys freed since `now` was read, or by the other controller. */
-	struct early_rests early = {.now = now,
-				    .after = now + MAX(allocator->pool->quarantine, 10 * MINUTE)};
+	struct future_rests future = {.now = now,
+				      .after = now + MAX(allocator->pool->quarantine, 10 * MINUTE)};
 
-	return store_transact(allocator->store, STORE_WRITE, restart_rests, &early, err);
+	return store_transact(allocator->store, STORE_WRITE, fix_future_rests, &future, err);
 }
 
 static int read_head(struct store *store, void *arg, struct error *err)

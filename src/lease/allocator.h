@@ -26,22 +26,23 @@ struct lease_request {
 /* In all of these, the caller frees `lease` whatever the result. */
 
 /* Grants all of the keys or none. An owner who has a lease gets it again, with a serial above 0. */
-int allocator_acquire(const struct allocator *allocator, const struct lease_request *request, int64_t now,
-		   struct lease *lease, struct error *err);
+int allocator_acquire(const struct allocator *allocator, const struct lease_request *request,
+		      int64_t now, struct lease *lease, struct error *err);
 int allocator_find(const struct allocator *allocator, const char *owner, struct lease *lease,
-		struct error *err);
+		   struct error *err);
 /* Also revives a lease that has expired and was not yet freed. */
-int allocator_renew(const struct allocator *allocator, const char *owner, int64_t now, struct lease *lease,
-		 struct error *err);
+int allocator_renew(const struct allocator *allocator, const char *owner, int64_t now,
+		    struct lease *lease, struct error *err);
 /* Gives the lease as it was. With `seen`, only a lease that is unchanged since is released. */
-int allocator_release(const struct allocator *allocator, const char *owner, const struct lease *seen,
-		   int64_t now, struct lease *lease, struct error *err);
+int allocator_release(const struct allocator *allocator, const char *owner,
+		      const struct lease *seen, int64_t now, struct lease *lease,
+		      struct error *err);
 
 /* Renews the leases of the owners that `wanted` picks, in batches. */
-int allocator_renew_all(const struct allocator *allocator, bool (*wanted)(const char *owner), int64_t now,
-		     struct error *err);
+int allocator_renew_all(const struct allocator *allocator, bool (*wanted)(const char *owner),
+			int64_t now, struct error *err);
 /* Keys freed by a clock that was ahead would rest until it is reached: they start anew from now. */
-int allocator_restart_rests(const struct allocator *allocator, int64_t now, struct error *err);
+int allocator_fix_future_rests(const struct allocator *allocator, int64_t now, struct error *err);
 
 /*
  * 1 if the store has neither given out a key nor been loaded, else 0; or -1. `used`, unless it is
@@ -53,6 +54,7 @@ int allocator_list(const struct allocator *allocator, struct lease_list *leases,
 /* Everything, after checking that each key is in one place. The caller frees `state`. */
 int allocator_dump(const struct allocator *allocator, struct lease_state *state, struct error *err);
 /* Fills a store that has never given out a key. */
-int allocator_load(const struct allocator *allocator, const struct lease_state *state, struct error *err);
+int allocator_load(const struct allocator *allocator, const struct lease_state *state,
+		   struct error *err);
 
 #endif

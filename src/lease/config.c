@@ -206,7 +206,7 @@ static int read_opensm(const struct yaml *node, struct lease_config *config, str
 	return 0;
 }
 
-static int read_slurm(const struct yaml *root, struct slurm_config *slurm, struct error *err)
+static int read_slurm(const struct yaml *root, struct lease_slurm_config *slurm, struct error *err)
 {
 	const struct yaml *node = yaml_get(root, "slurm");
 	int scheduler = 0;
@@ -284,4 +284,10 @@ void lease_config_destroy(struct lease_config *config)
 	keyset_free(&config->pool.keys);
 	yaml_destroy(config->tree);
 	free(config);
+}
+
+struct slurm_client lease_slurm_client(const atomic_bool *cancel)
+{
+	return (struct slurm_client){
+		.cancel = cancel, .timeout = MINUTE, .output_limit = (size_t)256 << 20};
 }

@@ -8,6 +8,7 @@
 #include "lease/keyset.h"
 #include "lease/lease.h"
 #include "lease/store.h"
+#include "slurm/command.h"
 
 #define LEASE_CONFIG "/etc/ripstop/lease.yaml"
 #define LEASE_STORE "/var/lib/ripstop/leases.db"
@@ -26,7 +27,7 @@ struct opensm_config {
 	const char **reload; /* a program that stands in for the signal, or NULL */
 };
 
-struct slurm_config {
+struct lease_slurm_config {
 	bool scheduler; /* `serve` asks Slurm which jobs live */
 	int64_t count, wait;
 	bool optional; /* a job that gets no key starts without one */
@@ -42,7 +43,7 @@ struct lease_config {
 	const char **hook;
 	int64_t hook_timeout;
 	const char *lock;
-	struct slurm_config slurm;
+	struct lease_slurm_config slurm;
 	const char *listen;
 	const struct yaml *alarms;
 	struct yaml *tree;
@@ -52,5 +53,8 @@ struct lease_config *lease_config_load(const char *path, struct error *err);
 /* The path of the fabric's lock. False if there is no fabric, and so nothing to lock. */
 bool lease_config_lock(const struct lease_config *config, char path[PATH_MAX]);
 void lease_config_destroy(struct lease_config *config);
+
+/* Slurm as the leases use it: its limits allow for a list of every job. `cancel` may be NULL. */
+struct slurm_client lease_slurm_client(const atomic_bool *cancel);
 
 #endif

@@ -16,9 +16,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "lease/slurm.h"
+#include "lease/note.h"
 
-static int refuse(const struct lease_config *config, const char *state, const char *witness,
+static int refuse(const struct lease_config *config, const char *state, const char *evidence,
 		  const char *shows, struct error *err)
 {
 	return error_set(
@@ -26,7 +26,7 @@ static int refuse(const struct lease_config *config, const char *state, const ch
 		"the lease store %s %s, but %s %s. Nothing was changed. Put the store back, "
 		"restore an export with 'ripstop lease --clean import FILE' or, once no job "
 		"holds a key, start empty with 'ripstop lease --clean list'",
-		store_name(&config->store), state, witness, shows);
+		store_name(&config->store), state, evidence, shows);
 }
 
 static bool exists(const char *path)
@@ -72,7 +72,7 @@ static bool slurm_shows_keys(const struct lease_manager *manager)
 {
 	struct keyset keys = {0};
 	bool found = manager->config->slurm.scheduler &&
-		     slurm_noted_keys(manager->cancel, &keys, NULL) == 0 && keys.count;
+		     note_running_keys(manager->cancel, &keys, NULL) == 0 && keys.count;
 
 	keyset_free(&keys);
 	return found;
@@ -146,6 +146,6 @@ int continuity_live_keys(const struct lease_manager *manager, struct keyset *key
 		rc = keyset_add_all(keys, &opensm.partitions.leased);
 	opensm_free(&opensm);
 	if (manager->config->slurm.scheduler)
-		slurm_noted_keys(manager->cancel, keys, NULL);
+		note_running_keys(manager->cancel, keys, NULL);
 	return rc;
 }

@@ -40,7 +40,8 @@ static const char *advice_for(const char *complaint, int status)
 }
 
 /* Most complaints come as JSON, and those of the gateway itself as plain text. */
-static void pass_on(const struct http_response *response, const json_t *reply, struct error *err)
+static void describe_error(const struct http_response *response, const json_t *reply,
+			   struct error *err)
 {
 	const char *words = json_get_text(reply, "error");
 	char complaint[300];
@@ -67,8 +68,8 @@ static json_t *read_reply(struct store *store, const struct http_response *respo
 		return reply;
 	if (response->status >= 500 || response->status == 408 ||
 	    json_get_int(reply, "code", 0) == GRPC_OUT_OF_RANGE)
-		store->trouble = TROUBLE_UNREACHABLE;
-	pass_on(response, reply, err);
+		store->failure = FAILURE_UNREACHABLE;
+	describe_error(response, reply, err);
 	json_decref(reply);
 	return NULL;
 }
@@ -95,7 +96,7 @@ static json_t *post(struct etcd_client *client, const char *method, const struct
 		.cancel = store->cancel,
 	};
 
-	store->trouble = TROUBLE_FINAL;
+	store->failure = FAILURE_FINAL;
 	if (body->failed || client->authorization.failed) {
 		error_no_memory(err);
 		return NULL;
@@ -105,9 +106,9 @@ static json_t *post(struct etcd_client *client, const char *method, const struct
 		reply = read_reply(store, &response, err);
 		buf_free(&response.body);
 	} else if (errno != ECANCELED && errno != EINVAL && errno != EFBIG) {
-		store->trouble = TROUBLE_UNREACHABLE;
+		store->failure = FAILURE_UNREACHABLE;
 	}
-	if (!reply && store->trouble == TROUBLE_UNREACHABLE) {
+	if (!reply && store->failure == FAILURE_UNREACHABLE) {
 		client->member = config->etcd[client->member + 1] ? client->member + 1 : 0;
 		error_prefix(err, "no member of etcd answers; the last");
 	}

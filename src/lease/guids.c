@@ -47,10 +47,10 @@ static int add(struct guid_map *map, const char *node, uint64_t guid, struct err
 	return 0;
 }
 
-static void doubt(struct parser *parser, const char *word, const char *problem)
+static void warning(struct parser *parser, const char *word, const char *problem)
 {
-	if (!parser->map->doubt.text[0])
-		error_set(&parser->map->doubt, "%s:%u: '%.40s' %s", parser->file, parser->line,
+	if (!parser->map->warning.text[0])
+		error_set(&parser->map->warning, "%s:%u: '%.40s' %s", parser->file, parser->line,
 			  word, problem);
 }
 
@@ -63,9 +63,9 @@ static int add_guid(struct parser *parser, const char *word, struct error *err)
 		return error_set(
 			err, "expected a port GUID such as 0x0002c90300001231, not '%.40s'", word);
 	if (digits < GUID_DIGITS)
-		doubt(parser, word,
-		      "has fewer than a GUID's 16 digits; if it was cut short, that port gets no "
-		      "key. Run 'ripstop lease guids' on its node again");
+		warning(parser, word,
+			"has fewer than a GUID's 16 digits; if it was cut short, that port gets no "
+			"key. Run 'ripstop lease guids' on its node again");
 	return parser->node ? add(parser->map, parser->node, guid, err) : 0;
 }
 
@@ -106,14 +106,15 @@ static int parse_line(struct parser *parser, char *line, struct error *err)
 	if (!(word = strtok_r(line, SEPARATORS, &rest)))
 		return 0;
 	if (is_guid(word))
-		doubt(parser, word,
-		      parser->node ? "starts a line, and is taken as a port of the node above; put "
-				     "its node's name before it"
-				   : "belongs to no node; put its node's name before it");
+		warning(parser, word,
+			parser->node
+				? "starts a line, and is taken as a port of the node above; put "
+				  "its node's name before it"
+				: "belongs to no node; put its node's name before it");
 	else if (may_be_guid(word, rest))
-		doubt(parser, word,
-		      "looks like a GUID, but starts a line and is taken as a node's name; put its "
-		      "node's name before it");
+		warning(parser, word,
+			"looks like a GUID, but starts a line and is taken as a node's name; put its "
+			"node's name before it");
 	rc = is_guid(word) ? add_guid(parser, word, err) : add_node(parser, word, err);
 	while (rc == 0 && (word = strtok_r(NULL, SEPARATORS, &rest)))
 		rc = add_guid(parser, word, err);

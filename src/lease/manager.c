@@ -13,8 +13,9 @@
 
 #define LOCK_LIMIT (2 * MINUTE)
 
-static struct lease_manager *open_store(const struct lease_config *config, const atomic_bool *cancel,
-				 lease_warn *warn, struct error *err)
+static struct lease_manager *open_store(const struct lease_config *config,
+					const atomic_bool *cancel, lease_warn *warn,
+					struct error *err)
 {
 	struct lease_manager *manager = malloc(sizeof *manager);
 
@@ -29,8 +30,9 @@ static struct lease_manager *open_store(const struct lease_config *config, const
 	return NULL;
 }
 
-struct lease_manager *lease_manager_create(const struct lease_config *config, const atomic_bool *cancel,
-			     lease_warn *warn, struct error *err)
+struct lease_manager *lease_manager_create(const struct lease_config *config,
+					   const atomic_bool *cancel, lease_warn *warn,
+					   struct error *err)
 {
 	return continuity_check_file(config, err) < 0 ? NULL
 						      : open_store(config, cancel, warn, err);
@@ -86,8 +88,9 @@ static void warn_of_live_keys(const struct lease_manager *manager, const struct 
 		list);
 }
 
-struct lease_manager *lease_manager_restore(const struct lease_config *config, struct lease_state *state,
-			      int64_t now, lease_warn *warn, struct error *err)
+struct lease_manager *lease_manager_restore(const struct lease_config *config,
+					    struct lease_state *state, int64_t now,
+					    lease_warn *warn, struct error *err)
 {
 	struct lease_manager *manager = open_store(config, NULL, warn, err);
 	struct keyset live = {0};
@@ -134,21 +137,22 @@ static int lock_fabric(const struct lease_manager *manager, int *lock, struct er
 /* Reads OpenSM's files, if there are any, and holds the store against them. */
 static int read_fabric(struct lease_manager *manager, struct opensm *opensm, struct error *err)
 {
-	const struct error *doubt = &opensm->guids.doubt;
+	const struct error *warning = &opensm->guids.warning;
 
 	*opensm = (struct opensm){&manager->config->opensm, manager->cancel, manager->warn};
 	if (!opensm->config->partitions)
 		return continuity_check(manager, NULL, err);
 	if (opensm_read(opensm, err) < 0)
 		return -1;
-	if (doubt->text[0] && !text_equal(doubt->text, manager->doubt.text))
-		manager->warn("%s", doubt->text);
-	manager->doubt = *doubt;
+	if (warning->text[0] && !text_equal(warning->text, manager->warning.text))
+		manager->warn("%s", warning->text);
+	manager->warning = *warning;
 	return continuity_check(manager, &opensm->partitions, err);
 }
 
 /* The file is read last, to keep short the time in which an administrator's edit could be lost. */
-static int sync_locked(struct lease_manager *manager, enum sync_depth depth, int lock, struct error *err)
+static int sync_locked(struct lease_manager *manager, enum sync_depth depth, int lock,
+		       struct error *err)
 {
 	bool file = manager->config->opensm.partitions;
 	bool hook = manager->config->hook && depth == SYNC_ALL;
@@ -162,7 +166,8 @@ static int sync_locked(struct lease_manager *manager, enum sync_depth depth, int
 	if (rc == 0 && (rc = read_fabric(manager, &opensm, err)) == 0) {
 		if (file)
 			rc = opensm_apply(&opensm, &leases, lock, err);
-		if (hook && hook_run(manager->config, HOOK_RENEW, &leases, manager->cancel, err) < 0)
+		if (hook &&
+		    hook_run(manager->config, HOOK_RENEW, &leases, manager->cancel, err) < 0)
 			rc = -1;
 	}
 	opensm_free(&opensm);
@@ -170,8 +175,8 @@ static int sync_locked(struct lease_manager *manager, enum sync_depth depth, int
 	return rc;
 }
 
-static int tell_hook(const struct lease_manager *manager, enum hook_action action, struct lease *lease,
-		     struct error *err)
+static int run_hook(const struct lease_manager *manager, enum hook_action action,
+		    struct lease *lease, struct error *err)
 {
 	if (!manager->config->hook)
 		return 0;
@@ -179,8 +184,8 @@ static int tell_hook(const struct lease_manager *manager, enum hook_action actio
 			err);
 }
 
-static int release_locked(struct lease_manager *manager, const char *owner, const struct lease *seen,
-			  int64_t now, int lock, struct error *err)
+static int release_locked(struct lease_manager *manager, const char *owner,
+			  const struct lease *seen, int64_t now, int lock, struct error *err)
 {
 	struct lease lease;
 	int rc = allocator_release(&manager->allocator, owner, seen, now, &lease, err), fabric = 0;
@@ -189,7 +194,7 @@ static int release_locked(struct lease_manager *manager, const char *owner, cons
 	if (rc >= 0)
 		fabric = sync_locked(manager, SYNC_FILE, lock, err);
 	if (rc == 0)
-		fabric |= tell_hook(manager, HOOK_REVOKE, &lease, err);
+		fabric |= run_hook(manager, HOOK_REVOKE, &lease, err);
 	lease_free(&lease);
 	if (fabric == 0)
 		return rc;
@@ -212,13 +217,13 @@ static int record_grant(struct lease_manager *manager, struct lease_request requ
 		rc = allocator_acquire(&manager->allocator, &request, now, lease, err);
 	if (rc == 0 && opensm.config->partitions && !lease->nodes)
 		manager->warn("%s names no nodes, so no port has its keys; add --nodes",
-			     lease->owner);
+			      lease->owner);
 	opensm_free(&opensm);
 	return rc;
 }
 
-int lease_manager_acquire(struct lease_manager *manager, const struct lease_request *request, int64_t now,
-		   struct lease *lease, struct error *err)
+int lease_manager_acquire(struct lease_manager *manager, const struct lease_request *request,
+			  int64_t now, struct lease *lease, struct error *err)
 {
 	int lock, rc;
 
@@ -227,7 +232,7 @@ int lease_manager_acquire(struct lease_manager *manager, const struct lease_requ
 		return -1;
 	rc = record_grant(manager, *request, now, lease, err);
 	if (rc == 0 && (sync_locked(manager, SYNC_FILE, lock, err) < 0 ||
-			tell_hook(manager, HOOK_GRANT, lease, err) < 0)) {
+			run_hook(manager, HOOK_GRANT, lease, err) < 0)) {
 		/* A serial of 0 means that nobody has been told of these keys. */
 		if (lease->serial == 0)
 			release_locked(manager, lease->owner, lease, now, lock, NULL);
@@ -237,8 +242,8 @@ int lease_manager_acquire(struct lease_manager *manager, const struct lease_requ
 	return rc;
 }
 
-int lease_manager_renew(struct lease_manager *manager, const char *owner, int64_t now, struct lease *lease,
-		 struct error *err)
+int lease_manager_renew(struct lease_manager *manager, const char *owner, int64_t now,
+			struct lease *lease, struct error *err)
 {
 	int rc = allocator_renew(&manager->allocator, owner, now, lease, err);
 
@@ -249,8 +254,8 @@ int lease_manager_renew(struct lease_manager *manager, const char *owner, int64_
 	return rc;
 }
 
-int lease_manager_release(struct lease_manager *manager, const char *owner, const struct lease *seen, int64_t now,
-		   struct error *err)
+int lease_manager_release(struct lease_manager *manager, const char *owner,
+			  const struct lease *seen, int64_t now, struct error *err)
 {
 	int lock, rc = lock_fabric(manager, &lock, err);
 

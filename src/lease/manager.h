@@ -14,32 +14,34 @@ struct lease_manager {
 	struct allocator allocator;
 	const atomic_bool *cancel;
 	lease_warn *warn;
-	struct error doubt; /* about the GUID file, as last warned of */
+	struct error warning; /* about the GUID file, as last warned of */
 };
 
 /*
  * `config` must outlive it. Setting `cancel`, which may be NULL, ends any wait. It fails rather
  * than make a new store in place of a lost one.
  */
-struct lease_manager *lease_manager_create(const struct lease_config *config, const atomic_bool *cancel,
-			     lease_warn *warn, struct error *err);
+struct lease_manager *lease_manager_create(const struct lease_config *config,
+					   const atomic_bool *cancel, lease_warn *warn,
+					   struct error *err);
 /*
  * Fills a new or empty store with `state`, which may be empty too, whatever store there was before.
  * Keys that are seen to be live and that `state` lacks are added to it as resting, so that they go
  * out last, and are warned of. The fabric is not told.
  */
-struct lease_manager *lease_manager_restore(const struct lease_config *config, struct lease_state *state,
-			      int64_t now, lease_warn *warn, struct error *err);
+struct lease_manager *lease_manager_restore(const struct lease_config *config,
+					    struct lease_state *state, int64_t now,
+					    lease_warn *warn, struct error *err);
 void lease_manager_destroy(struct lease_manager *manager);
 
 /* A new lease that the fabric does not take is given back. */
-int lease_manager_acquire(struct lease_manager *manager, const struct lease_request *request, int64_t now,
-		   struct lease *lease, struct error *err);
-int lease_manager_renew(struct lease_manager *manager, const char *owner, int64_t now, struct lease *lease,
-		 struct error *err);
+int lease_manager_acquire(struct lease_manager *manager, const struct lease_request *request,
+			  int64_t now, struct lease *lease, struct error *err);
+int lease_manager_renew(struct lease_manager *manager, const char *owner, int64_t now,
+			struct lease *lease, struct error *err);
 /* The lease is released even if the fabric then fails, which the message says. */
-int lease_manager_release(struct lease_manager *manager, const char *owner, const struct lease *seen, int64_t now,
-		   struct error *err);
+int lease_manager_release(struct lease_manager *manager, const char *owner,
+			  const struct lease *seen, int64_t now, struct error *err);
 
 enum sync_depth {
 	SYNC_FILE, /* OpenSM's, which costs little when nothing has changed */

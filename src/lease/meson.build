@@ -1,9 +1,9 @@
-lease_deps = [base_dep, http_client_dep, sqlite]
+lease_deps = [base_dep, http_client_dep, slurm_dep, sqlite]
 lease_dep = declare_dependency(dependencies: lease_deps, link_with: static_library('lease',
-  'config.c', 'continuity.c', 'etcd_client.c', 'guids.c', 'handoff.c', 'hook.c', 'jobs.c',
-  'renewer.c', 'keyset.c', 'lease.c', 'allocator.c', 'allocator_acquire.c', 'allocator_transfer.c',
-  'manager.c', 'opensm.c', 'partition_rules.c', 'partitions.c', 'prolog.c', 'record.c', 'slurm.c',
-  'state.c', 'store.c', 'store_etcd.c', 'store_sqlite.c', 'sweep.c',
+  'allocator.c', 'allocator_acquire.c', 'allocator_transfer.c', 'config.c', 'continuity.c',
+  'etcd_client.c', 'guids.c', 'handoff.c', 'hook.c', 'keyset.c', 'lease.c', 'manager.c', 'note.c',
+  'opensm.c', 'partition_rules.c', 'partitions.c', 'prolog.c', 'record.c', 'renewer.c', 'secrets.c',
+  'state.c', 'state_import.c', 'store.c', 'store_etcd.c', 'store_sqlite.c', 'sweep.c',
   dependencies: lease_deps, kwargs: common))
 
 test_plugins += {'failing': {

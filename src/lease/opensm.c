@@ -163,9 +163,10 @@ static int replace(struct opensm *opensm, const struct buf *text, struct error *
 }
 
 /* The lock file is one byte long while a signal is owed, so that a crash cannot lose one. */
-static int owe_signal(int lock, bool pending, struct error *err)
+static int set_reload_pending(int lock, bool pending, struct error *err)
 {
-	return ftruncate(lock, pending) < 0 ? error_errno(err, "cannot write the fabric's lock") : 0;
+	return ftruncate(lock, pending) < 0 ? error_errno(err, "cannot write the fabric's lock")
+					    : 0;
 }
 
 static int publish(struct opensm *opensm, const struct buf *text, int lock, struct error *err)
@@ -174,9 +175,9 @@ static int publish(struct opensm *opensm, const struct buf *text, int lock, stru
 
 	if (!changed && lseek(lock, 0, SEEK_END) == 0)
 		return 0;
-	if (changed && (owe_signal(lock, true, err) < 0 || replace(opensm, text, err) < 0))
+	if (changed && (set_reload_pending(lock, true, err) < 0 || replace(opensm, text, err) < 0))
 		return -1;
-	return reload(opensm, err) < 0 ? -1 : owe_signal(lock, false, err);
+	return reload(opensm, err) < 0 ? -1 : set_reload_pending(lock, false, err);
 }
 
 static void warn_of_clashes(const struct opensm *opensm, const struct lease_list *leases)

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "lease/handoff.h"
+#include "lease/note.h"
 
 /* Waiting for a key is cheap. After a fault, a hook or OpenSM is spared such haste. */
 #define POLL_EMPTY SECOND
@@ -18,8 +18,8 @@ static int publish(const struct slurm_job *job, const struct lease *lease, enum 
 	struct buf note = {0};
 	int rc;
 
-	handoff_write_note(lease, kind, geteuid(), &note);
-	rc = note.failed ? error_no_memory(err) : slurm_write_note(job, note.data, err);
+	note_format(lease, kind, geteuid(), &note);
+	rc = note.failed ? error_no_memory(err) : note_write(job, note.data, err);
 	buf_free(&note);
 	return rc;
 }
@@ -27,7 +27,7 @@ static int publish(const struct slurm_job *job, const struct lease *lease, enum 
 static int attempt(const struct lease_config *config, const struct slurm_job *job, lease_warn *warn,
 		   struct error *err)
 {
-	struct owner_text owner = job_owner(job->run);
+	struct job_run_name owner = job_run_name(job->run);
 	struct lease_request request = {owner.text, (size_t)config->slurm.count, job->nodes,
 					job->uid};
 	struct lease_manager *manager = lease_manager_create(config, NULL, warn, err);
@@ -42,35 +42,35 @@ static int attempt(const struct lease_config *config, const struct slurm_job *jo
 }
 
 /* Slurm shows a controller's prolog's output to nobody, so the job itself carries the reason. */
-static void say(const struct slurm_job *job, const char *what, int64_t wait,
-		const struct error *why, lease_warn *warn)
+static void explain_in_note(const struct slurm_job *job, const char *what, int64_t wait,
+			    const struct error *why, lease_warn *warn)
 {
 	char note[sizeof why->text + 64];
 
 	TEXT_FORMAT(note, "%s %s: %s", what, units_format_duration(wait).text, why->text);
 	text_clean(note);
 	warn("job %s: %s", job->name, note);
-	slurm_write_note(job, note, NULL);
+	note_write(job, note, NULL);
 }
 
 int prolog_run(const struct lease_config *config, const struct slurm_job *job, lease_warn *warn,
 	       struct error *err)
 {
 	int64_t wait = config->slurm.wait, deadline = clock_mono() + wait, left;
-	int rc, said = 0;
+	int rc, explained = 0;
 
 	/* The components of a heterogeneous job talk to each other, so the leader leases for all.
 	 */
 	if (job->leader)
 		return 0;
 	while ((rc = attempt(config, job, warn, err)) && (left = deadline - clock_mono()) > 0) {
-		if (said != rc)
-			say(job, "waiting for a key, for up to", wait, err, warn);
-		said = rc;
+		if (explained != rc)
+			explain_in_note(job, "waiting for a key, for up to", wait, err, warn);
+		explained = rc;
 		usleep((useconds_t)MIN(left, rc < 0 ? POLL_FAULT : POLL_EMPTY) * 1000);
 	}
 	if (rc)
-		say(job, "no key after", wait, err, warn);
+		explain_in_note(job, "no key after", wait, err, warn);
 	return rc;
 }
 
@@ -80,7 +80,8 @@ int epilog_run(struct lease_manager *manager, const struct slurm_job *job, struc
 	struct job_run run = job->run;
 
 	for (int i = 0; i < 2 && run.restarts >= 0; i++, run.restarts--)
-		if (lease_manager_release(manager, job_owner(run).text, NULL, clock_wall(), err) < 0)
+		if (lease_manager_release(manager, job_run_name(run).text, NULL, clock_wall(),
+					  err) < 0)
 			return -1;
 	return 0;
 }

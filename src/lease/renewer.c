@@ -11,12 +11,13 @@ const char *const duty_names[DUTY_COUNT] = {"renew", "scheduler", "sweep"};
 
 static const struct {
 	const char *label, *words;
-} reasons[FATE_COUNT] = {
-	[FATE_JOB_GONE] = {"job_gone", "its job is gone"},
-	[FATE_ABANDONED] = {"abandoned", "it expired, and a further whole lease has passed"},
+} reasons[RECLAIM_COUNT] = {
+	[RECLAIM_JOB_GONE] = {"job_gone", "its job is gone"},
+	[RECLAIM_ABANDONED] = {"abandoned", "it expired, and a further whole lease has passed"},
 };
 
-static void settle(struct lease_renewer *renewer, enum duty duty, int rc, const struct error *err)
+static void record_result(struct lease_renewer *renewer, enum duty duty, int rc,
+			  const struct error *err)
 {
 	renewer->status.problems[duty] = rc < 0 ? *err : (struct error){0};
 	renewer->status.failures[duty] += rc < 0;
@@ -27,7 +28,8 @@ static int renew(struct lease_renewer *renewer, struct instant now, struct error
 {
 	struct lease_manager *manager = renewer->manager;
 
-	if ((renewer->ask && allocator_renew_all(&manager->allocator, owner_is_job, now.wall, err) < 0) ||
+	if ((renewer->list_jobs &&
+	     allocator_renew_all(&manager->allocator, is_job_run_name, now.wall, err) < 0) ||
 	    lease_manager_sync(manager, SYNC_ALL, err) < 0)
 		return -1;
 	renewer->next_renewal = now.mono + manager->config->renew_every;
@@ -46,52 +48,54 @@ static int read_state(struct lease_renewer *renewer, int64_t wall, struct lease_
 	if (!(status->known = allocator_dump(allocator, state, err) == 0))
 		return -1;
 	status->leases = (int64_t)state->leases.count;
-	status->usage = state_usage(state, &allocator->pool->keys, allocator->pool->quarantine, wall);
+	status->usage =
+		state_usage(state, &allocator->pool->keys, allocator->pool->quarantine, wall);
 	return 0;
 }
 
-static int decide(struct lease_renewer *renewer, const struct lease_list *leases, struct instant now,
-		  enum fate *fates)
+static int decide(struct lease_renewer *renewer, const struct lease_list *leases,
+		  struct instant now, enum reclaim *decisions)
 {
-	struct sweep_input input = {leases, renewer->ask, NULL, renewer->manager->config->pool.lease,
-				    now};
+	struct sweep_input input = {leases, renewer->list_jobs, NULL,
+				    renewer->manager->config->pool.lease, now};
 	struct job_table jobs = {0};
 	struct error err;
 	int rc;
 
-	if (renewer->ask) {
-		rc = renewer->ask(renewer->manager->cancel, &jobs, &err);
-		settle(renewer, DUTY_ASK, rc, &err);
+	if (renewer->list_jobs) {
+		rc = renewer->list_jobs(renewer->manager->cancel, &jobs, &err);
+		record_result(renewer, DUTY_ASK, rc, &err);
 		input.jobs = rc == 0 ? &jobs : NULL;
 	}
-	rc = sweep_judge(&renewer->sweep, &input, fates);
-	jobs_free(&jobs);
+	rc = sweep_decide(&renewer->sweep, &input, decisions);
+	job_table_free(&jobs);
 	return rc;
 }
 
 /* Returns how many leases it took back. */
-static int reclaim(struct lease_renewer *renewer, const struct lease_list *leases, struct instant now,
-		   struct error *err)
+static int reclaim_leases(struct lease_renewer *renewer, const struct lease_list *leases,
+			  struct instant now, struct error *err)
 {
-	enum fate *fates = calloc(leases->count + 1, sizeof *fates);
+	enum reclaim *decisions = calloc(leases->count + 1, sizeof *decisions);
 	int taken = 0, rc = 0;
 
-	if (!fates || decide(renewer, leases, now, fates) < 0) {
-		free(fates);
+	if (!decisions || decide(renewer, leases, now, decisions) < 0) {
+		free(decisions);
 		return error_no_memory(err);
 	}
 	for (size_t i = 0; rc >= 0 && i < leases->count; i++) {
 		const struct lease *lease = &leases->items[i];
 
-		if (fates[i] == FATE_KEEP ||
-		    (rc = lease_manager_release(renewer->manager, lease->owner, lease, now.wall, err)))
+		if (decisions[i] == RECLAIM_NONE ||
+		    (rc = lease_manager_release(renewer->manager, lease->owner, lease, now.wall,
+						err)))
 			continue;
-		renewer->tell("took back the lease of %s: %s", lease->owner,
-			     reasons[fates[i]].words);
-		renewer->status.reclaimed[fates[i]]++;
+		renewer->log("took back the lease of %s: %s", lease->owner,
+			     reasons[decisions[i]].words);
+		renewer->status.reclaimed[decisions[i]]++;
 		taken++;
 	}
-	free(fates);
+	free(decisions);
 	return rc < 0 ? -1 : taken;
 }
 
@@ -100,10 +104,10 @@ static int sweep(struct lease_renewer *renewer, struct instant now, struct error
 	struct lease_state state = {0};
 	int rc = read_state(renewer, now.wall, &state, err);
 
-	if (rc == 0 && (rc = reclaim(renewer, &state.leases, now, err)) > 0)
+	if (rc == 0 && (rc = reclaim_leases(renewer, &state.leases, now, err)) > 0)
 		rc = read_state(renewer, now.wall, &state, err);
 	lease_state_free(&state);
-	if (rc < 0 || allocator_restart_rests(&renewer->manager->allocator, now.wall, err) < 0)
+	if (rc < 0 || allocator_fix_future_rests(&renewer->manager->allocator, now.wall, err) < 0)
 		return -1;
 	return lease_manager_sync(renewer->manager, SYNC_FILE, err);
 }
@@ -117,10 +121,10 @@ int64_t lease_renewer_round(struct lease_renewer *renewer, struct instant now)
 
 	if (now.mono >= renewer->next_renewal) {
 		renewer->next_renewal = retry;
-		settle(renewer, DUTY_RENEW, renew(renewer, now, &err), &err);
+		record_result(renewer, DUTY_RENEW, renew(renewer, now, &err), &err);
 	}
 	rc = sweep(renewer, now, &err);
-	settle(renewer, DUTY_SWEEP, rc, &err);
+	record_result(renewer, DUTY_SWEEP, rc, &err);
 	/* A revocation may have missed the hook, which the next renewal puts right. */
 	if (rc < 0)
 		renewer->next_renewal = MIN(renewer->next_renewal, retry);
@@ -167,7 +171,7 @@ void lease_renewer_metrics(const struct lease_renewer_status *status, struct buf
 		metrics_u64(out, "ripstop_lease_failures_total", LABELS("duty", duty_names[i]),
 			    status->failures[i]);
 	metrics_family(out, "ripstop_lease_reclaimed_total", "counter", "Leases taken back.");
-	for (int i = FATE_KEEP + 1; i < FATE_COUNT; i++)
+	for (int i = RECLAIM_NONE + 1; i < RECLAIM_COUNT; i++)
 		metrics_u64(out, "ripstop_lease_reclaimed_total",
 			    LABELS("reason", reasons[i].label), status->reclaimed[i]);
 }

@@ -20,7 +20,7 @@ struct lease_renewer_status {
 
 	struct error problems[DUTY_COUNT]; /* empty where the last attempt succeeded */
 	uint64_t failures[DUTY_COUNT];
-	uint64_t renewals, reclaimed[FATE_COUNT];
+	uint64_t renewals, reclaimed[RECLAIM_COUNT];
 	int64_t renewed_at; /* wall time; 0 if never */
 };
 
@@ -28,8 +28,8 @@ struct lease_renewer_status {
 struct lease_renewer {
 	struct lease_manager *manager;
 	/* NULL without a scheduler. */
-	int (*ask)(const atomic_bool *cancel, struct job_table *jobs, struct error *err);
-	lease_warn *tell; /* hears of each lease that is taken back */
+	int (*list_jobs)(const atomic_bool *cancel, struct job_table *jobs, struct error *err);
+	lease_warn *log; /* hears of each lease that is taken back */
 
 	struct lease_renewer_status status;
 	struct sweep sweep;

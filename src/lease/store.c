@@ -96,9 +96,9 @@ int store_set_aside(const struct store_config *config, struct buf *aside, struct
  * A random while, so that writers who collided do not collide again. A conflict has wasted work and
  * tends to waste another's, so that wait grows with what the attempt took.
  */
-static void back_off(enum store_trouble trouble, unsigned tries, int64_t took)
+static void back_off(enum store_failure failure, unsigned tries, int64_t took)
 {
-	int64_t unit = trouble == TROUBLE_CONFLICT ? 16 * (took + 1) : 4;
+	int64_t unit = failure == FAILURE_CONFLICT ? 16 * (took + 1) : 4;
 	unsigned limit = (unsigned)MIN(unit << MIN(tries, 5U), BACKOFF_LIMIT) * 1000, random;
 
 	if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
@@ -116,16 +116,16 @@ int store_retry(struct store *store, store_work *attempt, void *arg, struct erro
 
 		if (store->cancel && atomic_load(store->cancel))
 			return error_set(err, "stopped while using the lease store");
-		store->trouble = TROUBLE_FINAL;
-		if ((rc = attempt(store, arg, err)) >= 0 || store->trouble == TROUBLE_FINAL)
+		store->failure = FAILURE_FINAL;
+		if ((rc = attempt(store, arg, err)) >= 0 || store->failure == FAILURE_FINAL)
 			return rc;
 		now = clock_mono();
-		if (store->trouble != TROUBLE_UNREACHABLE)
+		if (store->failure != FAILURE_UNREACHABLE)
 			reached = now;
 		if (now - reached >= store->config->timeout ||
 		    now - start >= MAX(CONTENTION_LIMIT, store->config->timeout))
 			return -1;
-		back_off(store->trouble, tries, now - began);
+		back_off(store->failure, tries, now - began);
 	}
 }
 

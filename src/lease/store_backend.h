@@ -6,11 +6,11 @@
 
 #define STORE_VERSION 1
 
-enum store_trouble {
-	TROUBLE_FINAL,
-	TROUBLE_BUSY,	     /* another writer has the lock */
-	TROUBLE_CONFLICT,    /* another writer committed first */
-	TROUBLE_UNREACHABLE, /* for now, as in an election */
+enum store_failure {
+	FAILURE_FINAL,
+	FAILURE_BUSY,	     /* another writer has the lock */
+	FAILURE_CONFLICT,    /* another writer committed first */
+	FAILURE_UNREACHABLE, /* for now, as in an election */
 };
 
 struct store {
@@ -18,7 +18,7 @@ struct store {
 	const struct store_config *config;
 	const atomic_bool *cancel;
 	void *state;		    /* the back end's */
-	enum store_trouble trouble; /* which a back end sets as it fails */
+	enum store_failure failure; /* which a back end sets as it fails */
 	size_t writes, bytes;	    /* of this transaction */
 	struct buf scratch;
 };

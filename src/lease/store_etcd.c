@@ -228,7 +228,7 @@ static int etcd_commit(struct store *store, struct error *err)
 	json_decref(reply);
 	if (succeeded)
 		return 0;
-	store->trouble = TROUBLE_CONFLICT;
+	store->failure = FAILURE_CONFLICT;
 	return error_set(err, "other writers to the lease store in etcd kept coming first");
 }
 

@@ -65,7 +65,7 @@ static int fail(struct store *store, sqlite3 *db, struct error *err)
 	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
 		return store_damaged(store, err, "%s", sqlite3_errmsg(db));
 	if (code == SQLITE_BUSY || code == SQLITE_PROTOCOL)
-		store->trouble = TROUBLE_BUSY;
+		store->failure = FAILURE_BUSY;
 	if (cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
 		return error_set(err, "cannot use the lease store %s: %s (%s)", store->config->path,
 				 sqlite3_errmsg(db), strerror(cause));

@@ -25,38 +25,39 @@ static int64_t expired_since(const struct sweep *sweep, const struct lease *leas
 	return known && lease_unchanged(&known->lease, lease) ? known->since : mono;
 }
 
-static int judge(const struct sweep *before, struct sweep *after, const struct sweep_input *input,
-		 const struct lease *lease)
+static int decide(const struct sweep *before, struct sweep *after, const struct sweep_input *input,
+		  const struct lease *lease)
 {
 	struct expiry *expiry;
 
-	if (input->scheduled && owner_is_job(lease->owner))
-		return input->jobs && !jobs_alive(input->jobs, lease->owner) ? FATE_JOB_GONE
-									     : FATE_KEEP;
+	if (input->scheduled && is_job_run_name(lease->owner))
+		return input->jobs && !job_table_has_run(input->jobs, lease->owner)
+			       ? RECLAIM_JOB_GONE
+			       : RECLAIM_NONE;
 	if (!lease_expired(lease, input->now.wall))
-		return FATE_KEEP;
+		return RECLAIM_NONE;
 	if (!(expiry = ARRAY_PUSH(after->expiries, after->count)))
 		return -1;
 	*expiry = (struct expiry){{.granted = lease->granted, .serial = lease->serial},
 				  expired_since(before, lease, input->now.mono)};
 	memcpy(expiry->lease.owner, lease->owner, OWNER_SIZE);
 	if (input->scheduled && !input->jobs)
-		return FATE_KEEP;
-	return input->now.mono - expiry->since >= input->lease ? FATE_ABANDONED : FATE_KEEP;
+		return RECLAIM_NONE;
+	return input->now.mono - expiry->since >= input->lease ? RECLAIM_ABANDONED : RECLAIM_NONE;
 }
 
-int sweep_judge(struct sweep *sweep, const struct sweep_input *input, enum fate *fates)
+int sweep_decide(struct sweep *sweep, const struct sweep_input *input, enum reclaim *decisions)
 {
 	struct sweep after = {0};
 
 	for (size_t i = 0; i < input->leases->count; i++) {
-		int fate = judge(sweep, &after, input, &input->leases->items[i]);
+		int reclaim = decide(sweep, &after, input, &input->leases->items[i]);
 
-		if (fate < 0) {
+		if (reclaim < 0) {
 			sweep_free(&after);
 			return -1;
 		}
-		fates[i] = (enum fate)fate;
+		decisions[i] = (enum reclaim)reclaim;
 	}
 	sweep_free(sweep);
 	*sweep = after;

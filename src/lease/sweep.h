@@ -3,7 +3,8 @@
 #define RIPSTOP_LEASE_SWEEP_H
 
 #include "base/clock.h"
-#include "lease/jobs.h"
+#include "lease/lease.h"
+#include "slurm/job_table.h"
 
 /* What one look remembers for the next: since when it has seen each lease expired and unchanged. */
 struct sweep {
@@ -19,15 +20,16 @@ struct sweep_input {
 	struct instant now;
 };
 
-enum fate {
-	FATE_KEEP,
-	FATE_JOB_GONE,
-	FATE_ABANDONED, /* expired, and then a further whole lease passed on the monotonic clock */
-	FATE_COUNT
+enum reclaim {
+	RECLAIM_NONE,
+	RECLAIM_JOB_GONE,
+	RECLAIM_ABANDONED, /* expired, and then a further whole lease passed on the monotonic clock
+			    */
+	RECLAIM_COUNT
 };
 
-/* Sets one of `fates` for each lease; -1 without memory. */
-int sweep_judge(struct sweep *sweep, const struct sweep_input *input, enum fate *fates);
+/* Sets one of `decisions` for each lease; -1 without memory. */
+int sweep_decide(struct sweep *sweep, const struct sweep_input *input, enum reclaim *decisions);
 void sweep_free(struct sweep *sweep);
 
 #endif

@@ -12,22 +12,20 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "slurm/parse.h"
 
-#define LOG_KEY "\nSlurmdLogFile "
 #define LOG_LIMIT ((off_t)16 << 20)
 
 bool slurm_log_path(const char *config, const char *node, char *path, size_t size)
 {
-	const char *at = strstr(config, LOG_KEY);
-	char host[HOST_NAME_MAX + 1] = "";
+	char pattern[PATH_MAX], host[HOST_NAME_MAX + 1] = "";
 	bool fits = text_copy(path, size, "");
 
-	if (!at)
+	if (!slurm_parse_setting(config, "SlurmdLogFile", pattern, sizeof(pattern)))
 		return false;
 	gethostname(host, sizeof(host) - 1);
 	host[strcspn(host, ".")] = '\0';
-	at += strlen(LOG_KEY);
-	for (at += strspn(at, " ="); fits && *at && *at != '\n'; at++) {
+	for (const char *at = pattern; fits && *at; at++) {
 		if (at[0] == '%' && (at[1] == 'n' || at[1] == 'h'))
 			fits = text_append(path, size, "%s", *++at == 'n' ? node : host);
 		else

@@ -1,30 +1,19 @@
 #include "slurm/gate.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/param.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "enforce/return_check.h"
+#include "slurm/gate_state.h"
 #include "slurm/node.h"
 
-#define STATE_LIMIT ((size_t)64 << 10)
-#define LOCK_WAIT (5 * SECOND)
 /* Slurm ends a health check after 60 s. */
 #define CHECK_TIME_LIMIT (40 * SECOND)
 /* Slurm times drains to the second, so within that a rival can still get ahead by name. */
 #define TIE_TIME 1200
 #define PORT_POLL 500
 #define NO_SPEC "it has no spec, without which Ripstop drains nothing"
-
-/* What a gate without a draining agent keeps between its runs. */
-struct state {
-	char path[PATH_MAX];
-	int lock; /* -1 if the state may not be written */
-	json_t *as_read;
-	struct instant good_since; /* zero while the node is not good */
-};
 
 json_t *gate_briefing(const struct enforce_facts *facts, const struct slurm_config *slurm,
 		      const struct enforce_policy *policy)
@@ -66,88 +55,10 @@ int gate_take_briefing(struct gate *gate, const json_t *briefing, struct error *
 	return 0;
 }
 
-static int read_state(struct state *state, struct enforce_memory *memory, struct error *err)
-{
-	struct buf text = {0};
-	int result = file_read(state->path, STATE_LIMIT, &text, err);
-
-	if (result < 0) {
-		result = errno == ENOENT ? 0 : -1;
-	} else {
-		/* A damaged file is as good as none. A newer one is not ours to replace. */
-		state->as_read = json_parse(buf_text(&text), text.len, NULL);
-		if (state->as_read && enforce_memory_from_json(memory, state->as_read, err) < 0)
-			result = error_prefix(err, "%s", state->path);
-	}
-	state->good_since.mono = json_get_int(state->as_read, "good_since_mono", 0);
-	state->good_since.wall = json_get_int(state->as_read, "good_since", 0);
-	memory->next_count = json_get_int(state->as_read, "next_count", 0);
-	buf_free(&text);
-	return result;
-}
-
-static int open_state(struct state *state, const struct gate *gate, struct enforce_memory *memory,
-		      struct error *err)
-{
-	/* A dry run by hand must not wipe out what the real gate remembers. */
-	const char *mode = gate->policy.dry_run ? ".dry-run" : "";
-	char lock[PATH_MAX];
-
-	if (!TEXT_FORMAT(state->path, "%s/gate-%s%s.json", gate->state_dir, gate->slurm.node,
-			 mode) ||
-	    !TEXT_FORMAT(lock, "%s/gate-%s.lock", gate->state_dir, gate->slurm.node))
-		return error_set(err, "the path of the state folder is too long");
-	if (file_make_dirs(gate->state_dir, 0755, err) < 0 ||
-	    (state->lock = file_lock(lock, LOCK_WAIT, err)) < 0)
-		return -1;
-	if (read_state(state, memory, err) == 0)
-		return 0;
-	file_close(state->lock);
-	return state->lock = -1;
-}
-
-static int save_state(const struct state *state, const struct enforce_memory *memory,
-		      struct error *err)
-{
-	json_t *json = enforce_memory_to_json(memory);
-	struct buf text = {0};
-	int result = 0;
-
-	if (json_object_set_new(json, "next_count", json_integer(memory->next_count)) < 0 ||
-	    json_object_set_new(json, "good_since", json_integer(state->good_since.wall)) < 0 ||
-	    json_object_set_new(json, "good_since_mono", json_integer(state->good_since.mono)) <
-		    0) {
-		result = error_no_memory(err);
-	} else if (!json_equal(json, state->as_read)) {
-		buf_json(&text, json);
-		result = text.failed ? error_no_memory(err)
-				     : file_replace(state->path, text.data, text.len, 0644, err);
-	}
-	buf_free(&text);
-	json_decref(json);
-	return result;
-}
-
-/* Both clocks must agree: one starts afresh at a reboot, and the other may step. */
-static bool has_rested(struct state *state, const struct gate *gate)
-{
-	struct instant now = clock_now(), *since = &state->good_since;
-
-	if (!enforce_facts_good(&gate->facts)) {
-		*since = (struct instant){0};
-		return false;
-	}
-	if (since->wall <= 0 || since->mono <= 0 || since->wall > now.wall ||
-	    since->mono > now.mono)
-		*since = now;
-	return now.mono - since->mono >= gate->policy.hold_down &&
-	       now.wall - since->wall >= gate->policy.hold_down;
-}
-
 static int check_and_retry(struct enforce_pass *pass, struct error *err)
 {
 	int64_t limit = pass->policy->return_check_timeout;
-	struct return_check check = {spawn_check, &pass->policy->return_check,
+	struct return_check check = {spawn_check, pass->clock, &pass->policy->return_check,
 				     limit < CHECK_TIME_LIMIT ? limit : CHECK_TIME_LIMIT};
 	json_t *event;
 	bool passed;
@@ -161,7 +72,7 @@ static int check_and_retry(struct enforce_pass *pass, struct error *err)
 	json_array_append_new(pass->events, event);
 	pass->facts.checked = passed;
 	pass->facts.check_failed = !passed;
-	return passed || !pass->standing.mark.counted ? enforce_pass_run(pass, err) : 0;
+	return passed || !pass->node_state.mark.counted ? enforce_pass_run(pass, err) : 0;
 }
 
 static int run_passes(struct gate *gate, struct enforce_pass *pass, struct error *err)
@@ -176,15 +87,15 @@ static int run_passes(struct gate *gate, struct enforce_pass *pass, struct error
 	result = enforce_pass_run(pass, err);
 	/* What we remember of a drain is no ground for failing a job, unless Slurm has just shown
 	 * it. */
-	gate->shut =
+	gate->drained =
 		unfit && !gate->policy.dry_run && pass->memory.out && (result == 0 || pass->acted);
 	if (result == 0 && pass->wants_check)
 		return check_and_retry(pass, err);
 	/* To fail and then step back would leave Slurm a "Prolog error" that nobody undoes. */
-	if (result == 0 && gate->shut && pass->memory.unsettled) {
+	if (result == 0 && gate->drained && pass->memory.unsettled) {
 		poll(NULL, 0, TIE_TIME);
 		result = enforce_pass_run(pass, err);
-		gate->shut = pass->memory.out;
+		gate->drained = pass->memory.out;
 	}
 	return result;
 }
@@ -203,40 +114,42 @@ static void keep_only_actions(json_t *events, bool dry_run)
 
 static int run_alone(struct gate *gate, struct enforce_pass *pass, struct error *err)
 {
-	struct state state = {.lock = -1};
+	struct gate_state state;
 	struct error state_error;
 	/* Without its state the gate still drains: that matters more than the hold-down. */
-	int kept = open_state(&state, gate, &pass->memory, &state_error), result;
+	int kept = gate_state_open(&state, gate->state_dir, gate->slurm.node, gate->policy.dry_run,
+				   &pass->memory, &state_error);
+	int result;
 
-	pass->facts.rested = has_rested(&state, gate);
+	pass->facts.hold_down_done = gate_state_hold_down_done(
+		&state, enforce_facts_good(&gate->facts), gate->policy.hold_down);
 	result = run_passes(gate, pass, err);
 	if (kept == 0)
-		kept = save_state(&state, &pass->memory, &state_error);
-	file_close(state.lock);
-	json_decref(state.as_read);
+		kept = gate_state_save(&state, &pass->memory, &state_error);
+	gate_state_close(&state);
 	if (result == 0 && kept < 0)
 		return error_set(err, "cannot time the hold-down: %s", state_error.text);
 	return result;
 }
 
-static void explain_open(struct gate *gate, const struct enforce_pass *pass)
+static void explain_not_drained(struct gate *gate, const struct enforce_pass *pass)
 {
-	const struct standing *standing = &pass->standing;
+	const struct node_state *node_state = &pass->node_state;
 	const char *why = "Slurm could not be asked, or refused the drain";
 
 	if (!gate->facts.has_spec)
 		why = NO_SPEC;
 	else if (gate->policy.dry_run)
 		why = "this is a dry run";
-	else if (pass->has_read && standing->powering_up)
+	else if (pass->has_read && node_state->powering_up)
 		why = "it is powering up, and a drain would kill the job";
 	else if (pass->has_read && pass->memory.blocked)
 		why = "the breaker allows no more nodes out; see enforce.max_out";
-	TEXT_SET(gate->why_open, why);
-	if (pass->has_read && standing->holder == HELD_BY_OTHER)
-		TEXT_FORMAT(gate->why_open,
+	TEXT_SET(gate->why_not_drained, why);
+	if (pass->has_read && node_state->holder == HELD_BY_OTHER)
+		TEXT_FORMAT(gate->why_not_drained,
 			    "someone else keeps it out (%s), and Ripstop leaves that to them",
-			    standing->mark.reason);
+			    node_state->mark.reason);
 }
 
 static int decide(struct gate *gate, bool *powering_up, struct error *err)
@@ -255,8 +168,8 @@ static int decide(struct gate *gate, bool *powering_up, struct error *err)
 	if (gate->agent_drains)
 		keep_only_actions(pass.events, gate->policy.dry_run);
 	gate->events = pass.events;
-	*powering_up = pass.standing.powering_up;
-	explain_open(gate, &pass);
+	*powering_up = pass.node_state.powering_up;
+	explain_not_drained(gate, &pass);
 	pass.scheduler->type->destroy(pass.scheduler);
 	return result;
 }
@@ -274,7 +187,7 @@ static int await_ports(struct gate *gate, struct error *err)
 
 	while (waits_for_ports(gate) && (left = end - clock_mono()) > 0) {
 		poll(NULL, 0, (int)MIN(left, PORT_POLL));
-		if (gate->look_again(gate, err) < 0)
+		if (gate->refresh_facts(gate, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -286,15 +199,15 @@ int gate_run(struct gate *gate, struct error *err)
 	bool booting = facts->in_boot_grace, powering_up = false;
 
 	if (gate->slurm.drain == DRAIN_OFF) {
-		TEXT_SET(gate->why_open, "slurm.drain is false");
+		TEXT_SET(gate->why_not_drained, "slurm.drain is false");
 		return 0;
 	}
 	/* Only an agent knows of a maintenance. An unknown verdict must still end the hold-down. */
 	if (!facts->has_spec && facts->oneshot && facts->verdict != VERDICT_UNKNOWN) {
-		TEXT_SET(gate->why_open, NO_SPEC);
+		TEXT_SET(gate->why_not_drained, NO_SPEC);
 		return 0;
 	}
-	TEXT_SET(gate->why_open, "the gate itself has failed");
+	TEXT_SET(gate->why_not_drained, "the gate itself has failed");
 	if ((booting && await_ports(gate, err) < 0) || decide(gate, &powering_up, err) < 0)
 		return -1;
 	if (booting || !powering_up || !waits_for_ports(gate))

@@ -5,8 +5,8 @@
 #ifndef RIPSTOP_SLURM_GATE_H
 #define RIPSTOP_SLURM_GATE_H
 
-#include "slurm/config.h"
 #include "enforce/pass.h"
+#include "slurm/config.h"
 
 #define EVENT_NODE_USED_UNFIT "node_used_unfit"
 
@@ -18,13 +18,13 @@ struct gate {
 	bool agent_drains; /* then the agent keeps the memory, and puts the node back */
 	bool in_prolog;
 	/* Brings `facts` up to date, while a prolog waits for the ports. */
-	int (*look_again)(struct gate *gate, struct error *err);
-	const void *arg; /* for look_again */
+	int (*refresh_facts)(struct gate *gate, struct error *err);
+	const void *arg; /* for refresh_facts */
 
 	/* Results, which hold after a failure too. */
-	bool shut;			  /* the node is unfit, and drained under our reason */
-	char why_open[REASON_SIZE + 128]; /* if it is unfit and yet not shut, the reason */
-	json_t *events;			  /* a list, or NULL; the caller frees it */
+	bool drained; /* the node is unfit, and drained under our reason */
+	char why_not_drained[REASON_SIZE + 128]; /* if it is unfit and yet not shut, the reason */
+	json_t *events;				 /* a list, or NULL; the caller frees it */
 };
 
 /* The body of the agent's GET /v1/gate. */

@@ -5,10 +5,10 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "enforce/pass.h"
 #include "slurm/command.h"
 #include "slurm/epilog.h"
 #include "slurm/parse.h"
-#include "enforce/pass.h"
 
 /*
  * Where Slurm keeps the reason of a node that has returned, a drain of its own does not replace it.
@@ -21,9 +21,9 @@
 struct slurm_node {
 	struct scheduler scheduler;
 	const struct slurm_config *config;
-	struct standing last; /* as last read */
-	int64_t next_refresh; /* monotonic; see runs_jobs */
-	bool vacated;	      /* it was found without any job, and has been out and idle since */
+	struct node_state last; /* as last read */
+	int64_t next_refresh;	/* monotonic; see runs_jobs */
+	bool known_empty;	/* it was found without any job, and has been out and idle since */
 };
 
 static const struct slurm_config *config_of(const struct scheduler *scheduler)
@@ -34,9 +34,17 @@ static const struct slurm_config *config_of(const struct scheduler *scheduler)
 static int run(struct scheduler *scheduler, const char *const *args, struct buf *out,
 	       struct error *err)
 {
-	if (slurm_command(config_of(scheduler), scheduler->cancel, args, out, err) < 0)
+	const struct slurm_client client = {config_of(scheduler), scheduler->cancel};
+
+	return slurm_command(&client, args, out, err);
+}
+
+static int run_for_output(struct scheduler *scheduler, const char *const *args, struct buf *out,
+			  struct error *err)
+{
+	if (run(scheduler, args, out, err) < 0)
 		return -1;
-	if (out && !out->data)
+	if (!out->data)
 		return error_set(err,
 				 "%s %s printed nothing; check slurm.node and slurm.partitions",
 				 args[0], args[1]);
@@ -44,38 +52,39 @@ static int run(struct scheduler *scheduler, const char *const *args, struct buf 
 }
 
 /* `scontrol show node` downloads every node, whichever one it is asked for. */
-static int show_node(struct scheduler *scheduler, struct standing *standing, struct error *err)
+static int show_node(struct scheduler *scheduler, struct node_state *node_state, struct error *err)
 {
 	struct buf out = {0};
-	int result = run(scheduler, TEXTS("scontrol", "show", "node", scheduler->node), &out, err);
+	int result = run_for_output(scheduler, TEXTS("scontrol", "show", "node", scheduler->node),
+				    &out, err);
 
 	if (result == 0)
-		result = slurm_parse_shown_node(out.data, standing, err);
+		result = slurm_parse_shown_node(out.data, node_state, err);
 	buf_free(&out);
 	return result;
 }
 
 /* A node that is DOWN always has a reason, and one that runs jobs seldom has. */
-static bool may_hide_down(const struct standing *standing)
+static bool may_hide_down(const struct node_state *node_state)
 {
-	return standing->doubtful && standing->holder == HELD_BY_NONE &&
-	       !text_equal(standing->mark.reason, "none") &&
-	       !text_equal(standing->mark.reason, REASON_RETURNED);
+	return node_state->maybe_stale && node_state->holder == HELD_BY_NONE &&
+	       !text_equal(node_state->mark.reason, "none") &&
+	       !text_equal(node_state->mark.reason, REASON_RETURNED);
 }
 
 /* Given one name, sinfo asks for that node alone. But it lists no node that is in no partition. */
-static int read_node(struct scheduler *scheduler, struct standing *standing, struct error *err)
+static int read_node(struct scheduler *scheduler, struct node_state *node_state, struct error *err)
 {
 	const char *const *args = TEXTS("sinfo", "--all", "--noheader", "--nodes", scheduler->node,
 					SLURM_NODE_FORMAT);
 	struct slurm_node *node = (struct slurm_node *)scheduler;
 	struct buf out = {0};
-	int result = slurm_command(config_of(scheduler), scheduler->cancel, args, &out, err);
+	int result = run(scheduler, args, &out, err);
 
-	if (result == 0 && (!slurm_parse_node(out.data, standing) || may_hide_down(standing)))
-		result = show_node(scheduler, standing, err);
-	node->last = *standing;
-	node->vacated &= standing->holder != HELD_BY_NONE && !standing->busy;
+	if (result == 0 && (!slurm_parse_node(out.data, node_state) || may_hide_down(node_state)))
+		result = show_node(scheduler, node_state, err);
+	node->last = *node_state;
+	node->known_empty &= node_state->holder != HELD_BY_NONE && !node_state->busy;
 	buf_free(&out);
 	return result;
 }
@@ -85,8 +94,8 @@ static int count_in(struct scheduler *scheduler, const char *scope, struct censu
 		    struct error *err)
 {
 	struct buf out = {0};
-	int result =
-		run(scheduler, TEXTS("sinfo", scope, "--noheader", SLURM_NODE_FORMAT), &out, err);
+	int result = run_for_output(
+		scheduler, TEXTS("sinfo", scope, "--noheader", SLURM_NODE_FORMAT), &out, err);
 
 	if (result == 0)
 		result = slurm_parse_census(out.data, scheduler->node, census, err);
@@ -116,16 +125,16 @@ static int count_nodes(struct scheduler *scheduler, const struct breaker_limits 
 static int runs_jobs(struct scheduler *scheduler, struct error *err)
 {
 	struct slurm_node *node = (struct slurm_node *)scheduler;
-	struct standing standing = node->last;
+	struct node_state node_state = node->last;
 	struct census census = {0};
 	int result;
 
-	if (!standing.doubtful || clock_mono() < node->next_refresh)
-		return standing.busy;
+	if (!node_state.maybe_stale || clock_mono() < node->next_refresh)
+		return node_state.busy;
 	result = count_nodes(scheduler, NULL, &census, err);
 	node->next_refresh = clock_mono() + breaker_pause(census.nodes);
 	census_free(&census);
-	return result < 0 || read_node(scheduler, &standing, err) < 0 ? -1 : standing.busy;
+	return result < 0 || read_node(scheduler, &node_state, err) < 0 ? -1 : node_state.busy;
 }
 
 /* With --nodelist, squeue would download every node as well. */
@@ -134,7 +143,7 @@ static int has_suspended_job(struct scheduler *scheduler, struct error *err)
 	const char *const *args =
 		TEXTS("squeue", "--all", "--noheader", "--states=SUSPENDED", "--format=%N");
 	struct buf out = {0};
-	int result = slurm_command(config_of(scheduler), scheduler->cancel, args, &out, err);
+	int result = run(scheduler, args, &out, err);
 
 	for (char *rest = out.data, *line; result == 0 && (line = strsep(&rest, "\n"));) {
 		struct strlist nodes = {0};
@@ -157,9 +166,9 @@ static int is_busy(struct scheduler *scheduler, struct error *err)
 	struct slurm_node *node = (struct slurm_node *)scheduler;
 	int busy = runs_jobs(scheduler, err);
 
-	if (busy == 0 && !node->vacated)
+	if (busy == 0 && !node->known_empty)
 		busy = has_suspended_job(scheduler, err);
-	node->vacated = busy == 0;
+	node->known_empty = busy == 0;
 	return busy;
 }
 
@@ -175,12 +184,12 @@ static int drain(struct scheduler *scheduler, const char *name, const struct mar
 	return run(scheduler, TEXTS("scontrol", "update", name, "State=DRAIN", reason), NULL, err);
 }
 
-static int undrain(struct scheduler *scheduler, const char *name, const struct standing *now,
+static int undrain(struct scheduler *scheduler, const char *name, const struct node_state *now,
 		   struct error *err)
 {
 	/* On a node that stays DOWN, the reason may hold Slurm's word on why. */
 	const char *reason = now->down ? NULL : SET_REASON_RETURNED;
-	struct standing after = {0};
+	struct node_state after = {0};
 
 	/* RESUME would also end a DOWN state, or call off a reboot, that is not of our making. */
 	if (run(scheduler, TEXTS("scontrol", "update", name, "State=UNDRAIN", reason), NULL, err) ==
@@ -193,7 +202,7 @@ static int undrain(struct scheduler *scheduler, const char *name, const struct s
 }
 
 /* Slurm has no conditional update, so the nearest thing is to look at the last moment. */
-static int check_write(const char *node, const struct standing *now, const struct mark *mark,
+static int check_write(const char *node, const struct node_state *now, const struct mark *mark,
 		       struct error *err)
 {
 	if (now->holder == HELD_BY_OTHER)
@@ -210,7 +219,7 @@ static int check_write(const char *node, const struct standing *now, const struc
 static int write_node(struct scheduler *scheduler, const struct mark *mark, struct error *err)
 {
 	char name[NODE_NAME_SIZE + 16];
-	struct standing now = {0};
+	struct node_state now = {0};
 
 	if (read_node(scheduler, &now, err) < 0 ||
 	    check_write(scheduler->node, &now, mark, err) < 0)
@@ -218,7 +227,7 @@ static int write_node(struct scheduler *scheduler, const struct mark *mark, stru
 	TEXT_FORMAT(name, "NodeName=%s", scheduler->node);
 	if (mark)
 		return drain(scheduler, name, mark, err);
-	if (now.has_remains)
+	if (now.has_leftovers)
 		return run(scheduler, TEXTS("scontrol", "update", name, SET_REASON_RETURNED), NULL,
 			   err);
 	return now.holder == HELD_BY_US ? undrain(scheduler, name, &now, err) : 0;
@@ -231,8 +240,7 @@ static int hand_over(struct scheduler *scheduler, int64_t since, struct mark *th
 	struct buf config = {0};
 	bool failed;
 
-	if (slurm_command(config_of(scheduler), scheduler->cancel,
-			  TEXTS("scontrol", "show", "config"), &config, err) < 0)
+	if (run(scheduler, TEXTS("scontrol", "show", "config"), &config, err) < 0)
 		return -1;
 	failed = slurm_log_path(buf_text(&config), scheduler->node, path, sizeof(path)) &&
 		 slurm_log_has_failed_epilog(path, since);
@@ -250,8 +258,8 @@ static void destroy(struct scheduler *scheduler)
 
 static const struct scheduler_type slurm_type = {
 	.name = "slurm",
-	.took = "drained",
-	.gave = "resumed",
+	.verb_out = "drained",
+	.verb_back = "resumed",
 	.read = read_node,
 	.count = count_nodes,
 	.write = write_node,

@@ -23,6 +23,20 @@ bool slurm_split(char *line, char **fields, size_t count)
 	return line != NULL;
 }
 
+bool slurm_parse_setting(const char *config, const char *name, char *value, size_t size)
+{
+	char key[64];
+	const char *at;
+
+	TEXT_FORMAT(key, "\n%s ", name);
+	text_copy(value, size, "");
+	if (!(at = strstr(config, key)))
+		return false;
+	at += strlen(key);
+	at += strspn(at, " =");
+	return text_format(value, size, "%.*s", (int)strcspn(at, "\n"), at);
+}
+
 /* The nodes of a heterogeneous job are numbered through all of its components. */
 static int add_nodes(const char *list, const char *node, struct job *job, struct error *err)
 {

@@ -24,10 +24,12 @@ int64_t slurm_parse_time(const char *text);
 /* Whether the line has `count` fields between bars. The last one takes the rest. */
 bool slurm_split(char *line, char **fields, size_t count);
 
+/* Copies a value from `scontrol show config`, and leaves the text whole. False if there is none. */
+bool slurm_parse_setting(const char *config, const char *name, char *value, size_t size);
 /* Of sinfo, for one node. Returns 1, or 0 if it is not listed. `text` may be NULL. */
-int slurm_parse_node(char *text, struct standing *standing);
+int slurm_parse_node(char *text, struct node_state *node_state);
 /* Of `scontrol show node NAME`. */
-int slurm_parse_shown_node(char *text, struct standing *standing, struct error *err);
+int slurm_parse_shown_node(char *text, struct node_state *node_state, struct error *err);
 /* Of sinfo, for many nodes. Returns 1, or 0 if `node` is not among them. */
 int slurm_parse_census(char *text, const char *node, struct census *census, struct error *err);
 /* Of squeue: the job with this id, as seen from `node`. Returns 1, or 0 if it is not listed. */

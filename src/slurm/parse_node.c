@@ -38,7 +38,7 @@ static void take_since(struct mark *mark)
 }
 
 /* Whether the additions only tell that the node was away. Any other is a reason to stay out. */
-static bool only_tell_of_absence(const char *additions)
+static bool only_report_absence(const char *additions)
 {
 	static const char *const known[] = {ADDITION "Not responding", ADDITION "reboot issued"};
 
@@ -63,7 +63,7 @@ static bool take_own_reason(struct mark *mark)
 	struct reason reason;
 
 	if (!text_starts(mark->reason, REASON_PREFIX) ||
-	    (additions && !only_tell_of_absence(additions)))
+	    (additions && !only_report_absence(additions)))
 		return false;
 	if (additions)
 		*additions = '\0';
@@ -82,31 +82,31 @@ static bool has_state(const char *state, const char *word)
 	return false;
 }
 
-static struct standing standing_of(char *state, const char *time, char *reason)
+static struct node_state node_state_of(char *state, const char *time, char *reason)
 {
-	struct standing standing = {.mark.since = slurm_parse_time(time)};
+	struct node_state node_state = {.mark.since = slurm_parse_time(time)};
 	bool drained, ours;
 
 	text_lower(state);
-	TEXT_SET(standing.mark.reason, text_trim(reason));
-	text_clean(standing.mark.reason);
-	standing.amended = strstr(standing.mark.reason, ADDITION) != NULL;
-	ours = take_own_reason(&standing.mark);
+	TEXT_SET(node_state.mark.reason, text_trim(reason));
+	text_clean(node_state.mark.reason);
+	node_state.amended = strstr(node_state.mark.reason, ADDITION) != NULL;
+	ours = take_own_reason(&node_state.mark);
 	drained = has_state(state, "drain");
-	standing.busy = has_state(state, "allocated") || has_state(state, "mixed") ||
-			has_state(state, "completing");
-	standing.doubtful = has_state(state, "mixed");
-	standing.down = has_state(state, "down") || has_state(state, "fail");
-	standing.rebooting = has_state(state, "reboot_") || has_state(state, "power_down");
-	standing.powering_up = has_state(state, "powering_up") ||
-			       (standing.busy && has_state(state, "powered_down"));
+	node_state.busy = has_state(state, "allocated") || has_state(state, "mixed") ||
+			  has_state(state, "completing");
+	node_state.maybe_stale = has_state(state, "mixed");
+	node_state.down = has_state(state, "down") || has_state(state, "fail");
+	node_state.rebooting = has_state(state, "reboot_") || has_state(state, "power_down");
+	node_state.powering_up = has_state(state, "powering_up") ||
+				 (node_state.busy && has_state(state, "powered_down"));
 	if (drained && ours)
-		standing.holder = HELD_BY_US;
-	else if (drained || standing.down)
-		standing.holder = HELD_BY_OTHER;
+		node_state.holder = HELD_BY_US;
+	else if (drained || node_state.down)
+		node_state.holder = HELD_BY_OTHER;
 	else
-		standing.has_remains = ours && !standing.rebooting;
-	return standing;
+		node_state.has_leftovers = ours && !node_state.rebooting;
+	return node_state;
 }
 
 enum { TIME, STATE, NODES, REASON, FIELDS };
@@ -118,17 +118,17 @@ static bool split_row(char *line, char **fields)
 	       (slurm_parse_time(fields[TIME]) || text_equal(fields[TIME], "Unknown"));
 }
 
-int slurm_parse_node(char *text, struct standing *standing)
+int slurm_parse_node(char *text, struct node_state *node_state)
 {
 	char *fields[FIELDS];
 
 	if (!text || !split_row(strsep(&text, "\n"), fields))
 		return 0;
-	*standing = standing_of(fields[STATE], fields[TIME], fields[REASON]);
+	*node_state = node_state_of(fields[STATE], fields[TIME], fields[REASON]);
 	return 1;
 }
 
-int slurm_parse_shown_node(char *text, struct standing *standing, struct error *err)
+int slurm_parse_shown_node(char *text, struct node_state *node_state, struct error *err)
 {
 	char *state = strstr(text, STATE_LINE), none[] = "", *reason, *stamp, *time;
 
@@ -144,13 +144,13 @@ int slurm_parse_shown_node(char *text, struct standing *standing, struct error *
 		*stamp = '\0';
 	state += strlen(STATE_LINE);
 	state[strcspn(state, " \n")] = '\0';
-	*standing = standing_of(state, time ? time + 1 : "", reason);
+	*node_state = node_state_of(state, time ? time + 1 : "", reason);
 	return 0;
 }
 
 static int compare_names(const void *a, const void *b)
 {
-	return strcmp(((const struct absentee *)a)->name, ((const struct absentee *)b)->name);
+	return strcmp(((const struct out_node *)a)->name, ((const struct out_node *)b)->name);
 }
 
 /* sinfo may list a node once for each of its partitions. */
@@ -169,17 +169,17 @@ static int add_row(char *line, struct strlist *nodes, struct census *census, str
 {
 	char *fields[FIELDS];
 	size_t first = nodes->count;
-	struct standing standing;
+	struct node_state node_state;
 
 	if (!split_row(line, fields))
 		return 0;
 	if (hostlist_expand(fields[NODES], SLURM_MAX_NODES, nodes, err) < 0)
 		return error_prefix(err, "sinfo's list of nodes");
-	standing = standing_of(fields[STATE], fields[TIME], fields[REASON]);
-	if (standing.holder != HELD_BY_US || !standing.mark.counted || standing.down)
+	node_state = node_state_of(fields[STATE], fields[TIME], fields[REASON]);
+	if (node_state.holder != HELD_BY_US || !node_state.mark.counted || node_state.down)
 		return 0;
 	for (size_t i = first; i < nodes->count; i++)
-		if (census_add(census, nodes->items[i], &standing.mark, err) < 0)
+		if (census_add(census, nodes->items[i], &node_state.mark, err) < 0)
 			return -1;
 	return 0;
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/spawn.h"
 #include "base/text.h"
+#include "slurm/command.h"
 
 #define PLUGIN "spank_ripstop"
 #define TIMEOUT (10 * SECOND)
@@ -26,25 +26,18 @@ static int find_complaint(char *output, struct error *why)
 }
 
 /*
- * srun loads the plugins of plugstack.conf before it reads its options, names each one that fails,
- * and asks the controller nothing. The shell only joins its two outputs.
+ * srun loads the plugins of plugstack.conf before it reads its options, and names each one that
+ * fails. With --version it does not contact the controller.
  */
 int slurm_skips_plugin(const struct slurm_config *config, const atomic_bool *cancel,
 		       struct error *why)
 {
-	char srun[PATH_MAX + 16], conf[PATH_MAX + 16];
-	struct spawn spawn = {
-		.argv = TEXTS("/bin/sh", "-c", "exec \"$0\" --version 2>&1", srun),
-		.env = *config->conf ? TEXTS(conf) : NULL,
-		.timeout = TIMEOUT,
-		.cancel = cancel,
-	};
-	int status, skips;
+	const struct slurm_client client = {config, cancel, TIMEOUT};
+	struct buf output = {0};
+	int result = slurm_command_with_errors(&client, TEXTS("srun", "--version"), &output, why);
 
-	TEXT_FORMAT(srun, "%s%ssrun", config->bin, *config->bin ? "/" : "");
-	TEXT_FORMAT(conf, "SLURM_CONF=%s", config->conf);
-	status = spawn_run(&spawn, why);
-	skips = find_complaint(spawn.output.data, why);
-	buf_free(&spawn.output);
-	return skips || status == 0 ? skips : -1;
+	if (find_complaint(output.data, why))
+		result = 1;
+	buf_free(&output);
+	return result;
 }

@@ -263,6 +263,18 @@ def test_a_failed_renewal_is_retried_and_alarmed(work):
     assert server.log.count("the hook's renew failed") == 1 and "works again" in server.log
 
 
+def test_slurm_gets_none_of_the_filters_of_the_callers_shell(work):
+    hidden = ["SQUEUE_USERS", "SQUEUE_" + "X" * 80, "SCONTROL_FEDERATION", "SLURM_CLUSTERS"]
+    script(work / "squeue", f"env >{work}/squeue.env; echo 7 '(null)'")
+    script(work / "scontrol", f"env >{work}/scontrol.env")
+    env = {"PATH": f"{work}:/usr/bin:/bin", "SLURM_JOB_ID": "7", "SLURM_CONF": f"{work}/slurm.conf"}
+    Pool(work)("prolog", env={**env, **dict.fromkeys(hidden, "other")})
+    for command in ("squeue", "scontrol"):
+        seen = (work / f"{command}.env").read_text().splitlines()
+        assert f"SLURM_CONF={work}/slurm.conf" in seen
+        assert not [name for name in hidden if f"{name}=other" in seen]
+
+
 def test_serve_frees_only_what_the_scheduler_says_is_gone(work):
     pool = Pool(work, scheduler="slurm", lease="100ms")
     script(work / "squeue", f'test -z "$SQUEUE_USERS" && cat {work}/queue')

@@ -1,7 +1,8 @@
-/* The lease folder's small parsers: the file of GUIDs, ranges of keys, and squeue's rows. */
+/* The leases' small parsers: the file of GUIDs, ranges of keys, squeue's rows and a job's note. */
 #include "lease/guids.h"
-#include "lease/jobs.h"
 #include "lease/keyset.h"
+#include "lease/note.h"
+#include "slurm/job_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -17,12 +18,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	buf_add(&text, data, size);
 	if (guids_parse(buf_text(&text), "fuzz", &map, &err) == 0)
 		guids_find(&map, "n[1-2]", &ports, &err);
-	if (jobs_parse(buf_text(&text), &jobs, &err) == 0)
-		jobs_alive(&jobs, "1.r0");
+	if (job_table_parse(buf_text(&text), &jobs, &err) == 0)
+		job_table_has_run(&jobs, "1.r0");
 	keyset_parse(&keys, buf_text(&text), &err);
+	note_parse(buf_text(&text), &(struct lease_note){0});
 	port_list_free(&ports);
 	guids_free(&map);
-	jobs_free(&jobs);
+	job_table_free(&jobs);
 	keyset_free(&keys);
 	buf_free(&text);
 	return 0;

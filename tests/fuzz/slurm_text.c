@@ -15,7 +15,7 @@ static void as_job(char *text)
 	struct error err;
 
 	if (slurm_parse_job(text, "7", "n1", &job, &err) == 1) {
-		stall_rule(&stall, &job, &err);
+		stall_decide(&stall, &job, &err);
 		stall_noted_by(&job, "n1");
 		stall_write_note(&note, &stall, &job, STALL_REQUEUE, "n1");
 	}
@@ -50,13 +50,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = size ? strndup((const char *)data + 1, size - 1) : NULL;
 	struct census census = {0};
-	struct standing standing;
+	struct node_state node_state;
 	struct error err;
 
 	if (text && data[0] == 'n')
-		slurm_parse_node(text, &standing);
+		slurm_parse_node(text, &node_state);
 	else if (text && data[0] == 's')
-		slurm_parse_shown_node(text, &standing, &err);
+		slurm_parse_shown_node(text, &node_state, &err);
 	else if (text && data[0] == 'l')
 		as_log(text);
 	else if (text && data[0] == 'r')

@@ -13,8 +13,8 @@
 #include "base/cli.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "lease/jobs.h"
 #include "lease/allocator.h"
+#include "slurm/job_table.h"
 
 enum { FEW = 30, MANY = 30000, ROUNDS = 1001 };
 
@@ -54,7 +54,7 @@ static struct allocator fill(const struct store_config *config, const struct poo
 /* The release that keeps the number of leases steady is not timed. */
 static double time_acquire(const struct allocator *allocator, int among)
 {
-	struct owner_text owner = job_owner((struct job_run){100001 + 2 * (random() % among)});
+	struct job_run_name owner = job_run_name((struct job_run){100001 + 2 * (random() % among)});
 	struct lease_request request = {owner.text, 1, "gpu[001-016]", NO_USER};
 	struct lease lease;
 	struct error err;
@@ -94,7 +94,7 @@ static double time_renewal(const struct allocator *allocator)
 	double start = now();
 	struct error err;
 
-	need(allocator_renew_all(allocator, owner_is_job, clock_wall(), &err) == 0, &err);
+	need(allocator_renew_all(allocator, is_job_run_name, clock_wall(), &err) == 0, &err);
 	return now() - start;
 }
 

@@ -22,7 +22,7 @@ static void a_broken_node_takes_the_last_place(void **state)
 
 	assert_string_equal(pass_with(&nodes[4], SLOW, false), "breaker_tripped");
 	assert_string_equal(pass_with(&nodes[4], XID, true), "node_taken_out breaker_reset");
-	assert_string_equal(nodes[4].standing.mark.reason, "ripstop: " XID " (broken)");
+	assert_string_equal(nodes[4].node_state.mark.reason, "ripstop: " XID " (broken)");
 	run_for(*state, 10 * SECOND);
 	assert_true(nodes[3].memory.blocked && !is_out(&nodes[3]));
 	run_for(*state, 10 * MINUTE);
@@ -42,7 +42,7 @@ static void the_turn_passes_over_nodes_that_cannot_return(void **state)
 	struct node *nodes = fill(*state);
 
 	nodes[3].dead = true;
-	nodes[2].standing.rebooting = true;
+	nodes[2].node_state.rebooting = true;
 	pass_with(&nodes[4], XID, true);
 	run_for(*state, 2 * MINUTE);
 	assert_int_equal(count_out(*state), 4);
@@ -80,7 +80,7 @@ static void broken_nodes_may_have_a_limit_of_their_own(void **state)
 	nodes[4].facts.in_boot_grace = false;
 	assert_string_equal(pass_with(&nodes[4], SLOW, false), "node_stepped_back breaker_tripped");
 	run_for(cluster, MINUTE);
-	assert_string_equal(nodes[0].standing.mark.reason, "ripstop: " XID " (broken)");
+	assert_string_equal(nodes[0].node_state.mark.reason, "ripstop: " XID " (broken)");
 	assert_int_equal(count_out(cluster), 7);
 }
 
@@ -102,11 +102,11 @@ static void a_node_that_is_down_has_no_place(void **state)
 {
 	struct node *nodes = fill(*state);
 
-	nodes[0].standing.down = true;
+	nodes[0].node_state.down = true;
 	assert_string_equal(pass_with(&nodes[4], SLOW, false), "node_taken_out");
 	run_for(*state, 5 * MINUTE);
 	assert_int_equal(count_out(*state), 5);
-	nodes[0].standing.down = false;
+	nodes[0].node_state.down = false;
 	run_for(*state, MINUTE);
 	assert_int_equal(count_out(*state), 4);
 }
@@ -175,7 +175,7 @@ static void only_a_maintenance_that_drains_is_not_counted(void **state)
 
 	start_maintenance(&nodes[4], true);
 	assert_string_equal(pass_as(&nodes[4], VERDICT_FIT), "node_taken_out");
-	assert_string_equal(nodes[4].standing.mark.reason,
+	assert_string_equal(nodes[4].node_state.mark.reason,
 			    "ripstop: maintenance: rack 7, row 2 - _broken_");
 	nodes[5].facts.in_maintenance = true;
 	assert_string_equal(pass_with(&nodes[5], SLOW, false), "breaker_tripped");
@@ -197,10 +197,10 @@ static void a_maintenance_needs_no_verdict_and_says_when_jobs_have_left(void **s
 	start_maintenance(node, true);
 	assert_string_equal(pass_as(node, VERDICT_UNKNOWN), "node_taken_out");
 	assert_int_equal(node->empty, UNKNOWN);
-	node->standing.busy = true;
+	node->node_state.busy = true;
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
 	assert_int_equal(node->empty, false);
-	node->standing.busy = false;
+	node->node_state.busy = false;
 	assert_string_equal(pass_as(node, VERDICT_FIT), "node_empty");
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
 	assert_int_equal(node->empty, true);
@@ -219,10 +219,10 @@ static void a_bouncing_node_counts_again_after_its_maintenance(void **state)
 	pass_with(node, SLOW, false);
 	start_maintenance(node, true);
 	pass_as(node, VERDICT_FIT);
-	assert_false(node->standing.mark.counted);
+	assert_false(node->node_state.mark.counted);
 	start_maintenance(node, false);
 	assert_string_equal(pass_as(node, VERDICT_FIT), "node_reworded");
-	assert_string_equal(node->standing.mark.reason, "ripstop: " SLOW " (bouncing)");
+	assert_string_equal(node->node_state.mark.reason, "ripstop: " SLOW " (bouncing)");
 }
 
 static void a_check_that_cannot_pass_keeps_no_more_than_the_limit_out(void **state)
@@ -245,9 +245,9 @@ static void a_check_that_cannot_pass_keeps_no_more_than_the_limit_out(void **sta
 	run_for(cluster, 3 * MINUTE);
 	assert_int_equal(count_out(cluster), 4);
 	assert_true(nodes[0].wants_check);
-	assert_string_equal(nodes[0].standing.mark.reason, "ripstop: return_check_failed");
-	assert_string_equal(nodes[1].standing.mark.reason, "ripstop: " SLOW);
-	assert_string_equal(nodes[19].standing.mark.reason, "ripstop: " XID " (broken)");
+	assert_string_equal(nodes[0].node_state.mark.reason, "ripstop: return_check_failed");
+	assert_string_equal(nodes[1].node_state.mark.reason, "ripstop: " SLOW);
+	assert_string_equal(nodes[19].node_state.mark.reason, "ripstop: " XID " (broken)");
 }
 
 static void the_reason_names_the_fault_that_would_be_forgotten(void **state)
@@ -265,7 +265,7 @@ static void the_reason_names_the_fault_that_would_be_forgotten(void **state)
 
 	node->facts = enforce_facts_of(&judgement, &snapshot);
 	pass(node);
-	assert_string_equal(node->standing.mark.reason,
+	assert_string_equal(node->node_state.mark.reason,
 			    "ripstop: " XID " (Xid 79) (2 more) (boot 3f2a9c1e) (broken)");
 
 	/* The spec has made warnings of the broken GPU's findings. */

@@ -67,15 +67,15 @@ static void a_stampede_leaves_exactly_the_allowed_out(void **state)
 static void shuffle_facts(struct node *node, uint64_t *seed)
 {
 	set_verdict(node, (enum verdict)(next_random(seed) % 4));
-	node->facts.rested &= next_random(seed) % 3 > 0;
+	node->facts.hold_down_done &= next_random(seed) % 3 > 0;
 	node->facts.has_spec = next_random(seed) % 8 > 0;
 	node->facts.in_maintenance = next_random(seed) % 6 == 0;
 	node->facts.in_boot_grace = next_random(seed) % 6 == 0;
 	node->facts.checked = next_random(seed) % 2;
 	node->clear = next_random(seed) % 10 ? 0 : CLEAR_LATCH;
 	if (next_random(seed) % 10 == 0)
-		node->standing = (struct standing){.holder = next_random(seed) % 2 ? HELD_BY_OTHER
-										   : HELD_BY_NONE};
+		node->node_state = (struct node_state){
+			.holder = next_random(seed) % 2 ? HELD_BY_OTHER : HELD_BY_NONE};
 }
 
 static void any_history_obeys_the_rule(void **state)
@@ -92,15 +92,15 @@ static void any_history_obeys_the_rule(void **state)
 		bool latched;
 
 		shuffle_facts(node, &seed);
-		expected = before = node->standing.holder;
+		expected = before = node->node_state.holder;
 		latched = node->memory.latched && !node->clear;
 		if (before == HELD_BY_NONE && facts->has_spec && facts->verdict == VERDICT_UNFIT)
 			expected = HELD_BY_US;
-		if (before == HELD_BY_US && facts->has_spec && facts->rested && facts->checked &&
-		    !facts->in_maintenance && !latched)
+		if (before == HELD_BY_US && facts->has_spec && facts->hold_down_done &&
+		    facts->checked && !facts->in_maintenance && !latched)
 			expected = HELD_BY_NONE;
 		assert_int_equal(pass(node), 0);
-		assert_int_equal(node->standing.holder, expected);
+		assert_int_equal(node->node_state.holder, expected);
 		if (expected != before)
 			assert_contains(node->events,
 					before == HELD_BY_US ? "node_put_back" : "node_taken_out");
@@ -123,7 +123,7 @@ static void the_third_outage_latches(void **state)
 	pass_as(node, VERDICT_UNFIT);
 	pass_as(node, VERDICT_FIT);
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "node_taken_out node_latched");
-	assert_string_equal(node->standing.mark.reason, "ripstop: link_down mlx5_0:1 (bouncing)");
+	assert_string_equal(node->node_state.mark.reason, "ripstop: link_down mlx5_0:1 (bouncing)");
 	now += 30 * DAY;
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
 	node->clear = CLEAR_LATCH;
@@ -155,7 +155,7 @@ static void the_breaker_waits_for_boot_grace(void **state)
 		pass_as(&cluster->nodes[i], VERDICT_UNFIT);
 	}
 	assert_int_equal(count_out(cluster), 20);
-	assert_string_equal(cluster->nodes[0].standing.mark.reason,
+	assert_string_equal(cluster->nodes[0].node_state.mark.reason,
 			    "ripstop: link_down mlx5_0:1 (booting)");
 	for (size_t i = 0; i < 20; i++)
 		cluster->nodes[i].facts.in_boot_grace = false;
@@ -190,7 +190,7 @@ static void anothers_hold_is_forgotten_with_the_fault(void **state)
 	struct node *node = &cluster->nodes[0];
 
 	reset(cluster, 1);
-	node->standing.holder = HELD_BY_OTHER;
+	node->node_state.holder = HELD_BY_OTHER;
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "node_left_alone");
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "");
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
@@ -222,10 +222,10 @@ static void the_return_check_waits_for_jobs(void **state)
 	reset(cluster, 1);
 	cluster->policy.has_return_check = true;
 	pass_as(node, VERDICT_UNFIT);
-	node->standing.busy = true;
+	node->node_state.busy = true;
 	pass_as(node, VERDICT_FIT);
 	assert_false(node->wants_check);
-	node->standing.busy = false;
+	node->node_state.busy = false;
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
 	assert_true(node->wants_check);
 }
@@ -236,10 +236,10 @@ static void one_look_does_not_end_what_only_an_agent_saw(void **state)
 
 	reset(*state, 1);
 	node->facts.oneshot = true;
-	node->standing = (struct standing){HELD_BY_US, {"ripstop: gpu_xid 0000:4c:00.0", true}};
+	node->node_state = (struct node_state){HELD_BY_US, {"ripstop: gpu_xid 0000:4c:00.0", true}};
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "node_adopted");
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
-	TEXT_SET(node->standing.mark.reason, "ripstop: rate_low mlx5_0:1");
+	TEXT_SET(node->node_state.mark.reason, "ripstop: rate_low mlx5_0:1");
 	assert_string_equal(pass_as(node, VERDICT_FIT), "node_put_back");
 }
 

@@ -14,9 +14,9 @@ static void a_reboot_comes_before_the_return(void **state)
 	struct node *node = one_node(*state);
 
 	pass_as(node, VERDICT_UNFIT);
-	node->standing.rebooting = true;
+	node->node_state.rebooting = true;
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
-	node->standing.rebooting = false;
+	node->node_state.rebooting = false;
 	assert_string_equal(pass_as(node, VERDICT_FIT), "node_put_back");
 }
 
@@ -24,11 +24,11 @@ static void a_node_that_powers_up_is_not_written_to(void **state)
 {
 	struct node *node = one_node(*state);
 
-	node->standing.powering_up = true;
+	node->node_state.powering_up = true;
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "");
-	node->standing.powering_up = false;
+	node->node_state.powering_up = false;
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "node_taken_out");
-	node->standing.powering_up = true;
+	node->node_state.powering_up = true;
 	assert_string_equal(pass_with(node, FLAP, false), "");
 }
 
@@ -67,8 +67,8 @@ static void what_a_lost_journal_keeps_out(void **state)
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		struct node *node = one_node(*state);
 
-		node->standing = (struct standing){HELD_BY_US, {.counted = true, .since = now}};
-		TEXT_SET(node->standing.mark.reason, cases[i].reason);
+		node->node_state = (struct node_state){HELD_BY_US, {.counted = true, .since = now}};
+		TEXT_SET(node->node_state.mark.reason, cases[i].reason);
 		TEXT_SET(node->facts.boot, cases[i].boot);
 		node->facts.uptime = cases[i].uptime;
 		lose_journal(node);
@@ -90,7 +90,7 @@ static void a_hold_outlasts_other_faults_and_ends_at_a_later_reboot(void **state
 	lose_journal(node);
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "node_adopted node_held");
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
-	assert_string_equal(node->standing.mark.reason, "ripstop: gpu_xid a (broken)");
+	assert_string_equal(node->node_state.mark.reason, "ripstop: gpu_xid a (broken)");
 	node->facts.uptime = MINUTE;
 	assert_string_equal(pass_as(node, VERDICT_FIT), "node_hold_ended node_put_back");
 }
@@ -124,7 +124,7 @@ static void a_dry_run_owns_up_to_a_real_drain(void **state)
 	assert_string_equal(pass_as(node, VERDICT_FIT), "node_left_out");
 	assert_string_equal(pass_as(node, VERDICT_FIT), "");
 	assert_true(node->memory.out && is_out(node));
-	node->standing.holder = HELD_BY_NONE;
+	node->node_state.holder = HELD_BY_NONE;
 	assert_string_equal(pass_as(node, VERDICT_UNFIT), "node_found_back node_taken_out");
 	assert_int_equal(node->writes, 1);
 }

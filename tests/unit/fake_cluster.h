@@ -14,7 +14,7 @@ enum { MAX_NODES = 40 };
 struct node {
 	struct scheduler scheduler;
 	struct cluster *cluster;
-	struct standing standing;
+	struct node_state node_state;
 	struct enforce_facts facts;
 	struct enforce_memory memory;
 	bool in_pass, wants_check, dead;
@@ -54,12 +54,12 @@ static inline int interfere(struct cluster *cluster, struct error *err)
 	return cluster->flaky && next_random(&cluster->seed) % 8 == 0 ? error_set(err, "away") : 0;
 }
 
-static inline int fake_read(struct scheduler *scheduler, struct standing *standing,
+static inline int fake_read(struct scheduler *scheduler, struct node_state *node_state,
 			    struct error *err)
 {
 	struct node *node = (struct node *)scheduler;
 
-	*standing = node->standing;
+	*node_state = node->node_state;
 	return interfere(node->cluster, err);
 }
 
@@ -72,9 +72,9 @@ static inline int fake_count(struct scheduler *scheduler, const struct breaker_l
 	census->nodes = cluster->count;
 	for (const struct node *node = cluster->nodes; node < cluster->nodes + cluster->count;
 	     node++)
-		if (node->standing.holder == HELD_BY_US && node->standing.mark.counted &&
-		    !node->standing.down)
-			census_add(census, node->scheduler.node, &node->standing.mark, err);
+		if (node->node_state.holder == HELD_BY_US && node->node_state.mark.counted &&
+		    !node->node_state.down)
+			census_add(census, node->scheduler.node, &node->node_state.mark, err);
 	return interfere(cluster, err);
 }
 
@@ -83,19 +83,19 @@ static inline int fake_write(struct scheduler *scheduler, const struct mark *mar
 {
 	struct node *node = (struct node *)scheduler;
 
-	assert_int_not_equal(node->standing.holder, HELD_BY_OTHER);
+	assert_int_not_equal(node->node_state.holder, HELD_BY_OTHER);
 	if (interfere(node->cluster, err) < 0)
 		return -1;
 	node->writes++;
-	node->standing.holder = mark ? HELD_BY_US : HELD_BY_NONE;
-	node->standing.mark = mark ? *mark : (struct mark){0};
-	node->standing.mark.since -= node->standing.mark.since % node->cluster->tick;
+	node->node_state.holder = mark ? HELD_BY_US : HELD_BY_NONE;
+	node->node_state.mark = mark ? *mark : (struct mark){0};
+	node->node_state.mark.since -= node->node_state.mark.since % node->cluster->tick;
 	return interfere(node->cluster, err);
 }
 
 static inline int fake_is_busy(struct scheduler *scheduler, struct error *err)
 {
-	return ((struct node *)scheduler)->standing.busy;
+	return ((struct node *)scheduler)->node_state.busy;
 }
 
 static const struct scheduler_type fake = {
@@ -137,7 +137,7 @@ static inline void set_verdict(struct node *node, enum verdict verdict)
 {
 	node->facts.verdict = verdict;
 	node->facts.broken = false;
-	node->facts.rested = verdict == VERDICT_FIT || verdict == VERDICT_DEGRADED;
+	node->facts.hold_down_done = verdict == VERDICT_FIT || verdict == VERDICT_DEGRADED;
 	TEXT_SET(node->facts.cause, verdict == VERDICT_UNFIT ? "link_down mlx5_0:1" : "");
 }
 
@@ -166,7 +166,7 @@ static inline size_t count_out(const struct cluster *cluster)
 	size_t out = 0;
 
 	for (size_t i = 0; i < cluster->count; i++)
-		out += cluster->nodes[i].standing.holder == HELD_BY_US;
+		out += cluster->nodes[i].node_state.holder == HELD_BY_US;
 	return out;
 }
 
@@ -186,7 +186,7 @@ static inline void run_for(struct cluster *cluster, int64_t time)
 
 static inline bool is_out(const struct node *node)
 {
-	return node->standing.holder == HELD_BY_US;
+	return node->node_state.holder == HELD_BY_US;
 }
 
 static inline const char *pass_with(struct node *node, const char *cause, bool broken)

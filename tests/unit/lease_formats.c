@@ -2,9 +2,9 @@
 #include "base/array.h"
 #include "base/base64.h"
 #include "base/text.h"
-#include "lease/jobs.h"
 #include "lease/partitions.h"
 #include "lease/state.h"
+#include "slurm/job_table.h"
 #include "unit.h"
 
 struct refusal {
@@ -55,17 +55,18 @@ static void jobs_live_until_slurm_says_otherwise(void **state)
 	static const char *const gone[] = {"2.r0", "4.r0", "4", "6.r0"};
 	struct job_table jobs = {0};
 
-	assert_int_equal(jobs_parse("5 0 A_NEW_STATE\n1   0  RUNNING  \n2 1 PENDING\n"
-				    "3 1 COMPLETING\n4 0 TIMEOUT\n",
-				    &jobs, NULL),
+	assert_int_equal(job_table_parse("5 0 A_NEW_STATE\n1   0  RUNNING  \n2 1 PENDING\n"
+					 "3 1 COMPLETING\n4 0 TIMEOUT\n",
+					 &jobs, NULL),
 			 0);
 	for (size_t i = 0; i < COUNT(alive); i++)
-		assert_true(jobs_alive(&jobs, alive[i]));
+		assert_true(job_table_has_run(&jobs, alive[i]));
 	for (size_t i = 0; i < COUNT(gone); i++)
-		assert_false(jobs_alive(&jobs, gone[i]));
-	assert_int_equal(jobs_parse("7_[1-3] 0 PENDING\n", &jobs, NULL), -1);
-	assert_false(owner_is_job("12-nightly") || owner_is_job("12.r") || owner_is_job("pod/12"));
-	jobs_free(&jobs);
+		assert_false(job_table_has_run(&jobs, gone[i]));
+	assert_int_equal(job_table_parse("7_[1-3] 0 PENDING\n", &jobs, NULL), -1);
+	assert_false(is_job_run_name("12-nightly") || is_job_run_name("12.r") ||
+		     is_job_run_name("pod/12"));
+	job_table_free(&jobs);
 }
 
 static void the_administrators_keys_are_found(void **state)
@@ -142,7 +143,7 @@ static void guids_are_read_as_people_collect_them(void **state)
 static void a_doubtful_guid_is_read_as_meant_and_named(void **state)
 {
 	static const struct {
-		const char *text, *doubt;
+		const char *text, *warning;
 		size_t ports;
 	} cases[] = {
 		{"a 0x0002c90300001231\nb 0x0002c9\n", "f:2: '0x0002c9' has fewer", 1},
@@ -163,8 +164,8 @@ static void a_doubtful_guid_is_read_as_meant_and_named(void **state)
 		assert_int_equal(guids_parse(cases[i].text, "f", &map, NULL), 0);
 		assert_int_equal(guids_find(&map, "b", &ports, NULL), 0);
 		assert_true(ports.count == cases[i].ports && !ports.unlisted.count);
-		assert_contains(map.doubt.text, cases[i].doubt);
-		assert_int_equal(!map.doubt.text[0], !cases[i].doubt[0]);
+		assert_contains(map.warning.text, cases[i].warning);
+		assert_int_equal(!map.warning.text[0], !cases[i].warning[0]);
 		port_list_free(&ports);
 		guids_free(&map);
 	}

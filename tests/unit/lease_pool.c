@@ -24,7 +24,7 @@ static void ignore(const char *format, ...)
 
 static int job_1_runs(const atomic_bool *cancel, struct job_table *jobs, struct error *err)
 {
-	return jobs_parse("1 0 RUNNING\n", jobs, err);
+	return job_table_parse("1 0 RUNNING\n", jobs, err);
 }
 
 static int no_answer(const atomic_bool *cancel, struct job_table *jobs, struct error *err)
@@ -43,8 +43,8 @@ static int set_up(void **state)
 					      {KIND_PKEY, {&world->range, 1}, WEEK, 5 * MINUTE},
 					      2 * HOUR,
 					      30 * SECOND};
-	world->renewer =
-		(struct lease_renewer){lease_manager_create(&world->config, NULL, ignore, NULL), NULL, ignore};
+	world->renewer = (struct lease_renewer){
+		lease_manager_create(&world->config, NULL, ignore, NULL), NULL, ignore};
 	return world->renewer.manager ? 0 : -1;
 }
 
@@ -70,7 +70,8 @@ static int64_t acquire(struct world *world, const char *owner, size_t count)
 {
 	struct lease_request request = {owner, count, NULL, NO_USER};
 	struct lease lease;
-	int rc = lease_manager_acquire(world->renewer.manager, &request, world->now.wall, &lease, NULL);
+	int rc = lease_manager_acquire(world->renewer.manager, &request, world->now.wall, &lease,
+				       NULL);
 	int64_t key = rc == 0 ? lease.keys[0].id : 0;
 
 	assert_true(rc >= 0);
@@ -82,8 +83,9 @@ static void renew(struct world *world, const char *owner)
 {
 	struct lease lease;
 
-	assert_int_equal(lease_manager_renew(world->renewer.manager, owner, world->now.wall, &lease, NULL),
-			 0);
+	assert_int_equal(
+		lease_manager_renew(world->renewer.manager, owner, world->now.wall, &lease, NULL),
+		0);
 	lease_free(&lease);
 }
 
@@ -172,7 +174,7 @@ static void no_jump_takes_a_running_jobs_lease(void **state)
 {
 	struct world *world = *state;
 
-	world->renewer.ask = job_1_runs;
+	world->renewer.list_jobs = job_1_runs;
 	acquire(world, "1.r0", 1);
 	acquire(world, "2.r0", 1);
 	assert_int_equal(after(world, 0, 0), 1);
@@ -187,14 +189,14 @@ static void without_an_answer_it_renews_on_schedule_and_frees_nothing(void **sta
 {
 	struct world *world = *state;
 
-	world->renewer.ask = no_answer;
+	world->renewer.list_jobs = no_answer;
 	acquire(world, "2.r0", 1);
 	acquire(world, "by-hand", 1);
 	for (int hour = 0; hour < 24 * 21; hour++)
 		assert_int_equal(after(world, HOUR, 0), 2);
 	assert_int_equal(world->renewer.status.renewals, 12 * 21);
 	assert_int_equal(world->renewer.status.usage.expired, 1);
-	world->renewer.ask = job_1_runs;
+	world->renewer.list_jobs = job_1_runs;
 	assert_int_equal(after(world, 0, 0), 0);
 }
 

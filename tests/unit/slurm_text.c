@@ -9,9 +9,9 @@
 #include "tests/unit/unit.h"
 
 /* Both of Slurm's ways to show a node must give the same. */
-static struct standing node_with(const char *state, const char *reason)
+static struct node_state node_with(const char *state, const char *reason)
 {
-	struct standing shown, listed;
+	struct node_state shown, listed;
 	char text[512];
 
 	TEXT_FORMAT(text, "NodeName=n1\n   State=%s ThreadsPerCore=1\n   Reason=%s [root@90]\n",
@@ -27,7 +27,7 @@ static struct standing node_with(const char *state, const char *reason)
 
 static void whose_drain(void **state)
 {
-	struct standing ours = node_with("MIXED+DRAIN", "ripstop: reported a[1]");
+	struct node_state ours = node_with("MIXED+DRAIN", "ripstop: reported a[1]");
 
 	assert_true(ours.holder == HELD_BY_US && ours.busy && ours.mark.counted);
 	assert_string_equal(ours.mark.reason, "ripstop: reported a[1]");
@@ -38,15 +38,15 @@ static void whose_drain(void **state)
 	assert_int_equal(node_with("idle+drain", "none").holder, HELD_BY_OTHER);
 	assert_int_equal(node_with("idle+fail", "fan").holder, HELD_BY_OTHER);
 	assert_int_equal(node_with("idle+powered_down", "none").holder, HELD_BY_NONE);
-	assert_true(node_with("idle", "ripstop: x").has_remains);
-	assert_false(node_with("idle", "none").has_remains);
+	assert_true(node_with("idle", "ripstop: x").has_leftovers);
+	assert_false(node_with("idle", "none").has_leftovers);
 	assert_int_equal(slurm_parse_node(NULL, &ours), 0);
 	assert_int_equal(slurm_parse_shown_node((char[]){"Node n1 not found"}, &ours, NULL), -1);
 }
 
 static void what_slurm_adds_to_a_reason(void **state)
 {
-	struct standing back = node_with(
+	struct node_state back = node_with(
 		"idle+drain",
 		"ripstop: x (broken) (out since 1970-01-01T00:00:20.000Z) : reboot issued : Not responding");
 
@@ -173,13 +173,13 @@ static void who_may_act(void **state)
 	assert_int_equal(slurm_parse_job(text, "7", "n3", &job, NULL), 1);
 	assert_string_equal(job.name, "7_2");
 	assert_int_equal(stall_delay(&job), 2 * SECOND);
-	assert_int_equal(stall_rule(&own, &job, NULL), STALL_ACT);
-	assert_int_equal(stall_rule(&roots, &job, NULL), STALL_REFUSED);
+	assert_int_equal(stall_decide(&own, &job, NULL), STALL_ACT);
+	assert_int_equal(stall_decide(&roots, &job, NULL), STALL_REFUSED);
 	job.place = -1;
-	assert_int_equal(stall_rule(&own, &job, NULL), STALL_REFUSED);
+	assert_int_equal(stall_decide(&own, &job, NULL), STALL_REFUSED);
 	job.place = 0;
 	job.started = 300 * SECOND;
-	assert_int_equal(stall_rule(&own, &job, NULL), STALL_OVER);
+	assert_int_equal(stall_decide(&own, &job, NULL), STALL_OVER);
 	buf_free(&job.comment);
 }
 
@@ -195,12 +195,12 @@ static void once_a_run_and_capped(void **state)
 		enum stall_action action = stall_action(&policy, &job, &why);
 		struct buf comment = {0};
 
-		assert_int_equal(stall_rule(&stall, &job, NULL), STALL_ACT);
+		assert_int_equal(stall_decide(&stall, &job, NULL), STALL_ACT);
 		assert_int_equal(action, job.run < 2 ? STALL_REQUEUE : STALL_NOTE);
 		stall_write_note(&comment, &stall, &job, action, "n10");
 		buf_free(&job.comment);
 		job.comment = comment;
-		assert_int_equal(stall_rule(&stall, &job, NULL), STALL_OVER);
+		assert_int_equal(stall_decide(&stall, &job, NULL), STALL_OVER);
 		assert_true(stall_noted_by(&job, "n10") && !stall_noted_by(&job, "n1"));
 	}
 	assert_string_equal(job.comment.data,

@@ -8,12 +8,12 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "admit/service/certificate.h"
 #include "base/base64.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "kube/api.h"
-#include "admit/service/certificate.h"
 
 #define WEBHOOKS "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-.:"
@@ -28,7 +28,7 @@ struct cert_renewer {
 	pthread_t thread;
 	bool started;
 	int wake;
-	atomic_bool stopping, ready, well;
+	atomic_bool stopping, ready, healthy;
 
 	/* The thread's own. */
 	struct buf trusted; /* the certificate that the API server was last seen to trust */
@@ -55,8 +55,8 @@ static json_t *get(struct cert_renewer *renewer, const char *path, struct error 
 }
 
 /* Sets one member, and takes its value. It fails if the object has changed since it was read. */
-static int patch(struct cert_renewer *renewer, const char *path, const json_t *object, const char *key,
-		 json_t *value, struct error *err)
+static int patch(struct cert_renewer *renewer, const char *path, const json_t *object,
+		 const char *key, json_t *value, struct error *err)
 {
 	const char *version = json_get_text(json_object_get(object, "metadata"), "resourceVersion");
 	json_t *body =
@@ -66,10 +66,10 @@ static int patch(struct cert_renewer *renewer, const char *path, const json_t *o
 	if (!body)
 		return error_no_memory(err);
 	renewer->call = (struct kube_call){.path = path,
-					  .method = "PATCH",
-					  .body = body,
-					  .content_type = KUBE_STRATEGIC_PATCH,
-					  .cancel = &renewer->stopping};
+					   .method = "PATCH",
+					   .body = body,
+					   .content_type = KUBE_STRATEGIC_PATCH,
+					   .cancel = &renewer->stopping};
 	reply = kube_ask(renewer->kube, &renewer->call, err);
 	json_decref(body);
 	if (!reply)
@@ -103,7 +103,7 @@ static int renew(struct cert_renewer *renewer, const json_t *secret, struct iden
 	buf_puts(&identity->bundle, buf_text(&identity->cert));
 	buf_puts(&identity->bundle, buf_text(&renewer->written));
 	if (!text_equal(buf_text(&old.cert), buf_text(&renewer->written)) &&
-	    certificate_lasts(buf_text(&old.cert), buf_text(&old.key), name, now))
+	    certificate_is_valid(buf_text(&old.cert), buf_text(&old.key), name, now))
 		buf_puts(&identity->bundle, old.cert.data);
 	identity_free(&old);
 	if (rc < 0 ||
@@ -116,7 +116,7 @@ static int renew(struct cert_renewer *renewer, const json_t *secret, struct iden
 	return 0;
 }
 
-static int settle_secret(struct cert_renewer *renewer, struct identity *identity, struct error *err)
+static int sync_secret(struct cert_renewer *renewer, struct identity *identity, struct error *err)
 {
 	json_t *secret = get(renewer, renewer->secret_path, err);
 	const json_t *data = json_object_get(secret, "data");
@@ -130,8 +130,8 @@ static int settle_secret(struct cert_renewer *renewer, struct identity *identity
 	if (identity->cert.failed || identity->key.failed || identity->bundle.failed)
 		rc = error_no_memory(err);
 	else if (!strstr(buf_text(&identity->bundle), buf_text(&identity->cert)) ||
-		 !certificate_lasts(buf_text(&identity->cert), buf_text(&identity->key),
-				    renewer->options.name, clock_wall() + RENEW_BEFORE))
+		 !certificate_is_valid(buf_text(&identity->cert), buf_text(&identity->key),
+				       renewer->options.name, clock_wall() + RENEW_BEFORE))
 		rc = renew(renewer, secret, identity, err);
 	json_decref(secret);
 	return rc;
@@ -161,8 +161,8 @@ static json_t *bundle_changes(const json_t *webhooks, const struct buf *pem)
 	return changes;
 }
 
-static int settle_trust(struct cert_renewer *renewer, const json_t *configuration,
-			const struct identity *identity, struct error *err)
+static int sync_ca_bundle(struct cert_renewer *renewer, const json_t *configuration,
+			  const struct identity *identity, struct error *err)
 {
 	json_t *changes =
 		bundle_changes(json_object_get(configuration, "webhooks"), &identity->bundle);
@@ -188,7 +188,7 @@ static bool remember(struct buf *memory, const struct buf *text)
 }
 
 /* A new certificate waits a round, so that every API server has heard of the new bundle. */
-static int settle_file(struct cert_renewer *renewer, struct identity *identity, struct error *err)
+static int sync_file(struct cert_renewer *renewer, struct identity *identity, struct error *err)
 {
 	if (!remember(&renewer->trusted, &identity->cert) && renewer->ready)
 		return 0;
@@ -206,27 +206,27 @@ static int settle_file(struct cert_renewer *renewer, struct identity *identity, 
 }
 
 /* The configuration is read first, so a replica with a stale Secret loses the race to patch it. */
-static int settle(struct cert_renewer *renewer, struct error *err)
+static int sync_all(struct cert_renewer *renewer, struct error *err)
 {
 	json_t *configuration = get(renewer, renewer->webhook_path, err);
 	struct identity identity = {0};
-	bool settled = configuration && settle_secret(renewer, &identity, err) == 0 &&
-		       settle_trust(renewer, configuration, &identity, err) == 0 &&
-		       settle_file(renewer, &identity, err) == 0;
+	bool synced = configuration && sync_secret(renewer, &identity, err) == 0 &&
+		      sync_ca_bundle(renewer, configuration, &identity, err) == 0 &&
+		      sync_file(renewer, &identity, err) == 0;
 
 	identity_free(&identity);
 	json_decref(configuration);
-	return settled ? 0 : -1;
+	return synced ? 0 : -1;
 }
 
 /* Returns how long to wait. A conflict only means that another replica was first. */
-static int64_t take_turn(struct cert_renewer *renewer)
+static int64_t run_round(struct cert_renewer *renewer)
 {
 	int64_t wait = renewer->options.interval;
 	struct error err;
 
-	if (settle(renewer, &err) == 0) {
-		renewer->well = true;
+	if (sync_all(renewer, &err) == 0) {
+		renewer->healthy = true;
 		renewer->logged.text[0] = '\0';
 		return wait;
 	}
@@ -235,19 +235,19 @@ static int64_t take_turn(struct cert_renewer *renewer)
 			log_warning("cannot keep the certificate, and will try again: %s",
 				    err.text);
 		renewer->logged = err;
-		renewer->well = false;
+		renewer->healthy = false;
 	}
 	if (!renewer->ready && wait > SECOND)
 		wait = SECOND;
 	return MAX(renewer->call.retry_after, wait);
 }
 
-static void *keep(void *arg)
+static void *run_thread(void *arg)
 {
 	struct cert_renewer *renewer = arg;
 
 	while (!renewer->stopping)
-		poll(&(struct pollfd){renewer->wake, POLLIN}, 1, (int)take_turn(renewer));
+		poll(&(struct pollfd){renewer->wake, POLLIN}, 1, (int)run_round(renewer));
 	return NULL;
 }
 
@@ -273,26 +273,28 @@ static int take_options(struct cert_renewer *renewer, const struct cert_renewer_
 	if (options->interval < 100 || options->interval > DAY)
 		return error_set(err, "the certificate's interval must be from 100ms to 1d");
 	renewer->options = *options;
-	TEXT_FORMAT(renewer->secret_path, "/api/v1/namespaces/%.*s/secrets%s", (int)(slash - secret),
-		    secret, slash);
+	TEXT_FORMAT(renewer->secret_path, "/api/v1/namespaces/%.*s/secrets%s",
+		    (int)(slash - secret), secret, slash);
 	TEXT_FORMAT(renewer->webhook_path, WEBHOOKS "%s", options->webhook);
 	return 0;
 }
 
-static int start(struct cert_renewer *renewer, const struct cert_renewer_options *options, struct error *err)
+static int start(struct cert_renewer *renewer, const struct cert_renewer_options *options,
+		 struct error *err)
 {
 	if ((renewer->wake = eventfd(0, EFD_CLOEXEC)) < 0)
 		return error_errno(err, "cannot make an eventfd");
 	if (take_options(renewer, options, err) < 0 ||
 	    !(renewer->kube = kube_create(options->kubeconfig, err)))
 		return -1;
-	if ((errno = pthread_create(&renewer->thread, NULL, keep, renewer)))
+	if ((errno = pthread_create(&renewer->thread, NULL, run_thread, renewer)))
 		return error_errno(err, "cannot start a thread");
 	renewer->started = true;
 	return 0;
 }
 
-struct cert_renewer *cert_renewer_create(const struct cert_renewer_options *options, struct error *err)
+struct cert_renewer *cert_renewer_create(const struct cert_renewer_options *options,
+					 struct error *err)
 {
 	struct cert_renewer *renewer = calloc(1, sizeof *renewer);
 
@@ -326,7 +328,7 @@ bool cert_renewer_is_ready(const struct cert_renewer *renewer)
 	return renewer->ready;
 }
 
-bool cert_renewer_is_well(const struct cert_renewer *renewer)
+bool cert_renewer_is_healthy(const struct cert_renewer *renewer)
 {
-	return renewer->well;
+	return renewer->healthy;
 }

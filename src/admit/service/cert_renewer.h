@@ -21,12 +21,13 @@ struct cert_renewer_options {
 	int64_t interval;
 };
 
-struct cert_renewer *cert_renewer_create(const struct cert_renewer_options *options, struct error *err);
+struct cert_renewer *cert_renewer_create(const struct cert_renewer_options *options,
+					 struct error *err);
 void cert_renewer_destroy(struct cert_renewer *renewer);
 
 /* Whether the file has been written. */
 bool cert_renewer_is_ready(const struct cert_renewer *renewer);
 /* Whether the last look at the cluster succeeded. */
-bool cert_renewer_is_well(const struct cert_renewer *renewer);
+bool cert_renewer_is_healthy(const struct cert_renewer *renewer);
 
 #endif

@@ -99,13 +99,14 @@ int certificate_make(const char *name, int64_t now, struct buf *cert_pem, struct
 				reason ? reason : "out of memory");
 }
 
-bool certificate_lasts(const char *cert_pem, const char *key_pem, const char *name, int64_t until)
+bool certificate_is_valid(const char *cert_pem, const char *key_pem, const char *name,
+			  int64_t until)
 {
 	BIO *cert_bio = BIO_new_mem_buf(cert_pem, -1), *key_bio = BIO_new_mem_buf(key_pem, -1);
 	char no_password[] = ""; /* without it, OpenSSL would ask the terminal */
 	X509 *cert = cert_bio ? PEM_read_bio_X509(cert_bio, NULL, NULL, no_password) : NULL;
 	EVP_PKEY *key = key_bio ? PEM_read_bio_PrivateKey(key_bio, NULL, NULL, no_password) : NULL;
-	bool lasts = cert && key && X509_check_private_key(cert, key) == 1 &&
+	bool valid = cert && key && X509_check_private_key(cert, key) == 1 &&
 		     ASN1_TIME_cmp_time_t(X509_get0_notAfter(cert), until / SECOND) > 0 &&
 		     (is_address(name) ? X509_check_ip_asc(cert, name, 0)
 				       : X509_check_host(cert, name, strlen(name), 0, NULL)) == 1;
@@ -115,5 +116,5 @@ bool certificate_lasts(const char *cert_pem, const char *key_pem, const char *na
 	X509_free(cert);
 	BIO_free(key_bio);
 	BIO_free(cert_bio);
-	return lasts;
+	return valid;
 }

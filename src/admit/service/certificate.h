@@ -11,6 +11,6 @@
 int certificate_make(const char *name, int64_t now, struct buf *cert, struct buf *key,
 		     struct error *err);
 /* Whether the two belong together, are for `name`, and have not expired by `until`. */
-bool certificate_lasts(const char *cert, const char *key, const char *name, int64_t until);
+bool certificate_is_valid(const char *cert, const char *key, const char *name, int64_t until);
 
 #endif

@@ -42,7 +42,7 @@ static int adopt(struct rules *rules, struct error *err)
 	struct strlist ports = {0};
 	struct policy *policy;
 
-	rules->unsettled = rules->current = false;
+	rules->untried = rules->current = false;
 	if (files->problem.text[0])
 		return error_set(err, "%s", files->problem.text);
 	policy = policy_parse(buf_text(&files->policy), files->policy.len, rules->policy_path, err);
@@ -69,10 +69,10 @@ int rules_load(struct rules *rules, struct error *err)
 int rules_follow(struct rules *rules, struct error *err)
 {
 	if (read_files(rules)) {
-		rules->unsettled = true;
+		rules->untried = true;
 		return 0;
 	}
-	return rules->unsettled ? adopt(rules, err) : 0;
+	return rules->untried ? adopt(rules, err) : 0;
 }
 
 void rules_free(struct rules *rules)

@@ -19,7 +19,7 @@ struct rules {
 	bool current; /* whether it is what the files say */
 
 	struct rule_files seen;
-	bool unsettled; /* `seen` has not been tried yet */
+	bool untried; /* `seen` has not been tried yet */
 };
 
 /* Loads the files as they are now. On failure the last good policy stays. */

@@ -5,10 +5,10 @@
 #include <signal.h>
 
 #include "admit/review.h"
+#include "admit/service/rules.h"
 #include "base/array.h"
 #include "base/log.h"
 #include "base/metrics.h"
-#include "admit/service/rules.h"
 
 enum { TICK_MICROSECONDS = 250000, LARGE_REVIEW = 256 << 10 };
 enum outcome { PATCHED, UNCHANGED, MALFORMED, FAILED, OUTCOME_COUNT };
@@ -76,7 +76,7 @@ static void on_metrics(struct http_request *request, void *arg)
 	if (service->renewer)
 		metrics_single(&out, "ripstop_admit_certificate_kept", "gauge",
 			       "0 while the Secret or the caBundle cannot be checked or renewed.",
-			       cert_renewer_is_well(service->renewer));
+			       cert_renewer_is_healthy(service->renewer));
 	http_reply(request, 200, METRICS_CONTENT_TYPE, &out);
 }
 

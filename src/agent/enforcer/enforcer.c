@@ -6,10 +6,10 @@
 #include "agent/enforcer/report.h"
 #include "agent/enforcer/stalls.h"
 #include "base/text.h"
+#include "http/server.h"
 #include "kube/node.h"
 #include "slurm/gate.h"
 #include "slurm/node.h"
-#include "http/server.h"
 
 #define MAX_GATE_EVENTS 16
 #define LOSS_KEY "enforce.journal_lost"
@@ -52,7 +52,7 @@ static void refresh(struct enforcer *enforcer)
 	facts = current_facts(enforcer);
 	hold_down_apply(enforcer->hold_down, &facts);
 	for (size_t i = 0; i < enforcer->count; i++)
-		scheduler_sync_tell(enforcer->syncs[i], &facts);
+		scheduler_sync_set_facts(enforcer->syncs[i], &facts);
 }
 
 /* A check that may run again changes no fact, so the scheduler syncs that wait for it are woken. */
@@ -122,7 +122,7 @@ static void post_gate(struct http_request *request, void *arg)
 }
 
 static int add_sync(struct enforcer *enforcer, struct scheduler *scheduler, bool acts,
-		      struct error *err)
+		    struct error *err)
 {
 	struct scheduler_sync_options options = {
 		.agent = enforcer->agent,
@@ -143,7 +143,7 @@ static int add_sync(struct enforcer *enforcer, struct scheduler *scheduler, bool
  * A diskless node leaves no sign that it had a journal, so a start without stored findings counts
  * as a loss too. The time is stored, since the scheduler may not answer before the next restart.
  */
-static void recall_journal_lost(struct enforcer *enforcer)
+static void load_journal_lost(struct enforcer *enforcer)
 {
 	struct agent *agent = enforcer->agent;
 	json_t *findings = agent_load(agent, "judge"), *time = agent_load(agent, LOSS_KEY);
@@ -205,7 +205,7 @@ static int set_up(struct enforcer *enforcer, const struct yaml *config, struct e
 
 	if (configure(enforcer, config, err) < 0)
 		return -1;
-	recall_journal_lost(enforcer);
+	load_journal_lost(enforcer);
 	enforcer->stalls = (struct stalls){agent, &enforcer->slurm, enforcer->policy.dry_run};
 	enforcer->hold_down =
 		hold_down_create(agent, &enforcer->policy, on_hold_down, enforcer, err);
@@ -266,7 +266,7 @@ static void on_event(void *part, const json_t *event)
 		for (size_t i = 0; i < enforcer->count; i++)
 			scheduler_sync_maintenance_started(enforcer->syncs[i]);
 	if (enforcer->slurm.present)
-		stalls_hear(&enforcer->stalls, event);
+		stalls_on_event(&enforcer->stalls, event);
 }
 
 static int clear(void *part, const char *code, const char *subject)

@@ -23,14 +23,14 @@ struct hold_down {
 	int64_t next_check;
 
 	bool checking;
-	bool spoiled; /* the node was not good throughout the check that runs */
+	bool check_is_stale; /* the node was not good throughout the check that runs */
 	/* The worker's, while `checking`. */
 	json_t *event;
 	bool passed;
 	bool cut_short;
 };
 
-static int64_t rest_left(const struct hold_down *hold_down)
+static int64_t time_left(const struct hold_down *hold_down)
 {
 	return hold_down->good_since + hold_down->policy->hold_down - clock_mono();
 }
@@ -44,11 +44,11 @@ void hold_down_apply(struct hold_down *hold_down, struct enforce_facts *facts)
 		hold_down->good = good;
 		hold_down->good_since = clock_mono();
 		hold_down->checked = false;
-		hold_down->spoiled = true;
+		hold_down->check_is_stale = true;
 		hold_down->pause = hold_down->next_check = 0;
 	}
-	left = rest_left(hold_down);
-	facts->rested = good && left <= 0;
+	left = time_left(hold_down);
+	facts->hold_down_done = good && left <= 0;
 	facts->checked = hold_down->checked;
 	facts->check_failed = hold_down->pause > 0 && !hold_down->checked;
 	if (good && left > 0)
@@ -58,7 +58,7 @@ void hold_down_apply(struct hold_down *hold_down, struct enforce_facts *facts)
 static void run_check(void *arg, const atomic_bool *stopping)
 {
 	struct hold_down *hold_down = arg;
-	struct return_check check = {runner_check, &hold_down->policy->return_check,
+	struct return_check check = {runner_check, clock_wall, &hold_down->policy->return_check,
 				     hold_down->policy->return_check_timeout, stopping};
 
 	hold_down->event = return_check_run(&check, &hold_down->passed);
@@ -85,9 +85,9 @@ static void check_done(void *arg)
 		return;
 	}
 	agent_record(hold_down->agent, hold_down->event);
-	if (!hold_down->spoiled && hold_down->passed)
+	if (!hold_down->check_is_stale && hold_down->passed)
 		hold_down->checked = true;
-	else if (!hold_down->spoiled)
+	else if (!hold_down->check_is_stale)
 		wait_after_failure(hold_down);
 	hold_down->changed(hold_down->arg);
 }
@@ -102,7 +102,7 @@ void hold_down_check(struct hold_down *hold_down)
 		timer_start(hold_down->timer, wait);
 		return;
 	}
-	hold_down->spoiled = false;
+	hold_down->check_is_stale = false;
 	hold_down->checking =
 		agent_offload(hold_down->agent, run_check, check_done, hold_down, NULL) == 0;
 }
@@ -111,7 +111,7 @@ const char *hold_down_waits_for(const struct hold_down *hold_down)
 {
 	if (!hold_down->good)
 		return NULL;
-	if (rest_left(hold_down) > 0)
+	if (time_left(hold_down) > 0)
 		return "the hold-down time";
 	if (hold_down->checking)
 		return "the return check, which is running";

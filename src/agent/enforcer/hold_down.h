@@ -16,7 +16,7 @@ struct hold_down *hold_down_create(struct agent *agent, const struct enforce_pol
 				   void (*changed)(void *arg), void *arg, struct error *err);
 void hold_down_destroy(struct hold_down *hold_down);
 
-/* Takes note of the verdict, and fills in `rested` and `checked`. */
+/* Takes note of the verdict, and fills in `hold_down_done` and `checked`. */
 void hold_down_apply(struct hold_down *hold_down, struct enforce_facts *facts);
 /* Starts the return check, unless it runs or has just failed. */
 void hold_down_check(struct hold_down *hold_down);

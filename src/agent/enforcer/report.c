@@ -28,8 +28,10 @@ void enforcer_report_metrics(struct scheduler_sync *const *syncs, size_t count, 
 		for (size_t i = 0; i < count; i++) {
 			struct scheduler_sync_view view = scheduler_sync_view(syncs[i]);
 			const bool values[GAUGES] = {
-				[OUT] = view.memory->out,	  [BLOCKED] = view.memory->blocked,
-				[LATCHED] = view.memory->latched, [FAILING] = view.trouble != NULL,
+				[OUT] = view.memory->out,
+				[BLOCKED] = view.memory->blocked,
+				[LATCHED] = view.memory->latched,
+				[FAILING] = view.last_error != NULL,
 				[DRY_RUN] = view.memory->dry_run,
 			};
 
@@ -71,14 +73,14 @@ static struct wait wait_of(const struct scheduler_sync_view *view, const char *w
 			    cause_is(memory->held, CODE_ENDS_AT_REBOOT) ? "a reboot or " : "",
 			    (int)strcspn(memory->held, " "), memory->held);
 	else
-		TEXT_SET(wait.text, !waits_for && view->standing->rebooting
+		TEXT_SET(wait.text, !waits_for && view->node_state->rebooting
 					    ? "the reboot or power-down that was asked for"
 					    : waits_for);
 	return wait;
 }
 
-static void describe_standing(const struct scheduler_sync_view *view,
-			      const struct enforce_facts *facts, struct buf *out)
+static void describe_node_state(const struct scheduler_sync_view *view,
+				const struct enforce_facts *facts, struct buf *out)
 {
 	const struct enforce_memory *memory = view->memory;
 
@@ -89,10 +91,10 @@ static void describe_standing(const struct scheduler_sync_view *view,
 					     : "is out",
 			   memory->mark.reason);
 	else if (memory->left_alone)
-		buf_printf(out, "is kept out by someone else (%s)", view->standing->mark.reason);
+		buf_printf(out, "is kept out by someone else (%s)", view->node_state->mark.reason);
 	else if (memory->blocked)
 		buf_puts(out, "stays in service, since the breaker allows no more nodes out");
-	else if (view->standing->powering_up && enforce_facts_bad(facts))
+	else if (view->node_state->powering_up && enforce_facts_bad(facts))
 		buf_puts(out,
 			 "stays in service while it powers up, since a drain would kill its job");
 	else
@@ -104,15 +106,15 @@ static void describe(const struct scheduler_sync_view *view, const struct enforc
 {
 	buf_printf(out, "%s%s: %s ", view->scheduler, view->memory->dry_run ? " (dry run)" : "",
 		   view->node);
-	describe_standing(view, facts, out);
+	describe_node_state(view, facts, out);
 	if (*wait)
 		buf_printf(out, "%s%s", is_latched(view) ? " until: " : " and waits for ", wait);
 	if (view->empty != UNKNOWN)
 		buf_puts(out, view->empty ? "; it is empty" : "; jobs still run on it");
 	else if (*view->empty_error)
 		buf_printf(out, "; whether it is empty is not known: %s", view->empty_error);
-	if (view->trouble)
-		buf_printf(out, "; the last attempt failed: %s", view->trouble);
+	if (view->last_error)
+		buf_printf(out, "; the last attempt failed: %s", view->last_error);
 }
 
 static json_t *breaker_to_json(const struct scheduler_sync_view *view)
@@ -130,13 +132,13 @@ static json_t *breaker_to_json(const struct scheduler_sync_view *view)
 			 (json_int_t)state->out_broken);
 }
 
-static json_t *standing_to_json(const struct scheduler_sync_view *view,
-				const struct enforce_facts *facts, const char *wait)
+static json_t *view_to_json(const struct scheduler_sync_view *view,
+			    const struct enforce_facts *facts, const char *wait)
 {
 	const struct enforce_memory *memory = view->memory;
-	const struct standing *standing = view->standing;
+	const struct node_state *node_state = view->node_state;
 	struct reason reason = reason_parse(memory->out ? memory->mark.reason : "");
-	bool other = standing->holder == HELD_BY_OTHER && memory->left_alone;
+	bool other = node_state->holder == HELD_BY_OTHER && memory->left_alone;
 
 	/* clang-format off */
 	return json_pack("{s:s, s:s, s:b, s:o, s:b, s:b, s:b, s:o, s:b, s:o, s:b, s:b, s:b, s:o, s:o,"
@@ -148,16 +150,16 @@ static json_t *standing_to_json(const struct scheduler_sync_view *view,
 			 "latched", is_latched(view),
 			 "blocked", memory->blocked,
 			 "dry_run", memory->dry_run,
-			 "error", json_text(view->trouble),
+			 "error", json_text(view->last_error),
 			 "acts", view->acts,
 			 "since", memory->out && memory->since ? json_time(memory->since) : json_null(),
 			 "broken", reason.broken || facts->broken,
-			 "counted", memory->out && standing->mark.counted && !standing->down,
+			 "counted", memory->out && node_state->mark.counted && !node_state->down,
 			 "maintenance", reason.maintenance,
 			 "empty", view->empty == UNKNOWN ? json_null() : json_boolean(view->empty),
 			 "empty_error", json_text(view->empty_error),
 			 "held", is_held(view),
-			 "other", json_text(other ? standing->mark.reason : NULL),
+			 "other", json_text(other ? node_state->mark.reason : NULL),
 			 "really_out", memory->out && (!memory->dry_run || memory->left_out),
 			 "waits_for", json_text(wait),
 			 "breaker", breaker_to_json(view));
@@ -182,6 +184,5 @@ void enforcer_report_status(const struct scheduler_sync *sync, const struct enfo
 	if (!note.failed)
 		json_array_append_new(list_in(status, "notes"), json_text(note.data));
 	buf_free(&note);
-	json_array_append_new(list_in(status, "enforce"),
-			      standing_to_json(&view, facts, wait.text));
+	json_array_append_new(list_in(status, "enforce"), view_to_json(&view, facts, wait.text));
 }

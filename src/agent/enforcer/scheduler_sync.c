@@ -14,7 +14,7 @@
 
 /* The longest pause between passes. */
 #define PAUSE_FAILING (15 * SECOND)
-#define PAUSE_TROUBLED (30 * SECOND) /* the node is unfit or out, and others may change that */
+#define PAUSE_UNFIT (30 * SECOND) /* the node is unfit or out, and others may change that */
 #define PAUSE_STEADY (5 * MINUTE)
 #define PAUSE_THROTTLED (5 * MINUTE)
 
@@ -27,7 +27,7 @@ struct scheduler_sync {
 	struct enforce_facts facts;
 	bool has_facts;
 	struct enforce_memory memory;
-	struct standing standing;
+	struct node_state node_state;
 	struct breaker_state breaker;
 	int empty;
 	struct error empty_error;
@@ -37,7 +37,7 @@ struct scheduler_sync {
 	int64_t pause;
 	int64_t quiet_until; /* a throttling server's wish */
 	bool failing;
-	struct error trouble;
+	struct error last_error;
 
 	/* While `busy`, the worker has these and the scheduler. */
 	bool busy;
@@ -62,7 +62,7 @@ static void work(void *arg, const atomic_bool *stopping)
 		sync->result = -1;
 }
 
-static void remember(struct scheduler_sync *sync)
+static void store_memory(struct scheduler_sync *sync)
 {
 	json_t *json = enforce_memory_to_json(&sync->memory);
 
@@ -80,7 +80,7 @@ static void note_health(struct scheduler_sync *sync)
 	char message[sizeof(sync->error.text) + 64];
 	json_t *event;
 
-	sync->trouble = sync->error;
+	sync->last_error = sync->error;
 	if (failing == sync->failing)
 		return;
 	sync->failing = failing;
@@ -109,7 +109,7 @@ static int64_t next_pause(struct scheduler_sync *sync)
 {
 	const struct enforce_memory *memory = &sync->memory;
 	bool belongs_out = enforce_facts_bad(&sync->facts) || sync->facts.maintenance_drains;
-	int64_t longest = sync->failing ? PAUSE_FAILING : PAUSE_TROUBLED;
+	int64_t longest = sync->failing ? PAUSE_FAILING : PAUSE_UNFIT;
 
 	if (!sync->failing && !memory->out && !(belongs_out && sync->options.acts))
 		return with_jitter(PAUSE_STEADY);
@@ -134,7 +134,7 @@ static void take_results(struct scheduler_sync *sync)
 
 	sync->memory = pass->memory;
 	if (pass->has_read)
-		sync->standing = pass->standing;
+		sync->node_state = pass->node_state;
 	if (pass->has_read && !atomic_load(&sync->stale)) {
 		sync->empty = pass->empty;
 		sync->empty_error = pass->empty_error;
@@ -156,7 +156,7 @@ static void done(void *arg)
 		agent_record(sync->options.agent, json_incref(json_array_get(pass->events, i)));
 	json_decref(pass->events);
 	if (sync->options.acts)
-		remember(sync);
+		store_memory(sync);
 	if (stopping && atomic_load(stopping))
 		return;
 	note_health(sync);
@@ -210,7 +210,7 @@ void scheduler_sync_maintenance_started(struct scheduler_sync *sync)
 	scheduler_sync_wake(sync);
 }
 
-void scheduler_sync_tell(struct scheduler_sync *sync, const struct enforce_facts *facts)
+void scheduler_sync_set_facts(struct scheduler_sync *sync, const struct enforce_facts *facts)
 {
 	bool changed = !sync->has_facts || !enforce_facts_equal(&sync->facts, facts);
 
@@ -269,15 +269,15 @@ struct scheduler_sync_view scheduler_sync_view(const struct scheduler_sync *sync
 		.acts = sync->options.acts,
 		.memory = &sync->memory,
 		.clearing = sync->clear | (sync->busy ? sync->pass.clear : 0),
-		.standing = &sync->standing,
+		.node_state = &sync->node_state,
 		.breaker = &sync->breaker,
 		.empty = sync->facts.maintenance_drains ? sync->empty : UNKNOWN,
 		.empty_error = sync->empty_error.text,
-		.trouble = sync->failing ? sync->trouble.text : NULL,
+		.last_error = sync->failing ? sync->last_error.text : NULL,
 	};
 }
 
-static int recall(struct scheduler_sync *sync, struct error *err)
+static int load_memory(struct scheduler_sync *sync, struct error *err)
 {
 	json_t *stored;
 	int result;
@@ -307,7 +307,7 @@ struct scheduler_sync *scheduler_sync_create(struct scheduler *scheduler,
 	sync->scheduler = scheduler;
 	sync->empty = UNKNOWN;
 	if (timer_new(&sync->timer, agent_loop(options->agent), start_pass, sync, err) == 0 &&
-	    recall(sync, err) == 0)
+	    load_memory(sync, err) == 0)
 		return sync;
 	scheduler_sync_destroy(sync);
 	return NULL;

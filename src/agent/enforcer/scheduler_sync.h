@@ -25,20 +25,21 @@ struct scheduler_sync_view {
 	bool acts;
 	const struct enforce_memory *memory;
 	unsigned clearing; /* what was cleared, and is still in the memory until a pass ends */
-	const struct standing *standing;     /* at the last pass that could read it */
+	const struct node_state *node_state; /* at the last pass that could read it */
 	const struct breaker_state *breaker; /* at the last count */
 	int empty;			     /* as in a pass */
 	const char *empty_error;
-	const char *trouble; /* why the last pass failed, or NULL */
+	const char *last_error; /* why the last pass failed, or NULL */
 };
 
 /* Takes over the scheduler, even on failure; for NULL it fails and leaves `err` as it is. */
-struct scheduler_sync *scheduler_sync_create(struct scheduler *scheduler, const struct scheduler_sync_options *options,
-			     struct error *err);
+struct scheduler_sync *scheduler_sync_create(struct scheduler *scheduler,
+					     const struct scheduler_sync_options *options,
+					     struct error *err);
 void scheduler_sync_destroy(struct scheduler_sync *sync);
 
 /* Cheap, unless they differ from the last. */
-void scheduler_sync_tell(struct scheduler_sync *sync, const struct enforce_facts *facts);
+void scheduler_sync_set_facts(struct scheduler_sync *sync, const struct enforce_facts *facts);
 /* Asks anew whether the node is empty, since someone may have returned it since the last pass. */
 void scheduler_sync_maintenance_started(struct scheduler_sync *sync);
 /* Makes a pass as soon as it can. */

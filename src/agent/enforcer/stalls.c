@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "slurm/job.h"
+#include "slurm/stall.h"
 #include "watch/notice.h"
 
 /* Anyone may claim any job, so no user may take up all of the workers. */
@@ -82,7 +82,7 @@ static int start(struct stalls *stalls, const struct stall *stall, struct error 
 	return 0;
 }
 
-void stalls_hear(struct stalls *stalls, const json_t *event)
+void stalls_on_event(struct stalls *stalls, const json_t *event)
 {
 	const char *kind = json_get_text(event, "kind");
 	bool stalled = text_equal(kind, EVENT_WATCH_STALLED);

@@ -15,6 +15,6 @@ struct stalls {
 };
 
 /* Takes every event of the journal. */
-void stalls_hear(struct stalls *stalls, const json_t *event);
+void stalls_on_event(struct stalls *stalls, const json_t *event);
 
 #endif

@@ -1,11 +1,11 @@
 #include <signal.h>
 
+#include "admit/service/service.h"
 #include "base/cli.h"
 #include "base/clock.h"
-#include "admit/service/service.h"
 #include "policy/policy.h"
 
-static int settle_tls(struct webhook_options *options, struct error *err)
+static int check_tls_flags(struct webhook_options *options, struct error *err)
 {
 	struct cert_renewer_options *renewer = &options->renewer;
 
@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 				flags},
 		  argc, argv);
 	signal(SIGPIPE, SIG_IGN);
-	rc = settle_tls(&o, &err) < 0 ? -1 : webhook_run(&o, &err);
+	rc = check_tls_flags(&o, &err) < 0 ? -1 : webhook_run(&o, &err);
 	strlist_free(&o.gpu_resources);
 	return rc < 0 ? cli_fail(&err) : 0;
 }

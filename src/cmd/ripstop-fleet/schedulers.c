@@ -27,9 +27,7 @@ static int add_node(const struct choice *choice, const char *name, const char *a
 
 static int slurm(const char *const *args, struct buf *out, struct error *err)
 {
-	static const struct slurm_config defaults = {0};
-
-	return slurm_command(&defaults, NULL, args, out, err);
+	return slurm_command(&(struct slurm_client){0}, args, out, err);
 }
 
 /* `flag` is sinfo's, and chooses the nodes. */

@@ -65,12 +65,12 @@ int cmd_guids(struct context *context)
 				flags},
 		  context->argc, context->argv);
 	if (!(node = node_create(&options, &context->err)))
-		return finish(context, -1);
+		return context_exit_status(context, -1);
 	node_sweep(node, SWEEP_STATE | SWEEP_CONFIG);
 	rc = write_line(node_snapshot(node), name, &out, &context->err);
 	node_destroy(node);
 	if (rc == 0)
 		return cli_print(&out, 0);
 	buf_free(&out);
-	return finish(context, -1);
+	return context_exit_status(context, -1);
 }

@@ -56,10 +56,11 @@ int cmd_acquire(struct context *context)
 		context->argc, context->argv);
 	request.owner = context->argv[1];
 	request.count = count < 0 ? 1 : (size_t)count;
-	status = finish(context, open_manager(context) < 0
-					 ? -1
-					 : lease_manager_acquire(context->manager, &request, clock_wall(),
-							  &lease, &context->err));
+	status = context_exit_status(
+		context, context_open_manager(context) < 0
+				 ? -1
+				 : lease_manager_acquire(context->manager, &request, clock_wall(),
+							 &lease, &context->err));
 	if (status == 0 && count >= 0 && lease.key_count != request.count)
 		log_warning(
 			"%s keeps the lease that it has, of %zu rather than %zu keys; release it to "
@@ -83,10 +84,11 @@ int cmd_renew(struct context *context)
 				"Extends the owner's lease. Exits with 1 if it holds none.", flags,
 				1, 1},
 		  context->argc, context->argv);
-	status = finish(context, open_manager(context) < 0
-					 ? -1
-					 : lease_manager_renew(context->manager, context->argv[1],
-							clock_wall(), &lease, &context->err));
+	status = context_exit_status(
+		context, context_open_manager(context) < 0
+				 ? -1
+				 : lease_manager_renew(context->manager, context->argv[1],
+						       clock_wall(), &lease, &context->err));
 	if (status == 0 && json)
 		status = print_json(&lease, VIEW_PUBLIC);
 	lease_free(&lease);
@@ -102,11 +104,12 @@ int cmd_release(struct context *context)
 				"Takes the owner's keys back. They rest before they go out again.",
 				flags, 1, 1},
 		  context->argc, context->argv);
-	if (open_manager(context) < 0)
-		return finish(context, -1);
-	rc = lease_manager_release(context->manager, context->argv[1], NULL, clock_wall(), &context->err);
+	if (context_open_manager(context) < 0)
+		return context_exit_status(context, -1);
+	rc = lease_manager_release(context->manager, context->argv[1], NULL, clock_wall(),
+				   &context->err);
 	if (rc != ALLOCATOR_NONE)
-		return finish(context, rc);
+		return context_exit_status(context, rc);
 	log_info("%s, so nothing was released", context->err.text);
 	return 0;
 }
@@ -162,10 +165,10 @@ int cmd_list(struct context *context)
 	cli_parse(&(struct cli){"ripstop lease list [OPTION...]",
 				"Shows the leases that are out, and never a secret.", flags},
 		  context->argc, context->argv);
-	if (open_manager(context) < 0 ||
+	if (context_open_manager(context) < 0 ||
 	    allocator_dump(&context->manager->allocator, &state, &context->err) < 0 ||
 	    (context->clean && lease_manager_sync(context->manager, SYNC_ALL, &context->err) < 0))
-		status = finish(context, -1);
+		status = context_exit_status(context, -1);
 	else
 		status = print_list(&state, &context->config->pool, json);
 	lease_state_free(&state);
@@ -182,7 +185,8 @@ int cmd_sync(struct context *context)
 			"Makes OpenSM's file match the store, and tells the hook of all live keys.",
 			flags},
 		context->argc, context->argv);
-	if (open_manager(context) < 0)
-		return finish(context, -1);
-	return finish(context, lease_manager_sync(context->manager, SYNC_ALL, &context->err));
+	if (context_open_manager(context) < 0)
+		return context_exit_status(context, -1);
+	return context_exit_status(context,
+				   lease_manager_sync(context->manager, SYNC_ALL, &context->err));
 }

@@ -1,11 +1,8 @@
 #include <signal.h>
 
 #include "base/array.h"
-#include "base/clock.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "cmd/ripstop-lease/commands.h"
-#include "lease/slurm.h"
 
 static const struct command {
 	const char *name;
@@ -25,57 +22,6 @@ static const struct command {
 	{"task-prolog", cmd_task_prolog, "for Slurm's TaskProlog"},
 	{"guids", cmd_guids, "print this node's line for the file of port GUIDs"},
 };
-
-int load_config(struct context *context)
-{
-	if (context->config)
-		return 0;
-	if (!(context->config = lease_config_load(context->config_path, &context->err)))
-		return -1;
-	yaml_log_warnings(context->config->tree);
-	return 0;
-}
-
-int restore(struct context *context, struct lease_state *state)
-{
-	struct buf aside = {0};
-	int rc = context->clean ? store_set_aside(&context->config->store, &aside, &context->err)
-				: 0;
-
-	if (rc == 0 && aside.len)
-		log_info("starting empty; the old state is kept as %s", aside.data);
-	buf_free(&aside);
-	if (rc == 0)
-		context->manager = lease_manager_restore(context->config, state, clock_wall(), log_warning,
-						 &context->err);
-	return context->manager ? 0 : -1;
-}
-
-int obey_clean(struct context *context)
-{
-	struct lease_state empty = {.kind = context->config->pool.kind};
-	int rc = context->clean ? restore(context, &empty) : 0;
-
-	lease_state_free(&empty);
-	return rc;
-}
-
-int open_manager(struct context *context)
-{
-	if (load_config(context) < 0 || obey_clean(context) < 0)
-		return -1;
-	if (!context->manager)
-		context->manager = lease_manager_create(context->config, NULL, log_warning, &context->err);
-	return context->manager ? 0 : -1;
-}
-
-int finish(const struct context *context, int result)
-{
-	if (result == 0)
-		return 0;
-	log_error("%s", context->err.text);
-	return result == ALLOCATOR_NONE ? EXIT_NONE : EXIT_UNKNOWN;
-}
 
 static int dispatch(struct context *context)
 {
@@ -109,7 +55,6 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	cli_guard_json();
-	slurm_prepare();
 	status = dispatch(&context);
 	lease_manager_destroy(context.manager);
 	lease_config_destroy(context.config);

@@ -1,6 +1,6 @@
 programs += {'ripstop-lease': {
   'sources': files(
-    'guids.c', 'leases.c', 'main.c', 'serve.c', 'slurm.c', 'transfer.c',
+    'context.c', 'guids.c', 'leases.c', 'main.c', 'serve.c', 'slurm.c', 'transfer.c',
   ),
   'dependencies': [lease_dep, lease_service_dep, node_dep],
 }}

@@ -1,5 +1,5 @@
-#include "lease/service/service.h"
 #include "cmd/ripstop-lease/commands.h"
+#include "lease/service/service.h"
 
 static int serve(struct context *context, const char *address)
 {
@@ -11,9 +11,12 @@ static int serve(struct context *context, const char *address)
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-	if (load_config(context) < 0 || !(service = service_create(context->config, &context->err)))
+	if (context_load_config(context) < 0 ||
+	    !(service = service_create(context->config, &context->err)))
 		return -1;
-	rc = obey_clean(context) < 0 ? -1 : service_run(service, address, &signals, &context->err);
+	rc = context_apply_clean(context) < 0
+		     ? -1
+		     : service_run(service, address, &signals, &context->err);
 	service_destroy(service);
 	return rc;
 }
@@ -34,5 +37,5 @@ int cmd_serve(struct context *context)
 			"Renews the leases of live jobs, frees the others, and serves metrics.",
 			flags},
 		context->argc, context->argv);
-	return finish(context, serve(context, address));
+	return context_exit_status(context, serve(context, address));
 }

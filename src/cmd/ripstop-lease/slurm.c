@@ -1,14 +1,14 @@
 /* prolog, epilog and task-prolog: what Slurm runs. */
 #include <stdlib.h>
 
-#include "base/subprocess.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "cmd/ripstop-lease/commands.h"
+#include "inventory/read_pkeys.h"
 #include "lease/handoff.h"
 #include "lease/prolog.h"
-#include "inventory/read_pkeys.h"
 
 #define READ_DEADLINE (4 * SECOND)
 #define KEY_WAIT (10 * SECOND)
@@ -21,7 +21,8 @@ static int start_hook(struct context *context, const char *usage, const char *ab
 	cli_parse(&(struct cli){usage, about, flags}, context->argc, context->argv);
 	if (context->clean)
 		return error_set(&context->err, "--clean here would drop every other job's lease");
-	return slurm_job_from_environment(job, &context->err) < 0 ? -1 : load_config(context);
+	return slurm_job_from_environment(job, &context->err) < 0 ? -1
+								  : context_load_config(context);
 }
 
 int cmd_prolog(struct context *context)
@@ -32,7 +33,7 @@ int cmd_prolog(struct context *context)
 		"Acquires the keys of the job that Slurm is starting, and waits if it must.", &job);
 
 	if (rc < 0)
-		return finish(context, rc);
+		return context_exit_status(context, rc);
 	rc = prolog_run(context->config, &job, log_warning, &context->err);
 	if (rc == 0 || context->config->slurm.optional)
 		return 0;
@@ -45,9 +46,9 @@ int cmd_epilog(struct context *context)
 
 	if (start_hook(context, "ripstop lease epilog [OPTION...]",
 		       "Releases the keys of the job that Slurm has ended.", &job) < 0 ||
-	    open_manager(context) < 0)
-		return finish(context, -1);
-	return finish(context, epilog_run(context->manager, &job, &context->err));
+	    context_open_manager(context) < 0)
+		return context_exit_status(context, -1);
+	return context_exit_status(context, epilog_run(context->manager, &job, &context->err));
 }
 
 struct lookup {
@@ -76,7 +77,7 @@ static int find_index(const struct handoff_sources *sources, int64_t key, struct
 	int index = -1;
 
 	if (subprocess_run(look_up, &(struct lookup){sources, key}, sources->wait + READ_DEADLINE,
-		      &lines, why) < 0) {
+			   &lines, why) < 0) {
 		error_prefix(why, "cannot read the ports' P_Keys, so NCCL_IB_PKEY is not set");
 	} else if (lines.count == 2) {
 		index = (int)strtol(lines.items[0], NULL, 10);
@@ -111,7 +112,7 @@ int cmd_task_prolog(struct context *context)
 		  context->argc, context->argv);
 	if (slurm_job_from_environment(&job, &context->err) < 0 ||
 	    handoff_task_prolog(&job, &sources, &out, &context->err) < 0)
-		handoff_tell(&context->err, &out);
+		handoff_print(&context->err, &out);
 	strlist_free(&sources.servers);
 	cli_print(&out, 0);
 	return 0;

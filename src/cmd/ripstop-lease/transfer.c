@@ -59,12 +59,13 @@ int cmd_export(struct context *context)
 		context->argc, context->argv);
 	if (context->clean)
 		error_set(&context->err, "--clean would leave nothing to export");
-	else if (open_manager(context) == 0 &&
+	else if (context_open_manager(context) == 0 &&
 		 check_target(context->argv[1], context->config->store.path, &context->err) == 0 &&
 		 (rc = allocator_dump(&context->manager->allocator, &state, &context->err)) == 0)
 		state_export(&state, &text);
 	lease_state_free(&state);
-	return rc < 0 ? finish(context, -1) : write_export(context->argv[1], &text, &context->err);
+	return rc < 0 ? context_exit_status(context, -1)
+		      : write_export(context->argv[1], &text, &context->err);
 }
 
 static int read_export(const char *path, enum key_kind kind, struct lease_state *state,
@@ -100,9 +101,9 @@ static void warn_of_age(const struct lease_state *state)
 /* The file is checked in full before --clean sets anything aside. */
 static int import(struct context *context, struct lease_state *state, struct error *err)
 {
-	if (load_config(context) < 0 ||
+	if (context_load_config(context) < 0 ||
 	    read_export(context->argv[1], context->config->pool.kind, state, err) < 0 ||
-	    restore(context, state) < 0)
+	    context_restore(context, state) < 0)
 		return -1;
 	log_info("imported %zu leases and %zu resting keys", state->leases.count,
 		 state->resting_count);
@@ -128,5 +129,5 @@ int cmd_import(struct context *context)
 		context->argc, context->argv);
 	rc = import(context, &state, &context->err);
 	lease_state_free(&state);
-	return finish(context, rc);
+	return context_exit_status(context, rc);
 }

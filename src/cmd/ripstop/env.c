@@ -3,13 +3,13 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "slurm/plugin.h"
 #include "cmd/ripstop/commands.h"
 #include "cmd/ripstop/oneshot.h"
 #include "inventory/read_capacity.h"
 #include "policy/ports.h"
 #include "policy/share.h"
 #include "policy/show.h"
+#include "slurm/plugin.h"
 
 struct question {
 	struct oneshot_options oneshot;
@@ -74,9 +74,10 @@ static int answer_with_ports(const struct oneshot *oneshot, void *arg, struct bu
 
 	if (oneshot->spec_error || oneshot->snapshot->unreadable[0])
 		rc = error_set(&err, "%s",
-			       oneshot->spec_error ? oneshot->spec_error : oneshot->snapshot->unreadable);
-	else if ((rc = ports_of_node(&question->groups, oneshot->spec, oneshot->snapshot, &ports, &notes,
-				     &err)) == 0)
+			       oneshot->spec_error ? oneshot->spec_error
+						   : oneshot->snapshot->unreadable);
+	else if ((rc = ports_of_node(&question->groups, oneshot->spec, oneshot->snapshot, &ports,
+				     &notes, &err)) == 0)
 		rc = answer(question, &ports, out, &err);
 	for (size_t i = 0; i < (rc < 0 ? 1 : notes.count); i++) {
 		buf_puts(messages, rc < 0 ? "ripstop: error: " : "ripstop: warning: ");
@@ -127,7 +128,7 @@ static void warn_of_skipped_plugin(void)
 
 	if ((getenv("SLURM_CONF") || access("/etc/slurm/slurm.conf", R_OK) == 0 ||
 	     access("/run/slurm/conf/slurm.conf", R_OK) == 0) &&
-	    slurm_skips_plugin(&(struct slurm_config){0}, NULL, &why) > 0)
+	    slurm_skips_plugin(NULL, NULL, &why) > 0)
 		log_warning("%s", why.text);
 }
 

@@ -155,7 +155,7 @@ static void record_admission(struct gate *gate)
 	int64_t uid;
 
 	TEXT_FORMAT(message, "job %.32s starts on %s although it is unfit (%s): %s", job,
-		    gate->slurm.node, gate->facts.message, gate->why_open);
+		    gate->slurm.node, gate->facts.message, gate->why_not_drained);
 	event = json_with(event_create(EVENT_NODE_USED_UNFIT, clock_wall(), message), "job",
 			  json_text(job));
 	/* A user can start any number of jobs, so it counts against their share of the journal. */
@@ -168,10 +168,10 @@ static void record_admission(struct gate *gate)
 
 static int run(struct gate *gate, const struct options *options, struct error *err)
 {
-	bool was_unfit, left_open;
+	bool was_unfit, left_in_service;
 	int result;
 
-	gate->look_again = get_facts;
+	gate->refresh_facts = get_facts;
 	gate->arg = options;
 	if (get_facts(gate, err) < 0)
 		return -1;
@@ -183,12 +183,12 @@ static int run(struct gate *gate, const struct options *options, struct error *e
 	if (was_unfit && gate->facts.verdict != VERDICT_UNFIT)
 		log_info("after a wait for its ports, %s is %s", gate->slurm.node,
 			 verdict_names[gate->facts.verdict]);
-	left_open = gate->facts.verdict == VERDICT_UNFIT && !gate->shut;
-	if (left_open && gate->in_prolog)
+	left_in_service = gate->facts.verdict == VERDICT_UNFIT && !gate->drained;
+	if (left_in_service && gate->in_prolog)
 		record_admission(gate);
-	else if (left_open)
+	else if (left_in_service)
 		log_info("the gate does not keep jobs off %s: %s", gate->slurm.node,
-			 gate->why_open);
+			 gate->why_not_drained);
 	for (size_t i = 0; i < json_array_size(gate->events); i++)
 		say(LOG_NOTICE, json_get_text(json_array_get(gate->events, i), "message"));
 	if (!gate->facts.oneshot && json_array_size(gate->events) > 0)
@@ -231,5 +231,5 @@ int cmd_gate(int argc, char **argv)
 	json_decref(gate.events);
 	enforce_policy_free(&gate.policy);
 	yaml_destroy(config);
-	return gate.shut ? VERDICT_UNFIT : 0;
+	return gate.drained ? VERDICT_UNFIT : 0;
 }

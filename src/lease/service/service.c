@@ -12,9 +12,10 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "lease/service/alarms.h"
 #include "http/server.h"
-#include "lease/handoff.h"
+#include "lease/secrets.h"
+#include "lease/service/alarms.h"
+#include "slurm/queue.h"
 
 struct service {
 	const struct lease_config *config;
@@ -96,11 +97,11 @@ static void get_secrets(struct http_request *request, void *arg)
 	struct error err;
 	int rc = ALLOCATOR_NONE;
 
-	if (owner && owner_is_job(owner))
+	if (owner && is_job_run_name(owner))
 		rc = allocator_find(&service->allocator, owner, &lease, &err);
 	if (rc == ALLOCATOR_NONE || (rc == 0 && lease.uid == NO_USER))
 		http_reply_error(request, 404, "no job of that name got a cookie from the prolog");
-	else if (rc < 0 || handoff_seal(&lease, service->config->slurm.munge_socket,
+	else if (rc < 0 || secrets_seal(&lease, service->config->slurm.munge_socket,
 					&service->stopping, &sealed, &err) < 0)
 		http_reply_error(request, 503, "%s", err.text);
 	else
@@ -130,9 +131,10 @@ static int add_routes(struct service *service, struct error *err)
 	if (service->config->pool.kind != KIND_COOKIE)
 		return 0;
 	service->allocator.pool = &service->config->pool;
-	if (!(service->allocator.store = store_open(&service->config->store, &service->stopping, err)))
+	if (!(service->allocator.store =
+		      store_open(&service->config->store, &service->stopping, err)))
 		return -1;
-	return http_server_route(server, "GET", HANDOFF_SECRETS_PATH, get_secrets, service, err);
+	return http_server_route(server, "GET", SECRETS_PATH, get_secrets, service, err);
 }
 
 /* A port that nobody asked for is not worth the renewals: it may be another pool's. */
@@ -157,6 +159,15 @@ static int open_server(struct service *service, const char *address, struct erro
 	return 0;
 }
 
+static int list_jobs(const atomic_bool *cancel, struct job_table *jobs, struct error *err)
+{
+	const struct slurm_client client = lease_slurm_client(cancel);
+
+	if (slurm_list_jobs(&client, jobs, err) < 0)
+		return error_prefix(err, "cannot ask Slurm which jobs live, so nothing is freed");
+	return 0;
+}
+
 /* A damaged file stops the start. etcd may only be down, and is alarmed like any later fault. */
 static int open_renewer(struct service *service, struct error *err)
 {
@@ -164,10 +175,11 @@ static int open_renewer(struct service *service, struct error *err)
 	struct lease_state state = {0};
 	int rc = 0;
 
-	if (!(service->manager = lease_manager_create(config, &service->stopping, log_warning, err)))
+	if (!(service->manager =
+		      lease_manager_create(config, &service->stopping, log_warning, err)))
 		return -1;
 	service->renewer = (struct lease_renewer){
-		service->manager, config->slurm.scheduler ? slurm_live_jobs : NULL, log_info};
+		service->manager, config->slurm.scheduler ? list_jobs : NULL, log_info};
 	if (config->store.path)
 		rc = allocator_dump(&service->manager->allocator, &state, err);
 	lease_state_free(&state);

@@ -1,8 +1,8 @@
 /* Slurm's jobs as owners of leases, and which of them live. Pure; any thread. */
-#ifndef RIPSTOP_LEASE_JOBS_H
-#define RIPSTOP_LEASE_JOBS_H
+#ifndef RIPSTOP_SLURM_JOB_TABLE_H
+#define RIPSTOP_SLURM_JOB_TABLE_H
 
-#include "lease/lease.h"
+#include "base/buf.h"
 
 /* One run of a job: a requeue starts another. An array's task has a job id of its own. */
 struct job_run {
@@ -10,14 +10,14 @@ struct job_run {
 	int64_t restarts;
 };
 
-struct owner_text {
+struct job_run_name {
 	char text[48];
 };
 
 /* 1234.r0 */
-struct owner_text job_owner(struct job_run run);
+struct job_run_name job_run_name(struct job_run run);
 /* Whether that is the name of a run, or a bare job id, which stands for all of its runs. */
-bool owner_is_job(const char *owner);
+bool is_job_run_name(const char *name);
 
 struct live_job {
 	struct job_run run;
@@ -30,8 +30,8 @@ struct job_table {
 };
 
 /* Reads lines of "ID RESTARTS STATE". One that it does not understand fails the whole table. */
-int jobs_parse(const char *text, struct job_table *table, struct error *err);
-bool jobs_alive(const struct job_table *table, const char *owner);
-void jobs_free(struct job_table *table);
+int job_table_parse(const char *text, struct job_table *table, struct error *err);
+bool job_table_has_run(const struct job_table *table, const char *name);
+void job_table_free(struct job_table *table);
 
 #endif

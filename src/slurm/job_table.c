@@ -1,4 +1,4 @@
-#include "lease/jobs.h"
+#include "slurm/job_table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,12 +14,12 @@ static const char *const ended_states[] = {"BOOT_FAIL",	    "CANCELLED", "COMPLE
 					   "DEADLINE",	    "FAILED",	 "NODE_FAIL",
 					   "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
 
-struct owner_text job_owner(struct job_run run)
+struct job_run_name job_run_name(struct job_run run)
 {
-	struct owner_text owner;
+	struct job_run_name name;
 
-	TEXT_FORMAT(owner.text, "%" PRId64 ".r%" PRId64, run.id, run.restarts);
-	return owner;
+	TEXT_FORMAT(name.text, "%" PRId64 ".r%" PRId64, run.id, run.restarts);
+	return name;
 }
 
 /* Steps past the digits of a number that Slurm could hold. */
@@ -32,20 +32,20 @@ static bool take_number(const char **at, int64_t *value)
 	return digits && digits <= 10;
 }
 
-static bool parse_owner(const char *owner, struct job_run *run)
+static bool parse_name(const char *name, struct job_run *run)
 {
 	run->restarts = ANY_RUN;
-	if (!take_number(&owner, &run->id))
+	if (!take_number(&name, &run->id))
 		return false;
-	if (!text_starts(owner, ".r"))
-		return !*owner;
-	owner += 2;
-	return take_number(&owner, &run->restarts) && !*owner;
+	if (!text_starts(name, ".r"))
+		return !*name;
+	name += 2;
+	return take_number(&name, &run->restarts) && !*name;
 }
 
-bool owner_is_job(const char *owner)
+bool is_job_run_name(const char *name)
 {
-	return parse_owner(owner, &(struct job_run){0});
+	return parse_name(name, &(struct job_run){0});
 }
 
 static bool take_column(const char **at, int64_t *value)
@@ -84,7 +84,7 @@ static int by_id(const void *left, const void *right)
 	return (a->run.id > b->run.id) - (a->run.id < b->run.id);
 }
 
-int jobs_parse(const char *text, struct job_table *table, struct error *err)
+int job_table_parse(const char *text, struct job_table *table, struct error *err)
 {
 	for (; *(text += strspn(text, "\n")); text += strcspn(text, "\n"))
 		if (parse_row(text, table, err) < 0)
@@ -93,18 +93,18 @@ int jobs_parse(const char *text, struct job_table *table, struct error *err)
 	return 0;
 }
 
-bool jobs_alive(const struct job_table *table, const char *owner)
+bool job_table_has_run(const struct job_table *table, const char *name)
 {
 	const struct live_job *job;
 	struct live_job wanted;
 
-	if (!table->count || !parse_owner(owner, &wanted.run))
+	if (!table->count || !parse_name(name, &wanted.run))
 		return false;
 	job = bsearch(&wanted, table->jobs, table->count, sizeof wanted, by_id);
 	return job && (job->completing || job->run.restarts <= wanted.run.restarts);
 }
 
-void jobs_free(struct job_table *table)
+void job_table_free(struct job_table *table)
 {
 	free(table->jobs);
 	*table = (struct job_table){0};

@@ -1,6 +1,6 @@
 /* Acts on the Slurm job of a stalled watch. It blocks, for minutes if need be. Any thread. */
-#ifndef RIPSTOP_SLURM_JOB_H
-#define RIPSTOP_SLURM_JOB_H
+#ifndef RIPSTOP_SLURM_STALL_H
+#define RIPSTOP_SLURM_STALL_H
 
 #include <stdatomic.h>
 

@@ -1,13 +1,14 @@
-#include "slurm/job.h"
+#include "slurm/stall.h"
 
 #include <poll.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "slurm/command.h"
-#include "slurm/parse.h"
 #include "enforce/backoff.h"
 #include "model/event.h"
+#include "slurm/command.h"
+#include "slurm/parse.h"
+#include "slurm/queue.h"
 
 /* Longer than any rival takes from reading that a job has no note to writing its own. */
 #define CLAIM_TIME (2 * SECOND)
@@ -16,6 +17,7 @@
 
 struct attempt {
 	struct slurm_stall *work;
+	struct slurm_client client;
 	struct job job;
 	bool claimed; /* we have written, or tried to write, our note */
 	enum stall_action action;
@@ -36,7 +38,7 @@ static bool pause_for(const struct slurm_stall *work, int64_t time)
 static int run(const struct attempt *attempt, const char *const *args, struct buf *out,
 	       struct error *err)
 {
-	return slurm_command(attempt->work->config, attempt->work->cancel, args, out, err);
+	return slurm_command(&attempt->client, args, out, err);
 }
 
 /* Returns 1, or 0 if Slurm knows no such job. */
@@ -56,13 +58,13 @@ static int read_job(struct attempt *attempt, struct error *err)
 	return result;
 }
 
-static void tell(struct attempt *attempt, const char *kind, const char *deed, const char *why)
+static void make_event(struct attempt *attempt, const char *kind, const char *verb, const char *why)
 {
 	const struct slurm_stall *work = attempt->work;
 	char message[1280];
 
 	TEXT_FORMAT(message, "%s%s job %s, whose %s stalled%s%s", work->dry_run ? "dry run: " : "",
-		    deed, work->stall.job, work->stall.what, why ? ": " : "", why ? why : "");
+		    verb, work->stall.job, work->stall.what, why ? ": " : "", why ? why : "");
 	attempt->event = event_create(kind, clock_wall(), message);
 	json_object_set_new(attempt->event, "job", json_string(work->stall.job));
 	json_object_set_new(attempt->event, "action",
@@ -79,33 +81,29 @@ static int consider(struct attempt *attempt, struct error *err)
 {
 	struct slurm_stall *work = attempt->work;
 	int found = atomic_load(&work->resumed) ? 0 : read_job(attempt, err);
-	enum stall_ruling ruling;
+	enum stall_decision decision;
 
 	if (found <= 0)
 		return found;
-	ruling = stall_rule(&work->stall, &attempt->job, err);
-	if (ruling == STALL_REFUSED)
-		tell(attempt, EVENT_JOB_ACTION_REFUSED, "did nothing to", err->text);
-	if (ruling == STALL_ACT)
+	decision = stall_decide(&work->stall, &attempt->job, err);
+	if (decision == STALL_REFUSED)
+		make_event(attempt, EVENT_JOB_ACTION_REFUSED, "did nothing to", err->text);
+	if (decision == STALL_ACT)
 		attempt->action =
 			stall_action(&work->config->stall, &attempt->job, &attempt->why_only_note);
-	return ruling == STALL_ACT;
+	return decision == STALL_ACT;
 }
 
 static int write_note(struct attempt *attempt, struct error *err)
 {
-	char id[sizeof(attempt->job.name) + 8];
-	struct buf note = {0};
+	struct buf comment = {0};
 	int result;
 
-	TEXT_FORMAT(id, "JobId=%s", attempt->job.name);
-	buf_puts(&note, "AdminComment=");
-	stall_write_note(&note, &attempt->work->stall, &attempt->job, attempt->action,
+	stall_write_note(&comment, &attempt->work->stall, &attempt->job, attempt->action,
 			 attempt->work->config->node);
 	attempt->claimed = true;
-	result = note.failed ? error_no_memory(err)
-			     : run(attempt, TEXTS("scontrol", "update", id, note.data), NULL, err);
-	buf_free(&note);
+	result = slurm_write_comment(&attempt->client, attempt->job.name, &comment, err);
+	buf_free(&comment);
 	return result;
 }
 
@@ -163,7 +161,7 @@ static int act(const struct attempt *attempt, struct error *err)
 
 static int try_once(struct attempt *attempt, struct error *err)
 {
-	static const char *const deeds[] = {"left a note on", "signalled", "requeued", "cancelled"};
+	static const char *const verbs[] = {"left a note on", "signalled", "requeued", "cancelled"};
 	int result = claim(attempt, err);
 
 	if (result <= 0)
@@ -172,27 +170,29 @@ static int try_once(struct attempt *attempt, struct error *err)
 		/* A signal may have arrived all the same, and must not be sent twice. */
 		if (attempt->action != STALL_SIGNAL)
 			return -1;
-		tell(attempt, EVENT_JOB_ACTION_FAILED, "could not signal", err->text);
+		make_event(attempt, EVENT_JOB_ACTION_FAILED, "could not signal", err->text);
 		return 0;
 	}
-	tell(attempt, EVENT_JOB_ACTION, deeds[attempt->action], attempt->why_only_note);
+	make_event(attempt, EVENT_JOB_ACTION, verbs[attempt->action], attempt->why_only_note);
 	return 0;
 }
 
-static bool is_hopeless(const struct error *err)
+static bool is_permanent(const struct error *err)
 {
 	return strstr(err->text, "permission denied") || strstr(err->text, "Invalid user id");
 }
 
 json_t *slurm_stall_handle(struct slurm_stall *work)
 {
-	struct attempt attempt = {.work = work, .action = work->config->stall.action};
+	struct attempt attempt = {.work = work,
+				  .client = {work->config, work->cancel},
+				  .action = work->config->stall.action};
 	int64_t deadline = clock_mono() + GIVE_UP_AFTER, pause = SECOND;
 	struct error err;
 
 	while (try_once(&attempt, &err) < 0) {
-		if (is_hopeless(&err) || clock_mono() > deadline) {
-			tell(&attempt, EVENT_JOB_ACTION_FAILED, "could not act on", err.text);
+		if (is_permanent(&err) || clock_mono() > deadline) {
+			make_event(&attempt, EVENT_JOB_ACTION_FAILED, "could not act on", err.text);
 			break;
 		}
 		if (!pause_for(work, pause) || atomic_load(&work->resumed))
