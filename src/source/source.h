@@ -11,14 +11,22 @@
 #include "model/finding.h"
 #include "source/table.h"
 
-#define SOURCE_ID(id, name) SOURCE_##id,
-enum source_id { SOURCES(SOURCE_ID) SOURCE_COUNT };
-#undef SOURCE_ID
+struct spec_key;
 
-/* NAME_schema, in the source's spec.c. Any thread. */
+/* NAME_schema, in the source's spec.c. Only the name and the codes are required. Any thread. */
 struct source_schema {
 	const char *name;
 	const struct code *const *codes; /* NULL-terminated */
+
+	/* Its keys in the spec, ended by {0}: see spec/key.h. */
+	const struct spec_key *keys;
+	/* Required with `keys`. They are parsed into a copy of this struct: see spec_section(). */
+	const void *default_section;
+	size_t section_size;
+	/* Frees what the section points to, also after a failed parse. */
+	void (*free_section)(void *section);
+	/* Its well-known counters, NULL-terminated, to point out typos in the spec's `counters`. */
+	const char *const *common_counters;
 };
 
 extern const struct source_schema *const source_schemas[SOURCE_COUNT];

@@ -9,4 +9,8 @@
 	X(KMSG, kmsg) \
 	X(REPORT, report)
 
+#define SOURCE_ID(id, name) SOURCE_##id,
+enum source_id { SOURCES(SOURCE_ID) SOURCE_COUNT };
+#undef SOURCE_ID
+
 #endif

@@ -6,30 +6,10 @@
 
 #include "base/text.h"
 #include "base/yaml.h"
+#include "source/source.h"
 
 /* A name that differs from a common one in a longer stretch is taken for another counter. */
 enum { MOST_MISTYPED = 3 };
-
-/* Adapters have many more, so the lack of a name here is no error. */
-static const char *const common_counters[] = {
-	/* counters/ */
-	"VL15_dropped", "excessive_buffer_overrun_errors", "link_downed", "link_error_recovery",
-	"local_link_integrity_errors", "port_rcv_constraint_errors", "port_rcv_data",
-	"port_rcv_discards", "port_rcv_errors", "port_rcv_packets",
-	"port_rcv_remote_physical_errors", "port_rcv_switch_relay_errors",
-	"port_xmit_constraint_errors", "port_xmit_data", "port_xmit_discards", "port_xmit_packets",
-	"port_xmit_wait", "symbol_error",
-	/* hw_counters/ */
-	"duplicate_request", "implied_nak_seq_err", "local_ack_timeout_err", "np_cnp_sent",
-	"np_ecn_marked_roce_packets", "out_of_buffer", "out_of_sequence", "packet_seq_err",
-	"req_cqe_error", "req_remote_access_errors", "req_remote_invalid_request", "resp_cqe_error",
-	"resp_local_length_error", "resp_remote_access_errors", "rnr_nak_retry_err",
-	"roce_adp_retrans", "roce_adp_retrans_to", "roce_slow_restart", "rp_cnp_handled",
-	"rp_cnp_ignored", "rx_icrc_encapsulated",
-	/* ethtool and PCIe */
-	"link_down_events_phy", "rx_corrected_bits_phy", "rx_crc_errors_phy", "rx_symbol_err_phy",
-	"tx_pause_storm_error_events", "tx_pause_storm_warning_events", "aer_correctable",
-	"aer_nonfatal", NULL};
 
 static bool same_letter(char a, char b)
 {
@@ -51,9 +31,20 @@ static bool is_mistyped(const char *name, const char *common)
 	return MAX(a, b) - start <= MOST_MISTYPED;
 }
 
+static const char *nearest_common_counter(const char *name)
+{
+	const char *nearest[SOURCE_COUNT + 1] = {0};
+	size_t count = 0;
+
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+		if (source_schemas[id]->common_counters)
+			nearest[count++] = text_nearest(name, source_schemas[id]->common_counters);
+	return text_nearest(name, nearest);
+}
+
 static bool doubt_name(const struct spec_counter *counter, struct error *doubt)
 {
-	const char *nearest = text_nearest(counter->name, common_counters);
+	const char *nearest = nearest_common_counter(counter->name);
 
 	if (!is_mistyped(counter->name, nearest))
 		return false;
@@ -115,10 +106,10 @@ static int advise(const struct spec *spec, struct strlist *warnings, struct erro
 	return rc < 0 ? error_no_memory(err) : 0;
 }
 
-int spec_advise(const struct spec_texts *sources, struct strlist *warnings, struct error *err)
+int spec_advise(const struct spec_texts *texts, struct strlist *warnings, struct error *err)
 {
 	struct spec_variants variants = {0};
-	int rc = spec_compile_variants(sources, &variants, err);
+	int rc = spec_compile_variants(texts, &variants, err);
 
 	for (size_t i = 0; rc == 0 && i < variants.count; i++)
 		rc = advise(variants.items[i], warnings, err);

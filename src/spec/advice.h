@@ -8,6 +8,6 @@
  * Appends each "FILE:LINE: KEY: doubt" that `warnings` lacks, for every kind of node that the texts
  * speak of. It fails on a mistake in them.
  */
-int spec_advise(const struct spec_texts *sources, struct strlist *warnings, struct error *err);
+int spec_advise(const struct spec_texts *texts, struct strlist *warnings, struct error *err);
 
 #endif

@@ -1,5 +1,8 @@
 #include "spec/changes.h"
 
+#include <string.h>
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "base/yaml_diff.h"
 #include "spec/internal.h"
@@ -38,18 +41,31 @@ bool spec_text_says_nothing(const char *text, size_t len)
 	return nothing;
 }
 
-/* These keys only excuse a fault or replace a default, so no less is judged without them. */
+/* Whether one of two dotted paths is the other, or lies inside it. */
+static bool paths_overlap(const char *a, const char *b)
+{
+	size_t len = MIN(strlen(a), strlen(b));
+
+	return strncmp(a, b, len) == 0 && (!a[len] || a[len] == '.') && (!b[len] || b[len] == '.');
+}
+
+/* Whether less is judged without the value at `path`. Some values only adjust a default. */
 static bool asks_something(const char *path)
 {
-	static const char *const others[] = {
-		"version", "ignore",   "boot_grace", "flap",
-		"flap.*",  "severity", "severity.*", "groups.*.severity",
-		"repeat",  "repeat.*", NULL};
+	struct key_list keys;
 
-	for (const char *const *pattern = others; *pattern; pattern++)
-		if (text_glob(*pattern, path))
-			return false;
-	return true;
+	if (text_glob("groups.*.severity", path))
+		return false;
+	key_list_fill(&keys);
+	for (size_t i = 0; i < keys.count; i++) {
+		const struct spec_key *key = keys.items[i].key;
+		char own[KEY_PATH_SIZE];
+
+		key_path(key, own);
+		if (!key->only_tunes && paths_overlap(own, path))
+			return true;
+	}
+	return false;
 }
 
 static int note_dropped(void *list, const char *path, const struct yaml *before,
@@ -129,16 +145,16 @@ static int note_overridden(void *list, const char *path, const struct yaml *in_f
 				value_text(in_file), "pushed", value_text(in_force)));
 }
 
-json_t *spec_overridden(const struct spec_texts *sources, const struct spec *merged,
+json_t *spec_overridden(const struct spec_texts *texts, const struct spec *merged,
 			const struct snapshot *node)
 {
-	struct spec_texts files = *sources;
+	struct spec_texts files = *texts;
 	struct spec *of_files = NULL;
 	json_t *list = json_array();
 	struct error err;
 	int rc = 0;
 
-	if (merged && spec_texts_pushed(sources)) {
+	if (merged && spec_texts_pushed(texts)) {
 		files.count--;
 		spec_compile(&files, node->hostname, node->product, &of_files, &err);
 	}

@@ -19,10 +19,10 @@ json_t *spec_unjudged(const struct spec *before, const struct spec *after,
 		      const struct snapshot *node);
 
 /*
- * The values of the files among `sources` that the pushed layer replaces or removes in `merged`:
+ * The values of the files among `texts` that the pushed layer replaces or removes in `merged`:
  * [{"key", "file", "line", "value", "pushed"}, ...]. NULL without memory.
  */
-json_t *spec_overridden(const struct spec_texts *sources, const struct spec *merged,
+json_t *spec_overridden(const struct spec_texts *texts, const struct spec *merged,
 			const struct snapshot *node);
 
 #endif

@@ -69,11 +69,11 @@ static int read_source(struct compiler *c, const struct spec_text *source)
 	return rc;
 }
 
-static int read_sources(struct compiler *c, const struct spec_texts *sources)
+static int read_sources(struct compiler *c, const struct spec_texts *texts)
 {
 	c->host_room = MOST_HOSTS;
-	for (size_t i = 0; i < sources->count; i++)
-		if (read_source(c, &sources->items[i]) < 0)
+	for (size_t i = 0; i < texts->count; i++)
+		if (read_source(c, &texts->items[i]) < 0)
 			return -1;
 	return 0;
 }
@@ -149,16 +149,16 @@ static enum spec_status no_match(const struct compiler *c)
 	return SPEC_NO_MATCH;
 }
 
-enum spec_status spec_compile(const struct spec_texts *sources, const char *host,
-			      const char *product, struct spec **spec, struct error *err)
+enum spec_status spec_compile(const struct spec_texts *texts, const char *host, const char *product,
+			      struct spec **spec, struct error *err)
 {
 	struct compiler c = {.host = host, .product = product, .err = err};
 	enum spec_status status;
 
 	*spec = NULL;
-	if (!sources->count)
+	if (!texts->count)
 		return SPEC_NONE;
-	if (read_sources(&c, sources) < 0)
+	if (read_sources(&c, texts) < 0)
 		status = SPEC_ERROR;
 	else if (!covers_node(&c))
 		status = no_match(&c);
@@ -171,24 +171,24 @@ enum spec_status spec_compile(const struct spec_texts *sources, const char *host
 enum spec_status spec_load(const struct spec_paths *paths, const char *host, const char *product,
 			   struct spec **spec, struct error *err)
 {
-	struct spec_texts sources = {0};
+	struct spec_texts texts = {0};
 	enum spec_status status = SPEC_ERROR;
 
 	*spec = NULL;
-	if (spec_texts_read(&sources, paths, err) == 0)
-		status = spec_compile(&sources, host, product, spec, err);
-	spec_texts_free(&sources);
+	if (spec_texts_read(&texts, paths, err) == 0)
+		status = spec_compile(&texts, host, product, spec, err);
+	spec_texts_free(&texts);
 	return status;
 }
 
 struct spec *spec_parse(const char *text, const char *name, struct error *err)
 {
-	struct spec_texts sources = {0};
+	struct spec_texts texts = {0};
 	struct spec *spec = NULL;
 
-	if (spec_texts_add(&sources, LAYER_BASE, name, text, strlen(text), err) == 0)
-		spec_compile(&sources, NULL, NULL, &spec, err);
-	spec_texts_free(&sources);
+	if (spec_texts_add(&texts, LAYER_BASE, name, text, strlen(text), err) == 0)
+		spec_compile(&texts, NULL, NULL, &spec, err);
+	spec_texts_free(&texts);
 	return spec;
 }
 
@@ -257,11 +257,11 @@ static int add_variants(struct compiler *c, struct spec_variants *variants)
 	return 0;
 }
 
-int spec_compile_variants(const struct spec_texts *sources, struct spec_variants *variants,
+int spec_compile_variants(const struct spec_texts *texts, struct spec_variants *variants,
 			  struct error *err)
 {
 	struct compiler c = {.err = err};
-	int rc = read_sources(&c, sources) < 0 ? -1 : add_variants(&c, variants);
+	int rc = read_sources(&c, texts) < 0 ? -1 : add_variants(&c, variants);
 
 	if (rc < 0)
 		spec_variants_free(variants);

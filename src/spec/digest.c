@@ -1,139 +1,57 @@
 /*
- * A fingerprint that tells a fleet's specs apart. It is taken from the parsed values, so spelling
- * and layering play no part. It is no defence against forgery.
+ * The digest tells a fleet's specs apart. It is computed from the parsed values, so spelling and
+ * layering do not affect it. It does not protect against forgery.
+ *
+ * A spec must keep its digest from one release to the next. The hash is built in this order:
+ *
+ *  1. the sum of the hashes of the first release's `summed` keys;
+ *  2. the first release's other keys, by position, whether the spec sets them or not;
+ *  3. each newer key with its path, but only if the spec sets it.
  */
 #include <inttypes.h>
 
-#include "base/hash.h"
-#include "base/text.h"
 #include "spec/internal.h"
 
-static uint64_t add_text(uint64_t hash, const char *text)
+/* A later layer can remove every entry of a map, and what remains then asks for nothing. */
+static bool is_set(const struct spec_key *key, const struct spec *spec)
 {
-	return hash64_byte(hash64_text(hash, text), 0);
+	const struct yaml *value = key_value(key, spec->tree);
+
+	return value && (value->type != YAML_MAP || value->count);
 }
 
-static uint64_t add_number(uint64_t hash, double number)
+static uint64_t add_value(uint64_t hash, const struct listed_key *listed, const struct spec *spec)
 {
-	char text[32];
+	const void *section = listed->owner == SHARED ? spec : spec->sections[listed->owner];
 
-	TEXT_FORMAT(text, "%.15g", number);
-	return add_text(hash, text);
+	return listed->key->digest ? listed->key->digest(hash, section) : hash;
 }
 
-/* Where order means nothing, the items' hashes are summed. */
-static uint64_t add_selectors(uint64_t hash, const struct spec_selectors *selectors)
+static uint64_t add_newer_key(uint64_t hash, const struct listed_key *listed,
+			      const struct spec *spec)
 {
-	uint64_t sum = 0;
+	char path[KEY_PATH_SIZE];
 
-	for (size_t i = 0; i < selectors->count; i++) {
-		char text[SUBJECT_SIZE];
-
-		spec_selector_text(&selectors->items[i], text);
-		text_lower(text);
-		sum += hash64_integer(add_text(HASH64_START, text), 0);
-	}
-	return hash64_integer(hash, sum);
-}
-
-static uint64_t add_versions(uint64_t hash, const struct spec_versions *versions)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < versions->allowed.count; i++)
-		sum += hash64_integer(add_text(HASH64_START, versions->allowed.items[i]), 0);
-	return hash64_integer(hash, sum);
-}
-
-/* Without boards the hash stays what it was before that key existed. */
-static uint64_t add_boards(uint64_t hash, const struct strlist *boards)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < boards->count; i++) {
-		char board[NAME_SIZE];
-
-		TEXT_SET(board, boards->items[i]);
-		text_lower(board);
-		sum += hash64_integer(add_text(HASH64_START, board), 0);
-	}
-	return boards->count ? hash64_integer(add_text(hash, "board"), sum) : hash;
-}
-
-static uint64_t add_pcie(uint64_t hash, const struct spec_pcie *pcie)
-{
-	hash = add_number(hash, pcie->speed);
-	hash = hash64_integer(hash, pcie->width);
-	hash = hash64_integer(hash, pcie->max_read_request);
-	return hash64_integer(hash, pcie->ats);
-}
-
-static uint64_t add_group(uint64_t hash, const struct spec_group *group)
-{
-	hash = add_text(hash, group->name);
-	hash = add_selectors(hash, &group->ports);
-	hash = hash64_integer(hash, group->count);
-	hash = hash64_integer(hash, group->link_layer);
-	hash = add_number(hash, group->rate_gbps);
-	hash = hash64_integer(hash, group->mtu);
-	hash = add_versions(hash, &group->firmware);
-	hash = add_boards(hash, &group->boards);
-	hash = add_pcie(hash, &group->pcie);
-	hash = hash64_integer(hash, group->roce.gid);
-	hash = hash64_integer(hash, group->roce.pfc);
-	hash = hash64_integer(hash, group->roce.ecn);
-	return hash64_integer(hash, group->severity);
-}
-
-static uint64_t add_threshold(uint64_t hash, const struct spec_threshold *threshold)
-{
-	hash = hash64_integer(hash, threshold->state);
-	hash = add_number(hash, threshold->count);
-	return hash64_integer(hash, threshold->window);
-}
-
-static uint64_t add_named(uint64_t hash, const struct spec *spec)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < spec->module_count; i++)
-		sum += add_versions(add_text(HASH64_START, spec->modules[i].name),
-				    &spec->modules[i].version);
-	for (size_t i = 0; i < spec->counter_count; i++) {
-		const struct spec_counter *counter = &spec->counters[i];
-
-		sum += add_threshold(
-			add_threshold(add_text(HASH64_START, counter->name), &counter->warning),
-			&counter->critical);
-	}
-	for (size_t i = 0; i < spec->xid_count; i++) {
-		const struct spec_xid *xid = &spec->xids[i];
-
-		sum += hash64_integer(
-			hash64_integer(add_text(HASH64_START, xid->code->name), xid->number),
-			xid->severity);
-	}
-	/* By name, so that a release with a new code gives the same digests. */
-	for (size_t i = 0; i < spec->severity_count; i++)
-		sum += hash64_integer(add_text(HASH64_START, spec->severities[i].code->name),
-				      spec->severities[i].severity);
-	return hash64_integer(hash, sum);
+	if (!is_set(listed->key, spec))
+		return hash;
+	key_path(listed->key, path);
+	return hash64_integer(spec_digest_text(hash, path), add_value(HASH64_START, listed, spec));
 }
 
 void digest_spec(struct spec *spec)
 {
-	uint64_t hash = add_named(HASH64_START, spec);
+	struct key_list keys;
+	uint64_t sum = 0, hash;
 
-	for (size_t i = 0; i < spec->group_count; i++)
-		hash = add_group(hash, &spec->groups[i]);
-	hash = add_selectors(hash, &spec->ignore);
-	hash = hash64_integer(hash, spec->gpus.set);
-	hash = hash64_integer(hash, spec->gpus.count);
-	hash = add_pcie(hash, &spec->gpus.pcie);
-	hash = hash64_integer(hash, spec->acs);
-	hash = hash64_integer(hash, spec->boot_grace);
-	hash = hash64_integer(hash, spec->flap.count);
-	hash = hash64_integer(hash, spec->flap.within);
-	hash = hash64_integer(hash, spec->flap.clear_after);
+	key_list_fill(&keys);
+	for (size_t i = 0; i < keys.count; i++)
+		if (keys.items[i].key->v1.summed)
+			sum += add_value(HASH64_START, &keys.items[i], spec);
+	hash = hash64_integer(HASH64_START, sum);
+	for (size_t i = 0; i < keys.count; i++)
+		if (!keys.items[i].key->v1.position)
+			hash = add_newer_key(hash, &keys.items[i], spec);
+		else if (!keys.items[i].key->v1.summed)
+			hash = add_value(hash, &keys.items[i], spec);
 	TEXT_FORMAT(spec->digest, "%016" PRIx64, hash);
 }

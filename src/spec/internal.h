@@ -2,15 +2,13 @@
 #ifndef RIPSTOP_SPEC_INTERNAL_H
 #define RIPSTOP_SPEC_INTERNAL_H
 
-#include "base/yaml.h"
+#include "spec/key.h"
 #include "spec/layers.h"
-
-#define OFF_WORDS "off|no|false|none"
 
 enum {
 	MOST_DROP_INS = 64,
 	MOST_DOCUMENTS = 256,
-	MOST_ENTRIES = 256, /* groups, modules, counters, or versions in one list */
+	MOST_ENTRIES = 256, /* in one map or list */
 	MOST_SELECTORS = 4096,
 	MOST_HOSTS = 131072,
 	MOST_GBPS = 12800,
@@ -18,19 +16,38 @@ enum {
 	MOST_MTU = 65536,
 };
 
+/* keys.c */
+enum { MOST_KEYS = 128, KEY_PATH_SIZE = 64, SHARED = SOURCE_COUNT };
+
+/* The keys of all sources and the shared ones, in the order in which they are parsed. */
+struct key_list {
+	struct listed_key {
+		const struct spec_key *key;
+		int owner; /* an enum source_id, or SHARED */
+	} items[MOST_KEYS];
+	size_t count;
+};
+
+void key_list_fill(struct key_list *keys);
+/* NULL if there is no such key. `parent` is NULL for the top level. */
+const struct spec_key *key_find(const struct key_list *keys, const char *parent, const char *name);
+/* The names that are valid in `parent`, or at the top level for NULL. NULL-terminated. */
+void key_names(const struct key_list *keys, const char *parent, const char *names[MOST_KEYS + 1]);
+/* Such as "gpus.count". */
+void key_path(const struct spec_key *key, char path[KEY_PATH_SIZE]);
+/* The key's value in a document, or NULL. */
+const struct yaml *key_value(const struct spec_key *key, const struct yaml *document);
+
+/* shared_keys.c: the keys that no one source owns. Their section is the spec itself. */
+extern const struct spec_key shared_keys[];
+
 /* parse.c: all but `match`. The result has no tree and no digest. */
 struct spec *parse_document(const struct yaml *document, struct error *err);
 
 /* values.c */
-int parse_int(const struct yaml *node, int min, int max, int *value, struct error *err);
-int parse_yes_no(const struct yaml *node, int *value, struct error *err);
 int parse_link_layer(const struct yaml *node, enum link_layer *layer, struct error *err);
 int parse_rate(const struct yaml *node, double *gbps, struct error *err);
-int parse_pcie(const struct yaml *node, struct spec_pcie *pcie, struct error *err);
 int parse_roce(const struct yaml *node, struct spec_roce *roce, struct error *err);
-int parse_threshold(const struct yaml *node, struct spec_threshold *threshold, struct error *err);
-/* Whether the node is one of the words between '|', in any letter case. */
-bool is_word(const struct yaml *node, const char *words);
 bool is_pcie_speed(double speed);
 bool is_pcie_width(int width);
 bool is_read_request(int64_t bytes);
@@ -45,9 +62,7 @@ int selector_from_text(struct spec_selector *selector, const char *text, struct 
 bool glob_any_case(const char *pattern, const char *text);
 
 /* version.c */
-int parse_versions(const struct yaml *node, struct spec_versions *versions, struct error *err);
 int parse_boards(const struct yaml *node, struct strlist *boards, struct error *err);
-bool is_exact_version(const char *text);
 
 /* match.c: 1 if the node fits, 0 if not. `room` is how many more hosts may be listed. */
 int match_node(const struct yaml *match, const char *host, const char *product, size_t *room,

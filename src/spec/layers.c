@@ -19,7 +19,7 @@ static const char *const layer_names[] = {"base", "drop-in", "pushed", NULL};
 
 /* Defaults are looked for under the root; a path that the operator gave is taken as it is. */
 struct reader {
-	struct spec_texts *sources;
+	struct spec_texts *texts;
 	const struct spec_paths *paths;
 	int root;
 	struct error *err;
@@ -31,20 +31,20 @@ static void source_free(struct spec_text *source)
 	free(source->text);
 }
 
-void spec_texts_free(struct spec_texts *sources)
+void spec_texts_free(struct spec_texts *texts)
 {
-	for (size_t i = 0; i < sources->count; i++)
-		source_free(&sources->items[i]);
-	free(sources->items);
-	*sources = (struct spec_texts){0};
+	for (size_t i = 0; i < texts->count; i++)
+		source_free(&texts->items[i]);
+	free(texts->items);
+	*texts = (struct spec_texts){0};
 }
 
-int spec_texts_add(struct spec_texts *sources, enum spec_layer layer, const char *name,
+int spec_texts_add(struct spec_texts *texts, enum spec_layer layer, const char *name,
 		   const char *text, size_t len, struct error *err)
 {
 	struct spec_text source = {layer, strdup(name), calloc(1, len + 1), len}, *slot;
 
-	if (!source.name || !source.text || !(slot = ARRAY_PUSH(sources->items, sources->count))) {
+	if (!source.name || !source.text || !(slot = ARRAY_PUSH(texts->items, texts->count))) {
 		source_free(&source);
 		return error_no_memory(err);
 	}
@@ -127,7 +127,7 @@ static int read_layer(struct reader *r, enum spec_layer layer, bool under_root, 
 
 	if (rc == 0) {
 		full_name(r->paths, under_root, path, name);
-		rc = spec_texts_add(r->sources, layer, name, text.data, text.len, r->err);
+		rc = spec_texts_add(r->texts, layer, name, text.data, text.len, r->err);
 	} else if (!required && is_missing(errno)) {
 		rc = check_absent(r, under_root, path);
 	}
@@ -172,10 +172,10 @@ static int read_drop_ins(struct reader *r, bool under_root, const char *base)
 	return rc;
 }
 
-static int read_layers(struct spec_texts *sources, const struct spec_paths *paths, bool with_pushed,
+static int read_layers(struct spec_texts *texts, const struct spec_paths *paths, bool with_pushed,
 		       struct error *err)
 {
-	struct reader r = {sources, paths, root_open(paths->root ? paths->root : "/", err), err};
+	struct reader r = {texts, paths, root_open(paths->root ? paths->root : "/", err), err};
 	const char *base = paths->file ? paths->file : SPEC_FILE;
 	char pushed[PATH_MAX];
 	int rc = 0;
@@ -184,44 +184,44 @@ static int read_layers(struct spec_texts *sources, const struct spec_paths *path
 	if (r.root < 0 || read_layer(&r, LAYER_BASE, !paths->file, base) < 0 ||
 	    read_drop_ins(&r, !paths->file, base) < 0 ||
 	    (with_pushed && read_layer(&r, LAYER_PUSHED, !paths->state_dir, pushed) < 0)) {
-		spec_texts_free(sources);
+		spec_texts_free(texts);
 		rc = -1;
 	}
 	file_close(r.root);
 	return rc;
 }
 
-int spec_texts_read(struct spec_texts *sources, const struct spec_paths *paths, struct error *err)
+int spec_texts_read(struct spec_texts *texts, const struct spec_paths *paths, struct error *err)
 {
-	return read_layers(sources, paths, true, err);
+	return read_layers(texts, paths, true, err);
 }
 
-int spec_texts_read_files(struct spec_texts *sources, const struct spec_paths *paths,
+int spec_texts_read_files(struct spec_texts *texts, const struct spec_paths *paths,
 			  struct error *err)
 {
-	return read_layers(sources, paths, false, err);
+	return read_layers(texts, paths, false, err);
 }
 
-const struct spec_text *spec_texts_pushed(const struct spec_texts *sources)
+const struct spec_text *spec_texts_pushed(const struct spec_texts *texts)
 {
-	const struct spec_text *last = sources->count ? &sources->items[sources->count - 1] : NULL;
+	const struct spec_text *last = texts->count ? &texts->items[texts->count - 1] : NULL;
 
 	return last && last->layer == LAYER_PUSHED ? last : NULL;
 }
 
-int spec_texts_set_pushed(struct spec_texts *sources, const struct spec_paths *paths,
+int spec_texts_set_pushed(struct spec_texts *texts, const struct spec_paths *paths,
 			  const char *text, size_t len, struct error *err)
 {
-	size_t old = spec_texts_pushed(sources) ? sources->count - 1 : SIZE_MAX;
+	size_t old = spec_texts_pushed(texts) ? texts->count - 1 : SIZE_MAX;
 	char path[PATH_MAX], name[PATH_MAX];
 
 	pushed_path(paths, path);
 	full_name(paths, !paths->state_dir, path, name);
-	if (text && spec_texts_add(sources, LAYER_PUSHED, name, text, len, err) < 0)
+	if (text && spec_texts_add(texts, LAYER_PUSHED, name, text, len, err) < 0)
 		return -1;
 	if (old != SIZE_MAX) {
-		source_free(&sources->items[old]);
-		ARRAY_REMOVE(sources->items, sources->count, old);
+		source_free(&texts->items[old]);
+		ARRAY_REMOVE(texts->items, texts->count, old);
 	}
 	return 0;
 }
@@ -233,19 +233,19 @@ bool spec_text_is_blank(const struct spec_text *source)
 	return mark + strspn(source->text + mark, " \t\r\n") == source->len;
 }
 
-static bool said_something(const struct spec_texts *sources, const char *name)
+static bool said_something(const struct spec_texts *texts, const char *name)
 {
-	for (size_t i = 0; i < sources->count; i++)
-		if (text_equal(sources->items[i].name, name))
-			return !spec_text_is_blank(&sources->items[i]);
+	for (size_t i = 0; i < texts->count; i++)
+		if (text_equal(texts->items[i].name, name))
+			return !spec_text_is_blank(&texts->items[i]);
 	return false;
 }
 
-int spec_texts_check_emptied(const struct spec_texts *sources, const struct spec_texts *before,
+int spec_texts_check_emptied(const struct spec_texts *texts, const struct spec_texts *before,
 			     struct error *err)
 {
-	for (size_t i = 0; i < sources->count; i++) {
-		const struct spec_text *source = &sources->items[i];
+	for (size_t i = 0; i < texts->count; i++) {
+		const struct spec_text *source = &texts->items[i];
 
 		if (spec_text_is_blank(source) && said_something(before, source->name))
 			return error_set(err,
@@ -281,12 +281,12 @@ int spec_texts_copy(struct spec_texts *to, const struct spec_texts *from, struct
 	return 0;
 }
 
-json_t *spec_texts_to_json(const struct spec_texts *sources)
+json_t *spec_texts_to_json(const struct spec_texts *texts)
 {
 	json_t *layers = json_array();
 
-	for (size_t i = 0; layers && i < sources->count; i++) {
-		const struct spec_text *s = &sources->items[i];
+	for (size_t i = 0; layers && i < texts->count; i++) {
+		const struct spec_text *s = &texts->items[i];
 		json_t *layer = json_pack("{s:s, s:o, s:s%}", "layer", layer_names[s->layer],
 					  "name", json_text(s->name), "text", s->text, s->len);
 
@@ -298,18 +298,18 @@ json_t *spec_texts_to_json(const struct spec_texts *sources)
 	return json_pack("{s:i, s:o}", "version", STORED_VERSION, "layers", layers);
 }
 
-static int add_stored(struct spec_texts *sources, const json_t *stored, struct error *err)
+static int add_stored(struct spec_texts *texts, const json_t *stored, struct error *err)
 {
 	int layer = name_index(layer_names, json_get_text(stored, "layer"));
 	const json_t *text = json_object_get(stored, "text");
 
 	if (layer < 0 || !json_is_string(text))
 		return error_set(err, "the stored spec is damaged");
-	return spec_texts_add(sources, (enum spec_layer)layer, json_get_text(stored, "name"),
+	return spec_texts_add(texts, (enum spec_layer)layer, json_get_text(stored, "name"),
 			      json_string_value(text), json_string_length(text), err);
 }
 
-int spec_texts_from_json(struct spec_texts *sources, const json_t *json, struct error *err)
+int spec_texts_from_json(struct spec_texts *texts, const json_t *json, struct error *err)
 {
 	const json_t *layers = json_object_get(json, "layers");
 	int64_t version = json_get_int(json, "version", 0);
@@ -321,15 +321,15 @@ int spec_texts_from_json(struct spec_texts *sources, const json_t *json, struct 
 	if (version != STORED_VERSION || !json_is_array(layers))
 		return error_set(err, "the stored spec is damaged");
 	for (size_t i = 0; i < json_array_size(layers); i++) {
-		if (add_stored(sources, json_array_get(layers, i), err) < 0) {
-			spec_texts_free(sources);
+		if (add_stored(texts, json_array_get(layers, i), err) < 0) {
+			spec_texts_free(texts);
 			return -1;
 		}
 	}
 	return 0;
 }
 
-int spec_texts_read_alone(struct spec_texts *sources, const char *path, struct error *err)
+int spec_texts_read_alone(struct spec_texts *texts, const char *path, struct error *err)
 {
 	bool piped = text_equal(path, "-");
 	const char *name = piped ? "standard input" : path;
@@ -338,7 +338,7 @@ int spec_texts_read_alone(struct spec_texts *sources, const char *path, struct e
 		       : file_read(path, YAML_MAX_BYTES, &text, err);
 
 	if (rc == 0)
-		rc = spec_texts_add(sources, LAYER_BASE, name, text.data, text.len, err);
+		rc = spec_texts_add(texts, LAYER_BASE, name, text.data, text.len, err);
 	buf_free(&text);
 	return rc;
 }

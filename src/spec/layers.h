@@ -46,36 +46,36 @@ enum spec_status {
  */
 enum spec_status spec_load(const struct spec_paths *paths, const char *host, const char *product,
 			   struct spec **spec, struct error *err);
-enum spec_status spec_compile(const struct spec_texts *sources, const char *host,
-			      const char *product, struct spec **spec, struct error *err);
+enum spec_status spec_compile(const struct spec_texts *texts, const char *host, const char *product,
+			      struct spec **spec, struct error *err);
 
-/* Fills empty `sources`, and leaves them empty on failure. */
-int spec_texts_read(struct spec_texts *sources, const struct spec_paths *paths, struct error *err);
+/* Fills empty `texts`, and leaves them empty on failure. */
+int spec_texts_read(struct spec_texts *texts, const struct spec_paths *paths, struct error *err);
 /* The same without pushed.yaml, which may be past reading when a push comes to replace it. */
-int spec_texts_read_files(struct spec_texts *sources, const struct spec_paths *paths,
+int spec_texts_read_files(struct spec_texts *texts, const struct spec_paths *paths,
 			  struct error *err);
 /* A file, or standard input for "-", as the only layer. */
-int spec_texts_read_alone(struct spec_texts *sources, const char *path, struct error *err);
+int spec_texts_read_alone(struct spec_texts *texts, const char *path, struct error *err);
 /* Appends a copy of the text. */
-int spec_texts_add(struct spec_texts *sources, enum spec_layer layer, const char *name,
+int spec_texts_add(struct spec_texts *texts, enum spec_layer layer, const char *name,
 		   const char *text, size_t len, struct error *err);
 /* Replaces the pushed layer by a copy of `text`, named as its file would be; NULL drops it. */
-int spec_texts_set_pushed(struct spec_texts *sources, const struct spec_paths *paths,
+int spec_texts_set_pushed(struct spec_texts *texts, const struct spec_paths *paths,
 			  const char *text, size_t len, struct error *err);
 /* NULL if there is none. */
-const struct spec_text *spec_texts_pushed(const struct spec_texts *sources);
+const struct spec_text *spec_texts_pushed(const struct spec_texts *texts);
 /* As a full disk leaves a file, or a command that failed before its '>' or '|'. */
 bool spec_text_is_blank(const struct spec_text *source);
-/* Fails if a file that said something in `before` is blank in `sources`. */
-int spec_texts_check_emptied(const struct spec_texts *sources, const struct spec_texts *before,
+/* Fails if a file that said something in `before` is blank in `texts`. */
+int spec_texts_check_emptied(const struct spec_texts *texts, const struct spec_texts *before,
 			     struct error *err);
 bool spec_texts_equal(const struct spec_texts *a, const struct spec_texts *b);
 /* These two fill empty sources, and leave them empty on failure. */
 int spec_texts_copy(struct spec_texts *to, const struct spec_texts *from, struct error *err);
-int spec_texts_from_json(struct spec_texts *sources, const json_t *json, struct error *err);
+int spec_texts_from_json(struct spec_texts *texts, const json_t *json, struct error *err);
 /* For sources that compiled. NULL without memory. */
-json_t *spec_texts_to_json(const struct spec_texts *sources);
-void spec_texts_free(struct spec_texts *sources);
+json_t *spec_texts_to_json(const struct spec_texts *texts);
+void spec_texts_free(struct spec_texts *texts);
 
 /* Every spec that some node could get, for a caller that has no node. */
 struct spec_variants {
@@ -87,7 +87,7 @@ struct spec_variants {
  * One spec for each distinct `match`, merged with the documents that have none; and those alone, if
  * there is no `match` or they have groups of their own. Fills empty `variants`.
  */
-int spec_compile_variants(const struct spec_texts *sources, struct spec_variants *variants,
+int spec_compile_variants(const struct spec_texts *texts, struct spec_variants *variants,
 			  struct error *err);
 void spec_variants_free(struct spec_variants *variants);
 

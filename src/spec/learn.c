@@ -209,7 +209,7 @@ static void write_modules(const struct snapshot *snapshot, struct buf *out)
 		if (module->loaded != 1)
 			continue;
 		buf_printf(out, "%s  %s: ", heading, module->name);
-		if (is_exact_version(module->version))
+		if (spec_is_exact_version(module->version))
 			buf_printf(out, "\">=%s\"\n", module->version);
 		else
 			buf_puts(out, "loaded\n");

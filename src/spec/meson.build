@@ -1,7 +1,7 @@
 schema_files += files(
-  'advice.c', 'candidates.c', 'changes.c', 'compile.c', 'digest.c', 'gpud.c', 'layers.c', 'learn.c',
-  'match.c', 'merge.c', 'parse.c', 'select.c', 'selector.c', 'spec.c', 'survey.c', 'traits.c',
-  'values.c', 'version.c', 'write.c',
+  'advice.c', 'candidates.c', 'changes.c', 'compile.c', 'digest.c', 'digest_values.c', 'gpud.c',
+  'keys.c', 'layers.c', 'learn.c', 'match.c', 'merge.c', 'parse.c', 'select.c', 'selector.c',
+  'shared_keys.c', 'spec.c', 'survey.c', 'traits.c', 'values.c', 'version.c', 'write.c',
 )
 
 foreach name : ['spec_layers', 'spec_select', 'spec_values']

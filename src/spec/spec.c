@@ -3,25 +3,31 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "base/yaml.h"
+#include "source/source.h"
+#include "spec/values.h"
+
+static void free_group(struct spec_group *group)
+{
+	free(group->ports.items);
+	spec_versions_free(&group->firmware);
+	strlist_free(&group->boards);
+}
 
 void spec_destroy(struct spec *spec)
 {
 	if (!spec)
 		return;
-	for (size_t i = 0; i < spec->group_count; i++) {
-		free(spec->groups[i].ports.items);
-		strlist_free(&spec->groups[i].firmware.allowed);
-		strlist_free(&spec->groups[i].boards);
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		if (spec->sections[id] && source_schemas[id]->free_section)
+			source_schemas[id]->free_section(spec->sections[id]);
+		free(spec->sections[id]);
 	}
-	for (size_t i = 0; i < spec->module_count; i++)
-		strlist_free(&spec->modules[i].version.allowed);
+	for (size_t i = 0; i < spec->group_count; i++)
+		free_group(&spec->groups[i]);
 	free(spec->groups);
 	free(spec->ignore.items);
-	free(spec->modules);
 	strlist_free(&spec->module_names);
 	free(spec->counters);
-	free(spec->xids);
 	free(spec->severities);
 	strlist_free(&spec->warnings);
 	yaml_destroy(spec->tree);
@@ -38,9 +44,9 @@ int64_t spec_boot_grace(const struct spec *spec)
 	return spec ? spec->boot_grace : SPEC_DEFAULT_BOOT_GRACE;
 }
 
-struct spec_flap spec_flap(const struct spec *spec)
+const void *spec_section(const struct spec *spec, enum source_id source)
 {
-	return spec ? spec->flap : SPEC_DEFAULT_FLAP;
+	return spec ? spec->sections[source] : source_schemas[source]->default_section;
 }
 
 const struct spec_group *spec_group(const struct spec *spec, const char *name)
@@ -56,14 +62,6 @@ const struct spec_counter *spec_counter(const struct spec *spec, const char *nam
 	for (size_t i = 0; spec && i < spec->counter_count; i++)
 		if (text_equal(spec->counters[i].name, name))
 			return &spec->counters[i];
-	return NULL;
-}
-
-const struct spec_xid *spec_xid(const struct spec *spec, const struct code *code, int number)
-{
-	for (size_t i = 0; spec && i < spec->xid_count; i++)
-		if (spec->xids[i].code == code && spec->xids[i].number == number)
-			return &spec->xids[i];
 	return NULL;
 }
 

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "model/finding.h"
+#include "source/table.h"
 
 #define SPEC_DEFAULT_BOOT_GRACE (15 * MINUTE)
-#define SPEC_DEFAULT_FLAP ((struct spec_flap){3, 10 * MINUTE, 30 * MINUTE})
 
 /* One entry of `ports` or `ignore`, with its ranges expanded. */
 struct spec_selector {
@@ -38,6 +38,11 @@ struct spec_pcie {
 	int ats;
 };
 
+#define SPEC_PCIE_UNSET                            \
+	{                                          \
+		UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN \
+	}
+
 struct spec_roce {
 	int gid; /* whether a RoCE v2 GID is needed; UNKNOWN leaves that to the judge */
 	int pfc; /* a bit for each priority, as in a port */
@@ -59,20 +64,8 @@ struct spec_group {
 };
 
 struct spec_gpus {
-	bool set;
+	bool set; /* the spec has `gpus`, with any keys or none */
 	int count;
-	struct spec_pcie pcie;
-};
-
-/* It must be loaded. */
-struct spec_module {
-	char name[NAME_SIZE]; /* with '_' for '-', as in sys/module */
-	struct spec_versions version;
-};
-
-struct spec_flap {
-	int count;
-	int64_t within, clear_after;
 };
 
 enum threshold_state { THRESHOLD_DEFAULT, THRESHOLD_OFF, THRESHOLD_SET };
@@ -91,15 +84,6 @@ struct spec_counter {
 	struct spec_threshold warning, critical;
 };
 
-enum { SPEC_XID_OFF = SEVERITY_CRITICAL + 1 };
-
-/* One entry of `xids` or `sxids`. */
-struct spec_xid {
-	const struct code *code; /* gpu_xid or nvswitch_error */
-	int number;
-	int severity; /* an enum severity, or SPEC_XID_OFF */
-};
-
 /* One entry of `severity`. */
 struct spec_severity {
 	const struct code *code;
@@ -111,22 +95,18 @@ struct spec {
 	size_t group_count;
 	struct spec_selectors ignore;
 	struct spec_gpus gpus;
-	int acs; /* whether ACS may redirect between a GPU and its adapter */
-	struct spec_module *modules;
-	size_t module_count;
-	struct strlist module_names; /* the same names, for the reader of the node */
-	int64_t boot_grace;	     /* these two hold their defaults unless set */
-	struct spec_flap flap;
+	int64_t boot_grace; /* the default unless set */
 	struct spec_counter *counters;
 	size_t counter_count;
-	struct spec_xid *xids;
-	size_t xid_count;
 	struct spec_severity *severities;
 	size_t severity_count;
+	void *sections[SOURCE_COUNT]; /* see spec_section() */
 
 	struct strlist warnings; /* of what is doubtful in its documents; see yaml_warn */
 	char digest[17];	 /* of the values alone: the same for two specs that say the same */
 	struct yaml *tree;	 /* the merged document; private */
+	size_t selector_room;	 /* how many more names the parser accepts; private */
+	struct strlist module_names;
 };
 
 /* One text as the only layer, for a node without a name or product. NULL if no document fits. */
@@ -143,13 +123,13 @@ void spec_to_yaml(const struct spec *spec, bool origins, struct buf *out);
 /* Whether it has no key but `version`, which every spec is given. */
 bool spec_is_empty(const struct spec *spec);
 int64_t spec_boot_grace(const struct spec *spec);
-struct spec_flap spec_flap(const struct spec *spec);
+/* The values of a source's own keys, in the source's own type. Unset keys hold their defaults. */
+const void *spec_section(const struct spec *spec, enum source_id source);
 /* The enum severity that the spec gives the code, or UNKNOWN. */
 int spec_severity(const struct spec *spec, const struct code *code);
 /* NULL if there is none. */
 const struct spec_group *spec_group(const struct spec *spec, const char *name);
 const struct spec_counter *spec_counter(const struct spec *spec, const char *name);
-const struct spec_xid *spec_xid(const struct spec *spec, const struct code *code, int number);
 
 /* A NULL port asks about the device alone. */
 bool spec_selector_matches(const struct spec_selector *selector, const struct device *device,

@@ -29,7 +29,7 @@ static struct trait_value firmware(const struct snapshot *snapshot, const struct
 {
 	struct trait_value out = unknown;
 
-	if (is_exact_version(member->device->firmware))
+	if (spec_is_exact_version(member->device->firmware))
 		TEXT_FORMAT(out.text, "\"%s\"", member->device->firmware);
 	return out;
 }

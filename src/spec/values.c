@@ -1,4 +1,5 @@
 /* A spec's values, in the spellings that operators use. */
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -13,7 +14,7 @@ static const struct unit bare[] = {{"", 1}, {0}};
 /* By generation. */
 static const double pcie_speeds[] = {2.5, 5, 8, 16, 32, 64, 128};
 
-bool is_word(const struct yaml *node, const char *words)
+bool spec_is_word(const struct yaml *node, const char *words)
 {
 	char copy[WORD_SIZE];
 	const char *word;
@@ -52,7 +53,21 @@ static const char *text_of(const struct yaml *node)
 	return node->type == YAML_SCALAR ? node->text : "";
 }
 
-int parse_int(const struct yaml *node, int min, int max, int *value, struct error *err)
+int spec_parse_name(const struct yaml *node, char *name, size_t size, struct error *err)
+{
+	bool valid = (isalnum((unsigned char)node->key[0]) || node->key[0] == '_') &&
+		     text_copy(name, size, node->key);
+
+	for (const char *at = node->key; valid && *at; at++)
+		valid = isalnum((unsigned char)*at) || strchr("_-.", *at);
+	if (!valid)
+		return yaml_error(node, err,
+				  "expected a name of up to %zu letters, digits, '_', '-' and '.'",
+				  size - 1);
+	return 0;
+}
+
+int spec_parse_int(const struct yaml *node, int min, int max, int *value, struct error *err)
 {
 	int64_t wide = *value;
 
@@ -62,7 +77,7 @@ int parse_int(const struct yaml *node, int min, int max, int *value, struct erro
 	return 0;
 }
 
-int parse_yes_no(const struct yaml *node, int *value, struct error *err)
+int spec_parse_yes_no(const struct yaml *node, int *value, struct error *err)
 {
 	bool yes = false;
 
@@ -79,9 +94,9 @@ const char *link_layer_word(enum link_layer layer)
 
 int parse_link_layer(const struct yaml *node, enum link_layer *layer, struct error *err)
 {
-	if (is_word(node, "infiniband|ib"))
+	if (spec_is_word(node, "infiniband|ib"))
 		*layer = LINK_INFINIBAND;
-	else if (is_word(node, "ethernet|eth|roce"))
+	else if (spec_is_word(node, "ethernet|eth|roce"))
 		*layer = LINK_ETHERNET;
 	else if (node)
 		return expected(node, "ethernet or infiniband", err);
@@ -102,7 +117,7 @@ int parse_rate(const struct yaml *node, double *gbps, struct error *err)
 	};
 
 	for (size_t i = 0; i < COUNT(names); i++) {
-		if (is_word(node, names[i].names)) {
+		if (spec_is_word(node, names[i].names)) {
 			*gbps = names[i].factor;
 			return 0;
 		}
@@ -180,24 +195,24 @@ static int parse_read_request(const struct yaml *node, int *bytes, struct error 
 	return 0;
 }
 
-int parse_pcie(const struct yaml *node, struct spec_pcie *pcie, struct error *err)
+int spec_parse_pcie(const struct yaml *node, struct spec_pcie *pcie, struct error *err)
 {
 	static const char *const keys[] = {"speed", "width", "max_read_request", "ats", NULL};
 
-	*pcie = (struct spec_pcie){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+	*pcie = (struct spec_pcie)SPEC_PCIE_UNSET;
 	if (yaml_map(node, keys, err) < 0 ||
 	    parse_speed(yaml_get(node, "speed"), &pcie->speed, err) < 0 ||
 	    parse_width(yaml_get(node, "width"), &pcie->width, err) < 0 ||
 	    parse_read_request(yaml_get(node, "max_read_request"), &pcie->max_read_request, err) <
 		    0)
 		return -1;
-	return parse_yes_no(yaml_get(node, "ats"), &pcie->ats, err);
+	return spec_parse_yes_no(yaml_get(node, "ats"), &pcie->ats, err);
 }
 
 static int parse_priorities(const struct yaml *node, int *mask, struct error *err)
 {
 	*mask = node ? 0 : UNKNOWN;
-	if (is_word(node, OFF_WORDS))
+	if (spec_is_word(node, SPEC_OFF_WORDS))
 		return 0;
 	for (size_t i = 0; i < yaml_count(node); i++) {
 		const struct yaml *item = yaml_item(node, i);
@@ -218,7 +233,7 @@ int parse_roce(const struct yaml *node, struct spec_roce *roce, struct error *er
 	static const char *const keys[] = {"gid", "pfc", "ecn", NULL};
 
 	if (yaml_map(node, keys, err) < 0 ||
-	    parse_yes_no(yaml_get(node, "gid"), &roce->gid, err) < 0 ||
+	    spec_parse_yes_no(yaml_get(node, "gid"), &roce->gid, err) < 0 ||
 	    parse_priorities(yaml_get(node, "pfc"), &roce->pfc, err) < 0)
 		return -1;
 	return parse_priorities(yaml_get(node, "ecn"), &roce->ecn, err);
@@ -235,13 +250,14 @@ static bool scan_window(const char *text, int64_t *window)
 	return units_duration(duration, window, NULL) == 0 && *window >= SECOND;
 }
 
-int parse_threshold(const struct yaml *node, struct spec_threshold *threshold, struct error *err)
+int spec_parse_threshold(const struct yaml *node, struct spec_threshold *threshold,
+			 struct error *err)
 {
 	char count[WORD_SIZE], *slash;
 
 	if (!node)
 		return 0;
-	threshold->state = is_word(node, OFF_WORDS) ? THRESHOLD_OFF : THRESHOLD_SET;
+	threshold->state = spec_is_word(node, SPEC_OFF_WORDS) ? THRESHOLD_OFF : THRESHOLD_SET;
 	if (threshold->state == THRESHOLD_OFF)
 		return 0;
 	slash = TEXT_SET(count, text_of(node)) ? strchr(count, '/') : NULL;

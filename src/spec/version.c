@@ -122,7 +122,7 @@ static bool is_version(const char *text, bool may_glob)
 	return isalnum((unsigned char)text[0]) && strpbrk(text, DIGITS) && strlen(text) < NAME_SIZE;
 }
 
-bool is_exact_version(const char *text)
+bool spec_is_exact_version(const char *text)
 {
 	return is_version(text, false);
 }
@@ -151,7 +151,7 @@ static void describe(struct spec_versions *versions, bool exclusions, const char
 				    versions->allowed.items[i]);
 }
 
-int parse_versions(const struct yaml *node, struct spec_versions *versions, struct error *err)
+int spec_parse_versions(const struct yaml *node, struct spec_versions *versions, struct error *err)
 {
 	struct strlist rules = {0};
 	int rc;
@@ -166,6 +166,11 @@ int parse_versions(const struct yaml *node, struct spec_versions *versions, stru
 	describe(versions, true, " and ");
 	strlist_free(&rules);
 	return rc;
+}
+
+void spec_versions_free(struct spec_versions *versions)
+{
+	strlist_free(&versions->allowed);
 }
 
 bool spec_board_allowed(const struct spec_group *group, const char *board)

@@ -8,23 +8,40 @@
 
 enum { ORIGIN_COLUMN = 40 };
 
-/* The tree keeps only text, and firmware 1.10 is no number: the key tells the type. */
-enum type { AS_TEXT, AS_NUMBER, AS_BOOL, ALL_TEXT };
+enum type { AS_TEXT, AS_NUMBER, AS_BOOL };
 
-static enum type type_of(const struct yaml *node, enum type parent, int depth)
+/* Where a node is in the document. The tree holds only text, so its key tells a value's type. */
+struct place {
+	const struct key_list *keys;
+	const char *parent;	    /* the top-level map, such as "gpus", until `key` is found */
+	const struct spec_key *key; /* the key whose value holds the node */
+	enum type type;
+	int depth;
+};
+
+static bool is_listed(const char *const *names, const char *name)
 {
-	static const char *const numbers[] = {"version", "count", "rate", "mtu",
-					      "speed",	 "width", "pfc",  "max_read_request",
-					      "ecn",	 NULL};
-	static const char *const bools[] = {"acs", "ats", "gid", NULL};
+	return names && name_index(names, name) >= 0;
+}
 
-	if (parent == ALL_TEXT || !node->key)
-		return parent;
-	if (depth == 0 && text_equal(node->key, "modules"))
-		return ALL_TEXT;
-	if (name_index(numbers, node->key) >= 0)
-		return AS_NUMBER;
-	return name_index(bools, node->key) >= 0 ? AS_BOOL : AS_TEXT;
+static struct place place_of(const struct yaml *node, struct place above)
+{
+	struct place place = above;
+
+	place.depth++;
+	if (!node->key)
+		return place;
+	if (!place.key) {
+		place.key = key_find(place.keys, above.parent, node->key);
+		place.parent = node->key;
+	}
+	if (place.key && is_listed(place.key->numbers, node->key))
+		place.type = AS_NUMBER;
+	else if (place.key && is_listed(place.key->booleans, node->key))
+		place.type = AS_BOOL;
+	else
+		place.type = AS_TEXT;
+	return place;
 }
 
 static bool is_number(const struct yaml *node, enum type type, double *number)
@@ -50,16 +67,16 @@ static json_t *scalar_to_json(const struct yaml *node, enum type type)
 	return is_bool(node, type, &value) ? json_boolean(value) : json_string(node->text);
 }
 
-static json_t *to_json(const struct yaml *node, enum type type, int depth)
+static json_t *to_json(const struct yaml *node, struct place place)
 {
 	json_t *json;
 
 	if (node->text)
-		return scalar_to_json(node, type);
+		return scalar_to_json(node, place.type);
 	json = node->type == YAML_MAP ? json_object() : json_array();
 	for (size_t i = 0; json && i < node->count; i++) {
 		const struct yaml *item = node->items[i];
-		json_t *value = to_json(item, type_of(item, type, depth), depth + 1);
+		json_t *value = to_json(item, place_of(item, place));
 
 		if ((node->type == YAML_MAP ? json_object_set_new(json, item->key, value)
 					    : json_array_append_new(json, value)) < 0) {
@@ -72,7 +89,10 @@ static json_t *to_json(const struct yaml *node, enum type type, int depth)
 
 json_t *spec_to_json(const struct spec *spec)
 {
-	return to_json(spec->tree, AS_TEXT, 0);
+	struct key_list keys;
+
+	key_list_fill(&keys);
+	return to_json(spec->tree, (struct place){.keys = &keys});
 }
 
 /* A name, or a number with a unit; not what YAML 1.1 reads as a number, a truth or nothing. */
@@ -87,7 +107,7 @@ static bool is_plain(const char *text)
 	if (past_digits != text)
 		return *past_digits && strchr("smhdwGK/", *past_digits);
 	return isalpha((unsigned char)text[0]) &&
-	       !is_word(&node, "null|true|false|yes|no|on|off|y|n");
+	       !spec_is_word(&node, "null|true|false|yes|no|on|off|y|n");
 }
 
 /* JSON's quoting is not enough: YAML breaks lines at, or refuses, more characters than it. */
@@ -154,23 +174,22 @@ static void write_origin(const struct yaml *node, size_t column, struct buf *out
 	buf_printf(out, ":%u", node->line);
 }
 
-static void write_map(const struct yaml *map, enum type parent, int depth, bool origins,
-		      struct buf *out)
+static void write_map(const struct yaml *map, struct place above, bool origins, struct buf *out)
 {
 	for (size_t i = 0; i < map->count; i++) {
 		const struct yaml *node = map->items[i];
-		enum type type = type_of(node, parent, depth);
+		struct place place = place_of(node, above);
 		size_t start = out->len;
 
-		buf_printf(out, "%*s", 2 * depth, "");
+		buf_printf(out, "%*s", 2 * above.depth, "");
 		write_text(node->key, out);
 		if (node->type == YAML_MAP && node->count) {
 			buf_puts(out, ":\n");
-			write_map(node, type, depth + 1, origins, out);
+			write_map(node, place, origins, out);
 			continue;
 		}
 		buf_puts(out, ": ");
-		write_value(node, type, out);
+		write_value(node, place.type, out);
 		if (origins)
 			write_origin(node, out->len - start, out);
 		buf_putc(out, '\n');
@@ -179,7 +198,10 @@ static void write_map(const struct yaml *map, enum type parent, int depth, bool 
 
 void write_document(const struct yaml *document, bool origins, struct buf *out)
 {
-	write_map(document, AS_TEXT, 0, origins, out);
+	struct key_list keys;
+
+	key_list_fill(&keys);
+	write_map(document, (struct place){.keys = &keys}, origins, out);
 }
 
 void spec_to_yaml(const struct spec *spec, bool origins, struct buf *out)

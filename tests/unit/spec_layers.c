@@ -1,6 +1,7 @@
 /* Layers, `match`, stored sources, and gpud's push. */
 #include "base/array.h"
 #include "base/text.h"
+#include "source/pcie/spec.h"
 #include "spec/layers.h"
 #include "tests/unit/unit.h"
 
@@ -92,7 +93,7 @@ static void lists_every_variant(void **state)
 	assert_true(variants.items[0]->groups->rate_gbps == 100);
 	assert_string_equal(variants.items[1]->groups->ports.items->name, "b");
 	assert_true(variants.items[1]->groups->rate_gbps == UNKNOWN);
-	assert_int_equal(variants.items[1]->acs, 0);
+	assert_int_equal(pcie_spec(variants.items[1])->acs, 0);
 	spec_variants_free(&variants);
 	spec_texts_free(&sources);
 }

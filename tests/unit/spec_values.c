@@ -1,7 +1,10 @@
 /* One document's values, their spellings, and the messages for wrong ones. */
 #include "base/array.h"
 #include "base/text.h"
+#include "source/kmod/kmod.h"
+#include "source/pcie/spec.h"
 #include "source/rdma/codes.h"
+#include "source/rdma/spec.h"
 #include "spec/spec.h"
 #include "tests/unit/unit.h"
 
@@ -62,14 +65,15 @@ static void reads_the_other_keys(void **state)
 {
 	struct spec *spec = parse(example);
 	const struct spec_counter *symbols = spec_counter(spec, "symbol_error");
+	const struct kmod_spec *kmod = spec_section(spec, SOURCE_KMOD);
 
 	assert_int_equal(spec->ignore.count, 2);
-	assert_true(spec->gpus.set && spec->gpus.count == 8 && spec->gpus.pcie.width == 16);
-	assert_int_equal(spec->acs, 0);
-	assert_true(strlist_has(&spec->module_names, "nvidia_peermem"));
+	assert_true(spec->gpus.set && spec->gpus.count == 8 && pcie_spec(spec)->gpu.width == 16);
+	assert_int_equal(pcie_spec(spec)->acs, 0);
+	assert_string_equal(kmod->modules[0].name, "nvidia_peermem");
 	assert_int_equal(spec_boot_grace(spec), 5 * MINUTE);
-	assert_true(spec->flap.count == 4 && spec->flap.within == MINUTE);
-	assert_int_equal(spec->flap.clear_after, 2 * HOUR);
+	assert_true(flap_limits(spec).count == 4 && flap_limits(spec).within == MINUTE);
+	assert_int_equal(flap_limits(spec).clear_after, 2 * HOUR);
 	assert_true(symbols->warning.count == 10 && symbols->warning.window == HOUR);
 	assert_float_equal(symbols->warning.per_second, 10.0 / 3600, 1e-9);
 	assert_int_equal(symbols->critical.state, THRESHOLD_OFF);
@@ -86,10 +90,10 @@ static void leaves_the_rest_unknown(void **state)
 	assert_true(g->count == UNKNOWN && g->rate_gbps == UNKNOWN && g->mtu == UNKNOWN);
 	assert_true(g->pcie.speed == UNKNOWN && g->pcie.ats == UNKNOWN);
 	assert_true(g->roce.gid == UNKNOWN && g->roce.pfc == UNKNOWN);
-	assert_true(!spec->gpus.set && spec->acs == UNKNOWN);
+	assert_true(!spec->gpus.set && pcie_spec(spec)->acs == UNKNOWN);
 	assert_int_equal(spec_severity(spec, &code_rate_low), UNKNOWN);
 	assert_int_equal(spec_boot_grace(spec), spec_boot_grace(NULL));
-	assert_int_equal(spec_flap(spec).clear_after, spec_flap(NULL).clear_after);
+	assert_int_equal(flap_limits(spec).clear_after, flap_limits(NULL).clear_after);
 	spec_destroy(spec);
 }
 

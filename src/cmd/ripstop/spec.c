@@ -125,10 +125,10 @@ static int show(int argc, char **argv)
 	return status < 0 ? print_oneshot(&options, show_files, &as_json) : status;
 }
 
-static int check_sources(const struct spec_texts *sources, struct error *err)
+static int check_sources(const struct spec_texts *texts, struct error *err)
 {
 	struct strlist warnings = {0};
-	int rc = sources->count ? spec_advise(sources, &warnings, err) : error_set(err, NO_SPEC);
+	int rc = texts->count ? spec_advise(texts, &warnings, err) : error_set(err, NO_SPEC);
 
 	for (size_t i = 0; i < warnings.count; i++)
 		log_warning("%s", warnings.items[i]);
@@ -139,19 +139,19 @@ static int check_sources(const struct spec_texts *sources, struct error *err)
 /* One file, or with a NULL `file` the layers. */
 static int validate_one(const char *file, const struct spec_paths *paths, struct buf *out)
 {
-	struct spec_texts sources = {0};
+	struct spec_texts texts = {0};
 	struct error err;
-	int rc = file ? spec_texts_read_alone(&sources, file, &err)
-		      : spec_texts_read(&sources, paths, &err);
+	int rc = file ? spec_texts_read_alone(&texts, file, &err)
+		      : spec_texts_read(&texts, paths, &err);
 
 	if (rc == 0)
-		rc = check_sources(&sources, &err);
-	for (size_t i = 0; rc == 0 && i < sources.count; i++) {
-		buf_clean(out, sources.items[i].name);
-		buf_puts(out, spec_text_is_blank(&sources.items[i]) ? ": valid, but empty\n"
-								    : ": valid\n");
+		rc = check_sources(&texts, &err);
+	for (size_t i = 0; rc == 0 && i < texts.count; i++) {
+		buf_clean(out, texts.items[i].name);
+		buf_puts(out, spec_text_is_blank(&texts.items[i]) ? ": valid, but empty\n"
+								  : ": valid\n");
 	}
-	spec_texts_free(&sources);
+	spec_texts_free(&texts);
 	return rc < 0 ? cli_fail(&err) : 0;
 }
 
@@ -235,18 +235,18 @@ static int send_change(const char *socket, const struct spec_text *source, bool 
 /* The file is checked here first, so that a message names it, and not pushed.yaml. */
 static int push_file(const char *socket, const char *path, bool dry_run)
 {
-	struct spec_texts sources = {0};
+	struct spec_texts texts = {0};
 	struct error err;
-	int status, rc = spec_texts_read_alone(&sources, path, &err);
+	int status, rc = spec_texts_read_alone(&texts, path, &err);
 
-	if (rc == 0 && spec_text_is_blank(sources.items))
+	if (rc == 0 && spec_text_is_blank(texts.items))
 		rc = error_set(&err, "%s is empty; to remove the pushed spec, use --drop",
-			       sources.items[0].name);
-	if (rc < 0 || check_sources(&sources, &err) < 0)
+			       texts.items[0].name);
+	if (rc < 0 || check_sources(&texts, &err) < 0)
 		status = cli_fail(&err);
 	else
-		status = send_change(socket, &sources.items[0], dry_run);
-	spec_texts_free(&sources);
+		status = send_change(socket, &texts.items[0], dry_run);
+	spec_texts_free(&texts);
 	return status;
 }
 

@@ -1,6 +1,7 @@
 /* The kernel modules that the spec names. */
 #include "judge/evaluation.h"
 #include "source/kmod/codes.h"
+#include "source/kmod/kmod.h"
 
 static void module_unreadable(struct evaluation *evaluation, const char *name, const char *value)
 {
@@ -47,7 +48,7 @@ static void raise_missing(struct evaluation *evaluation, const struct module *mo
 	evaluation_raise(evaluation, &finding, max_severity);
 }
 
-static void judge_version(struct evaluation *evaluation, const struct spec_module *needed,
+static void judge_version(struct evaluation *evaluation, const struct kmod_needed *needed,
 			  const char *version)
 {
 	struct finding finding;
@@ -68,8 +69,10 @@ static void judge_version(struct evaluation *evaluation, const struct spec_modul
 
 void judge_modules(struct evaluation *evaluation)
 {
-	for (size_t i = 0; evaluation->spec && i < evaluation->spec->module_count; i++) {
-		const struct spec_module *needed = &evaluation->spec->modules[i];
+	const struct kmod_spec *spec = spec_section(evaluation->spec, SOURCE_KMOD);
+
+	for (size_t i = 0; i < spec->count; i++) {
+		const struct kmod_needed *needed = &spec->modules[i];
 		const struct module *module = snapshot_module(evaluation->snapshot, needed->name);
 
 		if (!module || module->loaded == UNKNOWN) {

@@ -53,7 +53,8 @@ static struct logged_device *add_logged_device(struct entry *entry, const char *
 
 int latch_severity(const struct evaluation *evaluation, const struct latch *latch)
 {
-	const struct spec_xid *chosen = spec_xid(evaluation->spec, latch->code, latch->number);
+	const struct xid_override *chosen =
+		xid_override(evaluation->spec, latch->code, latch->number);
 
 	return chosen ? chosen->severity : (int)latch->severity;
 }
@@ -267,7 +268,7 @@ static bool is_of_interest(const struct entry *entry)
 	bool of_gpu_probe = line->code == &code_gpu_driver && line->flags & LINE_OF_PROBE;
 
 	if (line->kind == LINE_APPLICATION)
-		return spec_xid(entry->evaluation->spec, line->code, line->number);
+		return xid_override(entry->evaluation->spec, line->code, line->number);
 	return (line->kind != LINE_GHES_DEVICE || entry->memory->in_fatal_report) &&
 	       !address_is_ignored(entry->evaluation, line->address) &&
 	       !(of_adapter &&

@@ -12,7 +12,7 @@ static int chosen_severity(const struct evaluation *evaluation, const struct lat
 {
 	int for_code = spec_severity(evaluation->spec, latch->code);
 
-	return for_code == UNKNOWN || spec_xid(evaluation->spec, latch->code, latch->number)
+	return for_code == UNKNOWN || xid_override(evaluation->spec, latch->code, latch->number)
 		       ? latch_severity(evaluation, latch)
 		       : for_code;
 }
@@ -22,7 +22,7 @@ static int rank(const struct evaluation *evaluation, const struct latch *latch)
 {
 	int severity = chosen_severity(evaluation, latch);
 
-	if (severity == SPEC_XID_OFF)
+	if (severity == XID_OFF)
 		return 0;
 	return 100 * (severity + 1) + 10 * (int)latch->severity +
 	       (latch->flags & LINE_BROKEN ? 2 : !(latch->flags & LINE_SECONDARY));
@@ -61,7 +61,7 @@ static void add_other_latches(const struct evaluation *evaluation,
 		const struct latch *latch = &memory->latches[i];
 		int severity = chosen_severity(evaluation, latch);
 
-		if (!share_a_finding(quoted, latch) || severity == SPEC_XID_OFF)
+		if (!share_a_finding(quoted, latch) || severity == XID_OFF)
 			continue;
 		finding->broken |= (latch->flags & LINE_BROKEN) != 0;
 		if (severity == SEVERITY_CRITICAL && latch->severity == SEVERITY_CRITICAL)
@@ -163,7 +163,7 @@ static void raise_latch(struct evaluation *evaluation, const struct judge_memory
 	}
 	/* Raising applies the spec's `severity`, over which its choice for this number prevails. */
 	raised = findings_find(&evaluation->found, finding.code, finding.subject);
-	if (raised && spec_xid(evaluation->spec, latch->code, latch->number))
+	if (raised && xid_override(evaluation->spec, latch->code, latch->number))
 		raised->severity = MIN(finding.severity,
 				       evaluation->memory ? SEVERITY_CRITICAL : SEVERITY_WARNING);
 	if (evaluation->spec_unknown && latch->number && open)

@@ -1,5 +1,6 @@
 /* GPUs that have fallen off the bus, whether they are still listed or not. */
 #include "judge/evaluation.h"
+#include "source/pcie/spec.h"
 
 static void raise_fallen(struct evaluation *evaluation, const struct pci_function *gpu)
 {
@@ -70,6 +71,6 @@ void judge_gpus(struct evaluation *evaluation)
 		return;
 	if (snapshot->pci_listed)
 		judge_count(evaluation, listed, evaluation->spec->gpus.count);
-	else if (evaluation->spec->gpus.set || evaluation->spec->acs == false)
+	else if (evaluation->spec->gpus.set || pcie_spec(evaluation->spec)->acs == false)
 		gpus_unreadable(evaluation);
 }

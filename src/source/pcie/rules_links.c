@@ -11,6 +11,7 @@
 
 #include "judge/evaluation.h"
 #include "source/pcie/codes.h"
+#include "source/pcie/spec.h"
 
 enum measure { SPEED, WIDTH, MEASURES };
 
@@ -208,7 +209,7 @@ static void walk_ungrouped(struct evaluation *evaluation, struct link *links,
 static void walk_gpu(struct evaluation *evaluation, struct link *links,
 		     const struct pci_function *gpu)
 {
-	struct user user = {.needs = evaluation->spec ? &evaluation->spec->gpus.pcie : NULL};
+	struct user user = {.needs = evaluation->spec ? &pcie_spec(evaluation->spec)->gpu : NULL};
 	struct finding finding;
 
 	if (walk_up(evaluation, links, gpu, &user) || !asks(user.needs) || gpu->fallen)

@@ -1,6 +1,7 @@
 /* What PCI configuration space is set to: MaxReadReq, ATS and ACS. */
 #include "judge/evaluation.h"
 #include "source/pcie/codes.h"
+#include "source/pcie/spec.h"
 
 /* Who asks something of a function. */
 struct asker {
@@ -136,7 +137,7 @@ void judge_pcie_settings(struct evaluation *evaluation)
 
 	if (!evaluation->spec)
 		return;
-	acs = evaluation->spec->acs == false && may_redirect(snapshot);
+	acs = pcie_spec(evaluation->spec)->acs == false && may_redirect(snapshot);
 	FOR_EACH_JUDGED_PORT (evaluation, judged)
 		judge_adapter(evaluation, judged);
 	for (size_t i = 0; i < snapshot->pci_count; i++) {
@@ -144,7 +145,7 @@ void judge_pcie_settings(struct evaluation *evaluation)
 			continue;
 		judge_function(evaluation, &snapshot->pci[i],
 			       (struct asker){NULL, SEVERITY_CRITICAL},
-			       &evaluation->spec->gpus.pcie);
+			       &pcie_spec(evaluation->spec)->gpu);
 		if (acs)
 			judge_acs(evaluation, &snapshot->pci[i]);
 	}

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "judge/evaluation.h"
 #include "source/rdma/codes.h"
+#include "source/rdma/spec.h"
 
 /* Counters are read less often than settings, so they show a change's drop this much later. */
 #define COUNTER_LAG (30 * SECOND)
@@ -73,7 +74,7 @@ static void count_drops(struct evaluation *evaluation, const struct judged_port 
 			enum witness witness, struct span drops)
 {
 	struct flap_history *flap = &judged->history->flap;
-	struct spec_flap limit = spec_flap(evaluation->spec);
+	struct flap_limits limit = flap_limits(evaluation->spec);
 	double seen;
 
 	for (; flap->explained[witness] && drops.amount > 0; drops.amount--)
@@ -183,7 +184,7 @@ static void leave_to_pod(struct evaluation *evaluation, const struct judged_port
 static bool has_settled(const struct evaluation *evaluation, const struct judged_port *judged)
 {
 	const struct flap_history *flap = &judged->history->flap;
-	struct spec_flap limit = spec_flap(evaluation->spec);
+	struct flap_limits limit = flap_limits(evaluation->spec);
 
 	if (evaluation->spec_unknown)
 		return false;
@@ -195,7 +196,7 @@ static bool has_settled(const struct evaluation *evaluation, const struct judged
 static void raise_flap(struct evaluation *evaluation, struct judged_port *judged)
 {
 	struct finding finding = finding_about_port(evaluation, &code_link_flap, judged);
-	struct spec_flap limit = spec_flap(evaluation->spec);
+	struct flap_limits limit = flap_limits(evaluation->spec);
 	struct unit_text within = units_format_duration(limit.within);
 	long long worst = judged->history->flap.worst;
 
