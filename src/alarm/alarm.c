@@ -117,6 +117,11 @@ json_t *alarm_with_lost_link(const json_t *event, const struct judgement *judgem
 				       "far_switch", switch_of(latest))));
 }
 
+const char *alarm_label(const json_t *description, const char *name)
+{
+	return json_get_text(json_object_get(description, "labels"), name);
+}
+
 json_t *alarm_node_labels(const struct snapshot *snapshot, const json_t *extra)
 {
 	json_t *labels = map_of(LABELS("node", snapshot->hostname, "machine_uuid", snapshot->uuid));

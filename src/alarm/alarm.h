@@ -20,6 +20,8 @@ json_t *alarm_of_event(const json_t *event);
  * gets that link's labels, so that a receiver can group it with its cause. `judgement` may be NULL.
  */
 json_t *alarm_with_lost_link(const json_t *event, const struct judgement *judgement);
+/* The value of one label of a description, or "". */
+const char *alarm_label(const json_t *description, const char *name);
 /* The labels that say which machine it is, on top of the operator's `extra`, which may be NULL. */
 json_t *alarm_node_labels(const struct snapshot *snapshot, const json_t *extra);
 

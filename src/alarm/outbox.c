@@ -18,7 +18,7 @@ static bool mentioned_from(const json_t *notices, size_t start, const json_t *no
 }
 
 /* The first notice of that user that a later one overtakes, or else their first. */
-static size_t stalest_of(const struct outbox *outbox, int64_t user, bool *overtaken)
+static size_t oldest_of(const struct outbox *outbox, int64_t user, bool *superseded)
 {
 	size_t count = json_array_size(outbox->notices), oldest = count - 1;
 
@@ -27,7 +27,7 @@ static size_t stalest_of(const struct outbox *outbox, int64_t user, bool *overta
 
 		if (event_user(notice) != user)
 			continue;
-		if ((*overtaken = mentioned_from(outbox->notices, i + 1, notice)))
+		if ((*superseded = mentioned_from(outbox->notices, i + 1, notice)))
 			return i;
 		oldest = MIN(oldest, i);
 	}
@@ -37,16 +37,16 @@ static size_t stalest_of(const struct outbox *outbox, int64_t user, bool *overta
 static size_t least_needed(const struct outbox *outbox)
 {
 	struct user_count busiest = events_busiest_user(outbox->notices, outbox->in_flight);
-	bool overtaken = false;
+	bool superseded = false;
 
 	/* A node that flaps must not cost a user the few notices that they have. */
 	if (busiest.count < OUTBOX_LIMIT / 8) {
-		size_t of_node = stalest_of(outbox, EVENT_NO_USER, &overtaken);
+		size_t of_node = oldest_of(outbox, EVENT_NO_USER, &superseded);
 
-		if (overtaken || !busiest.count)
+		if (superseded || !busiest.count)
 			return of_node;
 	}
-	return stalest_of(outbox, busiest.user, &overtaken);
+	return oldest_of(outbox, busiest.user, &superseded);
 }
 
 /* The node's notices pass those of all users, and a user's those of the user who has most. */

@@ -5,8 +5,8 @@
 #ifndef RIPSTOP_ALARM_TABLE_H
 #define RIPSTOP_ALARM_TABLE_H
 
-#include "base/clock.h"
 #include "alarm/alarm.h"
+#include "base/clock.h"
 
 /*
  * Places for the alarms that events start. The agent has so many of its own, and users share as
@@ -31,7 +31,8 @@ struct alarm_table *alarm_table_create(const struct alarm_table_rules *rules);
 void alarm_table_destroy(struct alarm_table *table);
 
 /* Each of these fails only without memory, and then loses nothing that was in the table. */
-int alarm_table_judged(struct alarm_table *table, const struct judgement *judgement, struct instant now);
+int alarm_table_judged(struct alarm_table *table, const struct judgement *judgement,
+		       struct instant now);
 /*
  * Takes any event. An alarm with "ttl_ms" fires without waiting, and ends by itself after that
  * time. It also fails, with ENOSPC, if there is no place for the alarm.
@@ -44,12 +45,12 @@ int alarm_table_end(struct alarm_table *table, const char *name, const char *sub
  * Appends the notices that are due, with `node` among their labels. While `muted`, alarms end but
  * none starts; whatever is still wrong afterwards is told then.
  */
-int alarm_table_advance(struct alarm_table *table, const json_t *node, bool muted, struct instant now,
-		 json_t *notices);
+int alarm_table_advance(struct alarm_table *table, const json_t *node, bool muted,
+			struct instant now, json_t *notices);
 /* When alarm_table_advance next has work, on the monotonic clock; or ALARM_TABLE_NEVER. */
 int64_t alarm_table_due(const struct alarm_table *table, bool muted);
 /* Appends a notice for each firing alarm, for a receiver that is new. */
-int alarm_table_recap(const struct alarm_table *table, struct instant now, json_t *notices);
+int alarm_table_list_firing(const struct alarm_table *table, struct instant now, json_t *notices);
 
 size_t alarm_table_count(const struct alarm_table *table, bool firing);
 /* Whether it has changed, since the last call, in a way that a restart must not forget. */

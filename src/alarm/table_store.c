@@ -5,15 +5,15 @@
 
 static json_t *save_one(const struct alarm *alarm, struct instant now)
 {
-	int64_t told_at = now.wall - (alarm->told ? now.mono - alarm->told_at : 0);
+	int64_t sent_at = now.wall - (alarm->sent_labels ? now.mono - alarm->sent_at : 0);
 	json_t *expires = alarm->expires == ALARM_TABLE_NEVER
 				  ? json_null()
 				  : json_time(now.wall + alarm->expires - now.mono);
 
 	return json_pack("{s:O, s:b, s:b, s:o, s:O?, s:o, s:o}", "description", alarm->description,
-			 "by_event", alarm->by_event, "wrong", alarm->wrong, "since",
-			 json_time(alarm->began.wall), "told", alarm->told, "told_at",
-			 json_time(told_at), "expires", expires);
+			 "by_event", alarm->by_event, "wrong", alarm->active, "since",
+			 json_time(alarm->began.wall), "told", alarm->sent_labels, "told_at",
+			 json_time(sent_at), "expires", expires);
 }
 
 json_t *alarm_table_save(const struct alarm_table *table, struct instant now)
@@ -21,7 +21,8 @@ json_t *alarm_table_save(const struct alarm_table *table, struct instant now)
 	json_t *saved = json_array();
 
 	for (size_t i = 0; i < table->count; i++) {
-		if (json_array_append_new(saved, alarm_table_with_user(save_one(&table->alarms[i], now),
+		if (json_array_append_new(saved,
+					  alarm_table_with_user(save_one(&table->alarms[i], now),
 								&table->alarms[i])) < 0) {
 			json_decref(saved);
 			return NULL;
@@ -50,19 +51,20 @@ static int64_t saved_user(const json_t *saved, const json_t *description)
 static int restore_one(struct alarm_table *table, const json_t *saved, struct instant now)
 {
 	json_t *description = json_object_get(saved, "description");
-	json_t *told = json_object_get(saved, "told");
+	json_t *sent_labels = json_object_get(saved, "told");
 	struct alarm *alarm;
 
 	if (!json_is_object(json_object_get(description, "labels")) ||
 	    !json_is_object(json_object_get(description, "annotations")))
 		return 0;
-	alarm = alarm_table_add(table, description, json_is_true(json_object_get(saved, "by_event")),
-			 saved_user(saved, description), restored(saved, "since", now));
+	alarm = alarm_table_add(table, description,
+				json_is_true(json_object_get(saved, "by_event")),
+				saved_user(saved, description), restored(saved, "since", now));
 	if (!alarm)
 		return -1;
-	alarm->wrong = json_is_true(json_object_get(saved, "wrong"));
-	alarm->told = json_is_object(told) ? json_incref(told) : NULL;
-	alarm->told_at = restored(saved, "told_at", now).mono;
+	alarm->active = json_is_true(json_object_get(saved, "wrong"));
+	alarm->sent_labels = json_is_object(sent_labels) ? json_incref(sent_labels) : NULL;
+	alarm->sent_at = restored(saved, "told_at", now).mono;
 	alarm->refreshed_at = now.mono;
 	if (json_is_string(json_object_get(saved, "expires")))
 		alarm->expires = now.mono + json_get_time(saved, "expires", now.wall) - now.wall;

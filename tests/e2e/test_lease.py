@@ -263,6 +263,22 @@ def test_a_failed_renewal_is_retried_and_alarmed(work):
     assert server.log.count("the hook's renew failed") == 1 and "works again" in server.log
 
 
+def test_an_alarm_waits_for_a_receiver_that_is_down(work):
+    with Recorder() as receiver:
+        receiver.status = 503
+        pool = Pool(work, renew_every="50ms", hook=script(work / "hook", f"cat {work}/ufm"),
+                    alarms={"to": [{"webhook": receiver.url}]})
+        with pool.serve() as server:
+            eventually(lambda: receiver.seen)
+            (work / "ufm").touch()
+            server.await_more()
+            receiver.status = 200
+            firing, resolved = receiver.await_taken(2)
+    assert (firing["status"], resolved["status"]) == ("firing", "resolved")
+    assert "No such file" in firing["summary"] and firing["since"] == resolved["since"]
+    assert server.log.count("cannot send alarms") == 1
+
+
 def test_slurm_gets_none_of_the_filters_of_the_callers_shell(work):
     hidden = ["SQUEUE_USERS", "SQUEUE_" + "X" * 80, "SCONTROL_FEDERATION", "SLURM_CLUSTERS"]
     script(work / "squeue", f"env >{work}/squeue.env; echo 7 '(null)'")

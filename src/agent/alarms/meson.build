@@ -1,3 +1,3 @@
 alarms_part = declare_dependency(dependencies: [alarm_dep, libevent], sources: files(
-  'alarms.c', 'pushgateway.c', 'receiver.c',
+  'alarms.c', 'config.c', 'pushgateway.c',
 ))

@@ -3,10 +3,10 @@
 
 #include "agent/part.h"
 #include "agent/timer.h"
+#include "alarm/endpoint.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
-#include "alarm/endpoint.h"
 
 struct pusher {
 	struct agent *agent;
@@ -16,7 +16,7 @@ struct pusher {
 	int verdict;	     /* the last one seen, or UNKNOWN */
 	bool busy, again;
 	uint64_t failures;
-	struct error trouble; /* why the last push failed; empty if it did not */
+	struct error last_error; /* why the last push failed; empty if it did not */
 
 	/* The worker's, while it is busy. */
 	struct buf url, body;
@@ -44,12 +44,12 @@ static void done(void *arg)
 	struct pusher *pusher = arg;
 	bool failed = pusher->failure.text[0];
 
-	if (failed && !pusher->trouble.text[0])
+	if (failed && !pusher->last_error.text[0])
 		log_warning("cannot push metrics to %s: %s", pusher->endpoint.name,
 			    pusher->failure.text);
-	if (!failed && pusher->trouble.text[0])
+	if (!failed && pusher->last_error.text[0])
 		log_info("the Pushgateway %s answers again", pusher->endpoint.name);
-	pusher->trouble = pusher->failure;
+	pusher->last_error = pusher->failure;
 	pusher->failures += failed;
 	buf_free(&pusher->url);
 	buf_free(&pusher->body);
@@ -108,9 +108,9 @@ static void status(void *part, json_t *object)
 {
 	const struct pusher *pusher = part;
 
-	if (pusher->trouble.text[0])
+	if (pusher->last_error.text[0])
 		status_note(object, "cannot push metrics to %s: %s", pusher->endpoint.name,
-			    pusher->trouble.text);
+			    pusher->last_error.text);
 }
 
 static int configure(struct pusher *pusher, const struct yaml *map, struct error *err)

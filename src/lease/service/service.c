@@ -64,8 +64,8 @@ static void *make_rounds(void *arg)
 		if (atomic_load(&service->stopping))
 			return NULL;
 		publish_status(service);
-		alarms_tell(&service->alarms, &service->renewer.status, clock_now(),
-			    &service->stopping);
+		alarms_update(&service->alarms, &service->renewer.status, clock_now(),
+			      &service->stopping);
 		if (poll(&stop, 1, (int)MIN(MAX(due - clock_mono(), 1), HOUR)) > 0)
 			return NULL;
 	}

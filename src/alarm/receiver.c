@@ -1,12 +1,12 @@
-#include "agent/alarms/receiver.h"
+#include "alarm/receiver.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "alarm/alarm.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "alarm/alarm.h"
 
 enum { DELIVERY_LIMIT = 32 };
 
@@ -61,17 +61,50 @@ void receiver_add(struct receiver *receiver, const json_t *notices)
 	}
 }
 
+static int write_bodies(struct receiver *receiver, int64_t expires, struct error *err)
+{
+	struct buf body = {0};
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < receiver->outbox.in_flight; i++) {
+		const json_t *notice = json_array_get(receiver->outbox.notices, i);
+
+		buf_reset(&body);
+		if (receiver->kind == RECEIVER_ALERTMANAGER)
+			alarm_for_alertmanager(&body, notice, expires);
+		else
+			alarm_for_webhook(&body, notice);
+		if (body.failed || strlist_add(&receiver->delivery.bodies, body.data) < 0)
+			rc = error_no_memory(err);
+	}
+	buf_free(&body);
+	return rc;
+}
+
+bool receiver_begin(struct receiver *receiver, int64_t expires)
+{
+	struct delivery *delivery = &receiver->delivery;
+
+	if (!outbox_waiting(&receiver->outbox))
+		return false;
+	*delivery = (struct delivery){0};
+	receiver->outbox.in_flight = MIN(json_array_size(receiver->outbox.notices), DELIVERY_LIMIT);
+	/* Without memory nothing is sent, and the delivery ends as a failure. */
+	if (write_bodies(receiver, expires, &delivery->failure) < 0)
+		strlist_free(&delivery->bodies);
+	return true;
+}
+
 /* The notice itself is at fault, so to try again would only hold up those behind it. */
 static bool is_refusal(int status)
 {
 	return status == 400 || status == 413 || status == 422;
 }
 
-static void work(void *arg, const atomic_bool *stopping)
+void receiver_send(struct receiver *receiver, const atomic_bool *cancel)
 {
-	struct receiver *receiver = arg;
 	struct delivery *delivery = &receiver->delivery;
-	struct http_call call = {.url = receiver->url.data, .cancel = stopping};
+	struct http_call call = {.url = receiver->url.data, .cancel = cancel};
 	struct http_response response;
 	struct error err;
 
@@ -97,61 +130,23 @@ static void log_outcome(const struct receiver *receiver)
 	if (delivery->refused)
 		log_warning("%s %s refused %zu of the alarms, which are dropped: %s", kind, name,
 			    delivery->refused, delivery->refusal.text);
-	if (delivery->failure.text[0] && !receiver->trouble.text[0])
-		log_warning("cannot send alarms to %s %s: %s; they wait in the journal", kind, name,
+	if (delivery->failure.text[0] && !receiver->last_error.text[0])
+		log_warning("cannot send alarms to %s %s: %s; they will be sent later", kind, name,
 			    delivery->failure.text);
-	if (!delivery->failure.text[0] && receiver->trouble.text[0])
+	if (!delivery->failure.text[0] && receiver->last_error.text[0])
 		log_info("%s %s answers again", kind, name);
 }
 
-static void done(void *arg)
+bool receiver_finish(struct receiver *receiver)
 {
-	struct receiver *receiver = arg;
 	struct delivery *delivery = &receiver->delivery;
 
 	log_outcome(receiver);
-	receiver->trouble = delivery->failure;
+	receiver->last_error = delivery->failure;
 	receiver->failures += delivery->failure.text[0] != '\0';
 	receiver->sent += delivery->settled - delivery->refused;
 	receiver->outbox.dropped += delivery->refused;
 	outbox_settle(&receiver->outbox, delivery->settled, delivery->retry_after, clock_mono());
 	strlist_free(&delivery->bodies);
-	receiver->delivered(receiver->arg, delivery->settled > 0);
-}
-
-static int write_bodies(struct receiver *receiver, int64_t expires, struct error *err)
-{
-	struct buf body = {0};
-	int rc = 0;
-
-	for (size_t i = 0; rc == 0 && i < receiver->outbox.in_flight; i++) {
-		const json_t *notice = json_array_get(receiver->outbox.notices, i);
-
-		buf_reset(&body);
-		if (receiver->kind == RECEIVER_ALERTMANAGER)
-			alarm_for_alertmanager(&body, notice, expires);
-		else
-			alarm_for_webhook(&body, notice);
-		if (body.failed || strlist_add(&receiver->delivery.bodies, body.data) < 0)
-			rc = error_no_memory(err);
-	}
-	buf_free(&body);
-	return rc;
-}
-
-void receiver_deliver(struct receiver *receiver, struct agent *agent, int64_t lifetime,
-		      struct instant now)
-{
-	size_t count = json_array_size(receiver->outbox.notices);
-	struct error err;
-
-	if (!outbox_waiting(&receiver->outbox) || now.mono < receiver->outbox.retry_at)
-		return;
-	receiver->delivery = (struct delivery){0};
-	receiver->outbox.in_flight = MIN(count, DELIVERY_LIMIT);
-	if (write_bodies(receiver, now.wall + lifetime, &err) < 0 ||
-	    agent_offload(agent, work, done, receiver, &err) < 0) {
-		receiver->delivery.failure = err;
-		done(receiver);
-	}
+	return delivery->settled > 0;
 }
