@@ -47,7 +47,7 @@ static bool is_gpu(const char *resource, const struct strlist *more)
 	return false;
 }
 
-/* "3k", "500m" and "1e3" are; "0", "0Gi" and "0e3" are not. */
+/* True for "3k", "500m" and "1e3"; false for "0", "0Gi" and "0e3". */
 static bool is_positive(const json_t *quantity)
 {
 	const char *text = json_string_value(quantity);
@@ -208,7 +208,7 @@ static bool patch_list(struct patch *patch, const json_t *spec, const char *key,
 	return has_gpu;
 }
 
-/* A toleration that names Ripstop's taint is meant, as for a pod that diagnoses the node. */
+/* A toleration that names Ripstop's taint is deliberate, as for a pod that diagnoses the node. */
 static bool tolerates_every_taint(const json_t *tolerations)
 {
 	for (size_t i = 0; i < json_array_size(tolerations); i++) {

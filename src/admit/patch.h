@@ -17,8 +17,8 @@ struct patch {
 };
 
 /*
- * A patch that does not apply blocks the pod whatever the failure policy, so a part of `pod` that
- * has an odd shape is left alone, with a warning.
+ * A patch that does not apply blocks the pod under any failure policy. So a part of `pod` that has
+ * an unexpected shape is left alone, with a warning.
  */
 void patch_pod(struct patch *patch, const json_t *pod, const struct job_env *env,
 	       const struct strlist *gpu_resources);

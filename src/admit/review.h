@@ -18,8 +18,8 @@ struct review_result {
 };
 
 /*
- * Appends a review that allows the request, whatever it holds; without memory, `out` has failed.
- * Returns -1 only if the body is not a review, so that there is nobody to answer.
+ * Appends a response that allows the request, whatever it holds. Without memory, it sets
+ * `out->failed`. Returns -1 only if the body is not a review.
  */
 int review_answer(const struct admission *admission, const char *body, size_t len, struct buf *out,
 		  struct review_result *result, struct error *err);

@@ -5,7 +5,7 @@
 #include "base/metrics.h"
 #include "base/text.h"
 
-/* A map of the names and values in turn, without the empty values. */
+/* Builds a map from alternating names and values, and leaves out empty values. */
 static json_t *map_of(const char *const *pairs)
 {
 	json_t *map = json_object();

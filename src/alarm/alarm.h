@@ -1,7 +1,8 @@
 /*
- * What an alarm says. A description is {"labels", "annotations"}, both maps of strings. A notice
- * is one word to the receivers: a description with "id", "status" ("firing" or "resolved"),
- * "since", "time", "repeat", and "quiet" if it only keeps Alertmanager's view right. Any thread.
+ * The content of alarms. A description is {"labels", "annotations"}, both maps of strings. A notice
+ * is one message to the receivers: a description with "id", "status" ("firing" or "resolved"),
+ * "since", "time", "repeat" and "quiet". A quiet notice only keeps Alertmanager up to date, and is
+ * not sent to webhooks. Any thread.
  */
 #ifndef RIPSTOP_ALARM_ALARM_H
 #define RIPSTOP_ALARM_ALARM_H
@@ -10,19 +11,20 @@
 
 #define ALARM_UNKNOWN "RipstopVerdictUnknown"
 
-/* Each gives NULL without memory. */
+/* Each returns a description, or NULL without memory. */
 json_t *alarm_of_finding(const struct finding *finding);
 json_t *alarm_of_unknown(const char *reason);
 /* For an event that starts an alarm: see event_start_alarm. */
 json_t *alarm_of_event(const json_t *event);
 /*
- * A copy of the event. If it is the breaker's or a watch's and the node has lost a link, its alarm
- * gets that link's labels, so that a receiver can group it with its cause. `judgement` may be NULL.
+ * Returns a copy of the event. If the event is from enforcement or a watch and the node has lost a
+ * link, its alarm gets that link's labels, so that a receiver can group it with its cause.
+ * `judgement` may be NULL.
  */
 json_t *alarm_with_lost_link(const json_t *event, const struct judgement *judgement);
 /* The value of one label of a description, or "". */
 const char *alarm_label(const json_t *description, const char *name);
-/* The labels that say which machine it is, on top of the operator's `extra`, which may be NULL. */
+/* The labels that identify the machine, plus the operator's `extra`, which may be NULL. */
 json_t *alarm_node_labels(const struct snapshot *snapshot, const json_t *extra);
 
 /* The body for Alertmanager's API, which keeps a firing alarm active until `expires`. */

@@ -40,7 +40,7 @@ int endpoint_open(struct endpoint *endpoint, const struct yaml *map, const char 
 		return yaml_error(map, err, "expected %s: URL", url_key);
 	if (endpoint->key && !endpoint->cert)
 		return yaml_error(map, err, "expected a cert beside the key");
-	/* After a reload any user can read this in the status, and a webhook's path is a secret. */
+	/* The message omits the URL: any user can read it in the status, and it may be secret. */
 	if (http_check_url(endpoint->url, err) < 0)
 		return errno == EINVAL
 			       ? yaml_error(

@@ -1,6 +1,6 @@
 /*
- * A server of the operator's that the agent sends to, with what it takes to be let in. Any thread,
- * one at a time for each endpoint.
+ * An HTTP server that Ripstop sends to, with its credentials. Any thread, one at a time for each
+ * endpoint.
  */
 #ifndef RIPSTOP_ALARM_ENDPOINT_H
 #define RIPSTOP_ALARM_ENDPOINT_H
@@ -8,10 +8,10 @@
 #include "base/yaml.h"
 #include "http/client.h"
 
-/* The keys that may stand beside its URL in the config file. */
+/* The keys that may accompany its URL in the config file. */
 #define ENDPOINT_KEYS "token_file", "ca", "cert", "key"
 
-/* The texts are the config tree's. */
+/* The strings belong to the config tree. */
 struct endpoint {
 	const char *url;
 	const char *token_file, *ca, *cert, *key;

@@ -17,7 +17,7 @@ static bool mentioned_from(const json_t *notices, size_t start, const json_t *no
 	return false;
 }
 
-/* The first notice of that user that a later one overtakes, or else their first. */
+/* The index of the user's first notice that a later one supersedes, or else of their first. */
 static size_t oldest_of(const struct outbox *outbox, int64_t user, bool *superseded)
 {
 	size_t count = json_array_size(outbox->notices), oldest = count - 1;
@@ -39,7 +39,7 @@ static size_t least_needed(const struct outbox *outbox)
 	struct user_count busiest = events_busiest_user(outbox->notices, outbox->in_flight);
 	bool superseded = false;
 
-	/* A node that flaps must not cost a user the few notices that they have. */
+	/* A flapping node must not push out the notices of a user who has only a few. */
 	if (busiest.count < OUTBOX_LIMIT / 8) {
 		size_t of_node = oldest_of(outbox, EVENT_NO_USER, &superseded);
 
@@ -49,7 +49,7 @@ static size_t least_needed(const struct outbox *outbox)
 	return oldest_of(outbox, busiest.user, &superseded);
 }
 
-/* The node's notices pass those of all users, and a user's those of the user who has most. */
+/* The node's notices overtake those of all users, and a user's overtake the busiest user's. */
 static bool may_pass(const json_t *notice, const json_t *other, int64_t busiest)
 {
 	if (event_user(other) == EVENT_NO_USER || event_user(other) == event_user(notice) ||

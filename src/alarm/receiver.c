@@ -95,7 +95,7 @@ bool receiver_begin(struct receiver *receiver, int64_t expires)
 	return true;
 }
 
-/* The notice itself is at fault, so to try again would only hold up those behind it. */
+/* The receiver rejects this notice itself, so a retry would only hold up those behind it. */
 static bool is_refusal(int status)
 {
 	return status == 400 || status == 413 || status == 422;

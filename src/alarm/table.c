@@ -58,7 +58,7 @@ void alarm_table_destroy(struct alarm_table *table)
 	free(table);
 }
 
-/* One that has ended only waits to be told: the same fault again is a new alarm. */
+/* Skips ended alarms, which only wait for their "resolved" notice. */
 static struct alarm *find_open(const struct alarm_table *table, const char *id)
 {
 	for (size_t i = 0; i < table->count; i++)

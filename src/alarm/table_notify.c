@@ -49,7 +49,7 @@ static int64_t refresh_due(const struct alarm_table *table, const struct alarm *
 		       : ALARM_TABLE_NEVER;
 }
 
-/* To Alertmanager another severity is another alert, so the old one is ended, quietly. */
+/* To Alertmanager a new severity is a new alert, so the old one is resolved quietly. */
 static int fire(struct alarm *alarm, const json_t *node, struct instant now, json_t *notices)
 {
 	json_t *labels = json_object();
@@ -74,7 +74,7 @@ static int notify(struct alarm *alarm, const json_t *node, bool muted, struct in
 		return alarm->sent_labels
 			       ? add_notice(alarm, alarm->sent_labels, RESOLVED, now, notices)
 			       : 0;
-	/* Or Alertmanager would let it lapse, and announce a recovery that did not happen. */
+	/* Without a repeat, Alertmanager would expire the alert and announce a false recovery. */
 	if (muted)
 		return add_notice(alarm, alarm->sent_labels, REPEAT | QUIET, now, notices);
 	if (!alarm->sent_labels || severity_changed(alarm))

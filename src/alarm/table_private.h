@@ -13,13 +13,12 @@ struct alarm {
 	int64_t user;  /* whose job caused it, or EVENT_NO_USER */
 	bool active;
 	struct instant began;
-	int64_t expires; /* for news of a moment, which no event will end; else ALARM_TABLE_NEVER */
+	int64_t expires;     /* from an event's time to live; else ALARM_TABLE_NEVER */
 	json_t *description; /* the latest */
-	json_t *sent_labels; /* its labels, fixed while it fires, as they are its identity; or NULL
-			      */
+	json_t *sent_labels; /* the labels that it fired with; NULL while it is pending */
 	int64_t sent_at;
-	int64_t refreshed_at;	/* when it was last mentioned in any way; not saved */
-	bool repeat_after_mute; /* a repeat, once the silence ends */
+	int64_t refreshed_at;	/* the time of its last notice of any kind; not saved */
+	bool repeat_after_mute; /* a repeat is due when the muting ends */
 };
 
 struct alarm_table {
@@ -33,7 +32,7 @@ struct alarm_table {
 struct alarm *alarm_table_add(struct alarm_table *table, json_t *description, bool by_event,
 			      int64_t user, struct instant now);
 void alarm_table_remove(struct alarm_table *table, size_t index);
-/* Takes the reference, and gives it back with the member that event_user reads. */
+/* Takes the reference, and returns it with the member that event_user reads. */
 json_t *alarm_table_with_user(json_t *json, const struct alarm *alarm);
 
 #endif

@@ -1,4 +1,4 @@
-/* The table as the journal holds it. */
+/* Saves the table as JSON for the journal, and restores it. */
 #include <sys/types.h>
 
 #include "alarm/table_private.h"
@@ -31,7 +31,7 @@ json_t *alarm_table_save(const struct alarm_table *table, struct instant now)
 	return saved;
 }
 
-/* The monotonic clock does not outlast a boot, so a saved time comes back by its age. */
+/* The monotonic clock restarts at a boot, so a saved time is restored by its age. */
 static struct instant restored(const json_t *saved, const char *key, struct instant now)
 {
 	int64_t wall = json_get_time(saved, key, now.wall);
@@ -39,7 +39,7 @@ static struct instant restored(const json_t *saved, const char *key, struct inst
 	return (struct instant){now.mono - (wall < now.wall ? now.wall - wall : 0), wall};
 }
 
-/* Older versions stored no user. Their watches' alarms must not take the agent's own places. */
+/* Older versions stored no user. Their watch alarms must not count against the agent's limit. */
 static int64_t saved_user(const json_t *saved, const json_t *description)
 {
 	if (event_user(saved) == EVENT_NO_USER &&

@@ -1,10 +1,10 @@
-/* Pauses that grow. Any thread. */
+/* Exponential backoff. Any thread. */
 #ifndef RIPSTOP_ENFORCE_BACKOFF_H
 #define RIPSTOP_ENFORCE_BACKOFF_H
 
 #include "base/clock.h"
 
-/* The pause that follows `pause`: a second after none, and then twice the last. */
+/* The next pause: one second at first, then twice the last, up to `longest`. */
 static inline int64_t back_off(int64_t pause, int64_t longest)
 {
 	if (pause == 0)

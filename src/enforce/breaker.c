@@ -10,7 +10,7 @@
 
 #define ALWAYS_ALLOWED 2
 #define COUNTS_A_SECOND 10 /* by all waiting nodes together */
-/* This many other nodes, each within this time of ours, are more than chance. */
+/* A switch is blamed if this many other nodes lost a port within this time of ours. */
 #define SWITCH_PEERS 2
 #define SWITCH_WINDOW MINUTE
 
@@ -75,7 +75,7 @@ void census_free(struct census *census)
 
 size_t breaker_allowed(size_t nodes, double max_out)
 {
-	/* The crumb keeps 0.7% of 1000 from coming out as 6.999. */
+	/* The epsilon keeps 0.7% of 1000 from being computed as 6.999. */
 	size_t share = (size_t)((double)nodes * max_out / 100 + 1e-9);
 
 	return MAX(share, ALWAYS_ALLOWED);

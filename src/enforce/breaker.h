@@ -1,8 +1,9 @@
 /*
- * How many nodes Ripstop may keep out at once, and which. Any thread.
+ * The breaker limits how many nodes Ripstop keeps out at once, and decides which. Any thread.
  *
- * Broken nodes either have places of their own, or share the places with the others and then come
- * first. Among equals the node that went out first keeps its place, and names break a tie.
+ * Each node that is out takes one place. Broken nodes either have a limit of their own, or share
+ * the places with the others and come first. Among equals, the node that went out first keeps its
+ * place, and names break a tie.
  */
 #ifndef RIPSTOP_ENFORCE_BREAKER_H
 #define RIPSTOP_ENFORCE_BREAKER_H
@@ -27,7 +28,7 @@ struct out_node {
 	bool from_switch; /* a switch may be the cause */
 };
 
-/* Start it as {0}. */
+/* A count of the cluster, with the nodes that Ripstop keeps out. Start it as {0}. */
 struct census {
 	size_t nodes; /* a scheduler may stop counting once census_is_enough */
 	struct out_node *out;
@@ -37,7 +38,7 @@ struct census {
 /* The breaker at the latest count. `nodes` is exact in a dry run, and when the breaker is full. */
 struct breaker_state {
 	size_t nodes;
-	size_t allowed, allowed_broken; /* the latter is 0 unless it is a limit of its own */
+	size_t allowed, allowed_broken; /* the second is 0 unless it is a separate limit */
 	size_t out, out_broken;
 };
 
@@ -48,18 +49,18 @@ struct breaker_rank {
 	const char *name;
 };
 
-/* Where a node stands among those that compete with it for the same places. */
+/* A node's position among those that compete for the same places. */
 struct breaker_place {
 	size_t allowed;
-	size_t taken;  /* its own place included */
-	size_t behind; /* those that must give up their places before it does */
+	size_t taken;  /* including its own */
+	size_t behind; /* how many nodes must return before this one */
 };
 
-/* Each name at most once. */
+/* Add each name at most once. */
 int census_add(struct census *census, const char *name, const struct mark *mark, struct error *err);
-/* A time to go out with: now, unless a slow clock would thereby jump the queue. */
+/* The time for a new mark: now, or just after the latest mark if our clock is behind. */
 int64_t census_next_time(const struct census *census, int64_t now);
-/* Whether the nodes counted so far leave room for one more of any kind. Never without limits. */
+/* Whether the count so far already proves that one more node may go out. False without limits. */
 bool census_is_enough(const struct census *census, const struct breaker_limits *limits);
 size_t census_count_broken(const struct census *census);
 /* Whether enough other nodes lost a port at about this time to put the blame on a switch. */
@@ -68,7 +69,10 @@ void census_free(struct census *census);
 
 /* That share of the nodes, rounded down, but at least two. */
 size_t breaker_allowed(size_t nodes, double max_out);
-/* The least time between the counts of a node that waits for room: all may be waiting. */
+/*
+ * The shortest pause between counts by a blocked node. It grows with the cluster, since every node
+ * may be blocked at once.
+ */
 int64_t breaker_pause(size_t nodes);
 /* Negative if `a` comes first in the order, and so keeps its place longer. */
 int breaker_compare(struct breaker_rank a, struct breaker_rank b);
@@ -76,7 +80,7 @@ struct breaker_state breaker_state_of(const struct census *census,
 				      const struct breaker_limits *limits);
 /* Whether one more node may go out. A broken one may take the place of one that is not broken. */
 bool breaker_state_has_room(const struct breaker_state *state, bool broken);
-/* Whether this node may go out, if need be in the place of one that is not broken. */
+/* The same for this node. A place that it has already counts as free. */
 bool breaker_has_room(const struct census *census, const struct breaker_limits *limits,
 		      const char *name, bool broken);
 /* All zero for a node that is not in the census. */

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "model/finding.h"
 
-/* What follows `word` at the start of `text`, if it ends there or at one of `ends`; else NULL. */
+/*
+ * If `text` starts with `word`, followed by its end or one of `ends`, returns the rest; else NULL.
+ */
 static const char *after(const char *text, const char *word, const char *ends)
 {
 	size_t len = strlen(word);

@@ -9,7 +9,7 @@
 /* The default of the spec's flap.clear_after. */
 #define FLAP_CLEAR_TIME (30 * MINUTE)
 
-/* A remembered fault leads, since without the agent's memory the reason is its only trace. */
+/* A latched fault ranks first: if the journal is lost, the reason is its only record. */
 static int rank(const struct finding *finding)
 {
 	unsigned flags = finding->code->flags;
@@ -79,7 +79,9 @@ bool enforce_facts_reboot_ended(const struct enforce_facts *facts, const char *f
 	const char *tag = strstr(fault, BOOT_TAG);
 	bool rebooted = facts->uptime != UNKNOWN && now - facts->uptime > since;
 
-	/* The boot id needs no clock, and a diskless node's is often wrong at first. */
+	/*
+	 * The boot id is preferred, since a diskless node's clock is often wrong just after boot.
+	 */
 	if (tag && *facts->boot)
 		rebooted = !text_starts(tag + strlen(BOOT_TAG), facts->boot);
 	return rebooted &&

@@ -24,14 +24,14 @@
 
 struct mark {
 	char reason[REASON_SIZE];
-	bool counted; /* by the breaker */
+	bool counted; /* it takes one of the breaker's places */
 	int64_t since;
 };
 
-/* What a reason says. */
+/* The parts of a reason. */
 struct reason {
 	bool maintenance;
-	char words[64];		     /* the operator's, about the maintenance */
+	char words[64];		     /* the operator's reason for the maintenance */
 	char fault[CAUSE_SIZE + 64]; /* may be empty in a maintenance */
 	bool bouncing;
 	bool broken;
@@ -40,9 +40,9 @@ struct reason {
 
 /* The mark has no time yet. It is counted unless the node is booting or in maintenance. */
 struct mark mark_from_reason(const struct reason *reason);
-/* Takes any text. One that is not Ripstop's says nothing. */
+/* Accepts any text. The result is all zero for a reason that is not Ripstop's. */
 struct reason reason_parse(const char *text);
-/* Replaces whatever a scheduler would change, or that could pass for a tag or a separator. */
+/* Replaces characters that a scheduler would change, or that look like a tag or a separator. */
 void reason_clean(char *text);
 
 #endif

@@ -1,10 +1,34 @@
+/*
+ * Ripstop keeps jobs off a node with a mark: a Slurm drain or a Kubernetes taint. The scheduler is
+ * the authority on who holds the node, and each pass begins by asking it:
+ *
+ * - HELD_BY_NONE: the node is in service. It is taken out if it is unfit by a spec, or a
+ *   maintenance asks for that, and the breaker has room. Without room it is `blocked`, and an alarm
+ *   fires.
+ * - HELD_BY_US: it has our mark. The mark is reworded when the fault changes. It is removed once
+ *   the node has been good for the hold-down time and has passed the return check.
+ * - HELD_BY_OTHER: an administrator or the scheduler took it out. Ripstop changes nothing.
+ *
+ * Two states keep a good node out until `ripstop clear`. It is `latched` if it has gone out too
+ * often within enforce.bounce.within. It is `held` if the finding that took it out was lost with
+ * the journal; a reboot ends some holds too. An unknown verdict neither takes a node out nor
+ * returns it. A dry run follows the same rules with a mark that exists only in the memory.
+ *
+ * A pass has five steps, and can be repeated safely after a failure in any of them:
+ *
+ * 1. Apply what needs no scheduler, such as `ripstop clear`.
+ * 2. Read the node, and correct the memory to match (pass_reconcile.c).
+ * 3. Choose one step (rule.c), and take it (pass_mark.c, pass_breaker.c).
+ * 4. If the node is out, check that it is still within the breaker's limit (pass_breaker.c).
+ * 5. In a maintenance, report when the last job has left.
+ */
 #include "enforce/pass.h"
 
 #include "base/text.h"
 #include "base/units.h"
 #include "enforce/pass_steps.h"
 
-/* An operator may be waiting to hear that the last job has left. */
+/* Short, since an operator may be waiting for the last job to leave. */
 #define PAUSE_UNTIL_EMPTY (10 * SECOND)
 
 static int put_back(struct enforce_pass *pass, struct error *err)
@@ -28,7 +52,7 @@ static int put_back(struct enforce_pass *pass, struct error *err)
 	return 0;
 }
 
-/* A burn-in would disturb running jobs. */
+/* The return check would disturb running jobs, so it waits until the node is idle. */
 static int ask_for_check(struct enforce_pass *pass, struct error *err)
 {
 	int busy = pass->node_state.maybe_stale
@@ -81,7 +105,9 @@ static void watch_jobs_leave(struct enforce_pass *pass, bool was_out)
 	memory->empty = !busy;
 }
 
-/* What a dry run pretended must not be taken for real, nor the reverse. A hold is always real. */
+/*
+ * Resets the memory, so that simulated and real marks never mix. A hold is always real, and stays.
+ */
 static void change_mode(struct enforce_pass *pass)
 {
 	struct enforce_memory fresh = {.dry_run = pass->policy->dry_run,
@@ -93,7 +119,7 @@ static void change_mode(struct enforce_pass *pass)
 	pass->memory = fresh;
 }
 
-/* These need no answer from the scheduler. */
+/* Applies the changes that need no answer from the scheduler. */
 static void apply_local_changes(struct enforce_pass *pass)
 {
 	if (pass->memory.dry_run != pass->policy->dry_run)
@@ -119,7 +145,7 @@ int enforce_pass_run(struct enforce_pass *pass, struct error *err)
 	apply_local_changes(pass);
 	if (scheduler->type->read(scheduler, &pass->node_state, err) < 0)
 		return -1;
-	/* A scheduler that was away may have kept us waiting for many seconds. */
+	/* The read may have taken many seconds, and the verdict may have changed meanwhile. */
 	if (pass->stale && atomic_load(pass->stale))
 		return 0;
 	pass->has_read = true;

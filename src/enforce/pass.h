@@ -1,6 +1,6 @@
 /*
- * One pass of enforcement: see how the node stands, apply the rule and the breaker, and say what
- * was done. It reaches the world only through the scheduler that it is given. Any thread.
+ * One pass of enforcement: read the node's state, apply the rule and the breaker, and report what
+ * was done. All I/O goes through the scheduler that it is given. Any thread.
  */
 #ifndef RIPSTOP_ENFORCE_PASS_H
 #define RIPSTOP_ENFORCE_PASS_H
@@ -24,24 +24,26 @@
 #define EVENT_BREAKER_TRIPPED "breaker_tripped"
 #define EVENT_BREAKER_RESET "breaker_reset"
 
-/* A rival that counted before our write has made its own within this time, or has given up. */
+/*
+ * Within this time, any agent that counted before our write has written its own mark or given up.
+ */
 #define SETTLE_TIME (2 * MINUTE)
 
 /* What the operator's `ripstop clear` ends. */
 enum clear {
 	CLEAR_LATCH = 1 << 0,
 	CLEAR_HOLD = 1 << 1,
-	CLEAR_BOUNCE = 1 << 2, /* the latest outage no longer counts as one */
+	CLEAR_BOUNCE = 1 << 2, /* the latest outage no longer counts as a bounce */
 };
 
 struct enforce_pass {
 	struct scheduler *scheduler;
 	const struct enforce_policy *policy;
 	struct enforce_facts facts;
-	struct enforce_memory memory; /* updated, by a pass that fails too */
-	int64_t (*clock)(void);	      /* the wall's */
+	struct enforce_memory memory; /* updated even if the pass fails */
+	int64_t (*clock)(void);	      /* the wall clock */
 	const atomic_bool *stale;     /* if set, the facts are too old to act on; or NULL */
-	unsigned clear;		      /* of enum clear */
+	unsigned clear;		      /* flags of enum clear */
 
 	/* Results. */
 	json_t *events; /* a list for the journal, or NULL; the caller frees it */
@@ -51,11 +53,11 @@ struct enforce_pass {
 	struct node_state node_state; /* as the pass left it; in a dry run, as it would be */
 	struct breaker_state breaker; /* all zero unless it counted */
 	int64_t soon;		      /* if not 0, the next pass should come within this time */
-	int empty;		      /* of a node that is out for a maintenance; else UNKNOWN */
-	struct error empty_error;     /* why that could not be found out, or "" */
+	int empty;		      /* in a maintenance, whether no job is left; else UNKNOWN */
+	struct error empty_error;     /* why `empty` is unknown, or "" */
 };
 
-/* A pass that fails may simply be made again. */
+/* A pass that fails can be run again. */
 int enforce_pass_run(struct enforce_pass *pass, struct error *err);
 
 #endif

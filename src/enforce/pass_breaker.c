@@ -1,17 +1,19 @@
 /*
- * How a node gets a place among those that are out, and how it loses it. An agent can change only
- * its own node, so the limit holds because each one counts and draws the same conclusion.
+ * Applies the breaker: how a node gets a place among those that are out, and how it loses it. An
+ * agent can change only its own node, so the limit holds because every agent counts the same nodes
+ * and applies the same rules.
  *
- * - A node goes out if there is room. A broken one finds room where a node that is not broken has
- *   a place, which puts one node too many out.
- * - Agents that count in the same instant all see room. So for SETTLE_TIME a node is unsettled: it
+ * - A node goes out if there is room. A broken node may also take the place of one that is not
+ *   broken, and then one node too many is out until the other returns.
+ * - Agents that count at the same moment all see room. So a node is `unsettled` for SETTLE_TIME: it
  *   counts at every pass, and returns at once if it is past the limit.
- * - After that a broken node keeps its place. Any other goes on counting, the more often the nearer
- *   it is to the end of the order, and returns if it is past the limit.
+ * - After that, a broken node keeps its place. Any other keeps counting, more often the nearer it
+ *   is to the end of the order, and returns if it is past the limit.
  * - The last node may be unable to return: its agent is dead or of the first release, or it waits
- *   for a reboot. So while too many are out, the turn moves up the order by one every TURN_TIME.
- * - Lowering the limit returns no settled node. As many as were out then are tolerated, and that
- *   number only falls.
+ *   for a reboot. So while too many are out, the turn to return moves up the order by one node
+ *   every TURN_TIME.
+ * - Lowering the limit returns no settled node. The number that was out then is `tolerated`, and
+ *   that number can only fall.
  */
 #include <sys/param.h>
 
@@ -28,7 +30,7 @@ static int count(struct enforce_pass *pass, struct census *census, struct error 
 	const struct breaker_limits *limits = &pass->policy->limits;
 	struct scheduler *scheduler = pass->scheduler;
 
-	/* To say which nodes of a dry run would be out takes the exact size of the cluster. */
+	/* A dry run needs the exact size of the cluster, to say which nodes would be out. */
 	if (scheduler->type->count(scheduler, pass->policy->dry_run ? NULL : limits, census, err) <
 	    0)
 		return -1;
@@ -66,7 +68,7 @@ static int handle_no_room(struct enforce_pass *pass, struct reason *reason, stru
 	}
 	if (!reason->broken || !pass->node_state.mark.counted)
 		return step_back(pass, "the breaker has no room for it", err);
-	/* A node must not return for having got worse, so it keeps the place that it has. */
+	/* A node must not return because it became broken, so it keeps its current place. */
 	reason->broken = false;
 	return pass_reword(pass, reason, err);
 }
@@ -82,7 +84,7 @@ static int go_out(struct enforce_pass *pass, struct reason *reason, const struct
 	reason->bouncing |= latches;
 	mark = mark_from_reason(reason);
 	mark.since = census_next_time(census, pass->clock());
-	/* Before the write, which may arrive although it fails. */
+	/* Set first, since a write that reports a failure may still have taken effect. */
 	pass->memory.unsettled |= mark.counted && !pass->policy->dry_run;
 	if (pass_write(pass, &mark, err) < 0)
 		return -1;
@@ -112,7 +114,7 @@ int pass_take_out(struct enforce_pass *pass, struct error *err)
 	return result;
 }
 
-/* How many may be out, which after a lowering is more than the limit allows. */
+/* Returns how many nodes may be out. After the limit was lowered, that is more than the limit. */
 static size_t update_limit(struct enforce_pass *pass, const struct breaker_place *place)
 {
 	struct enforce_memory *memory = &pass->memory;
@@ -146,7 +148,7 @@ static bool must_yield(const struct enforce_pass *pass, size_t behind, size_t ex
 	    (facts->oneshot && !memory->by_oneshot) ||
 	    (!enforce_facts_bad(facts) && !enforce_facts_good(facts)))
 		return false;
-	/* Someone is at work on this node, or must yet look at it, so others go first. */
+	/* This node is being repaired, or waits for an operator, so others return first. */
 	if (facts->in_maintenance || memory->latched || *memory->held)
 		turns += 2;
 	return pass->clock() - memory->excess_since >= turns * TURN_TIME;
@@ -189,7 +191,9 @@ static int check_place(struct enforce_pass *pass, const struct census *census, s
 			 err);
 }
 
-/* The first node of a switch to go out could not yet see the others. */
+/*
+ * A switch's failure is no bounce. The first node to go out sees the others only at a later count.
+ */
 static void excuse_switch_outage(struct enforce_pass *pass, const struct census *census)
 {
 	struct enforce_memory *memory = &pass->memory;
@@ -213,14 +217,14 @@ static bool count_is_due(const struct enforce_pass *pass)
 {
 	int64_t left = pass->memory.next_count - pass->clock();
 
-	/* No pause is as long as an hour, so then the clock has stepped back. */
+	/* No pause lasts an hour, so a longer one means that the clock has stepped back. */
 	return pass->memory.unsettled || left <= 0 || left > HOUR;
 }
 
 static int recount(struct enforce_pass *pass, struct error *err)
 {
 	struct enforce_memory *memory = &pass->memory;
-	/* Until then the write of a rival that is ahead in the order may still be on its way. */
+	/* Until then, a node that is ahead of us in the order may still be writing its mark. */
 	bool settles = memory->acted <= pass->clock() - SETTLE_TIME;
 	struct census census = {0};
 	int result = count(pass, &census, err);

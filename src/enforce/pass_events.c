@@ -1,3 +1,4 @@
+/* The changes of the memory that are recorded as events. Some also start or end an alarm. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /*
- * The scheduler says whose the node is, and the memory follows it: an administrator, the gate or an
- * earlier agent may have acted since the last pass.
+ * Corrects the memory to match the scheduler, since an administrator, the gate or an earlier agent
+ * may have acted since the last pass.
  *
- * The memory is also where a lost journal is made good. The findings that only the agent remembered
- * are gone then, and the node looks fit. So the first pass after a loss reads the fault back from
- * the mark's reason, and holds the node out until that fault is cleared or a reboot has ended it.
+ * It also handles a lost journal. Latched findings are lost with it, so the node looks fit. The
+ * first pass after a loss therefore reads the fault back from the mark's reason, and holds the node
+ * out until that fault is cleared or a reboot has ended it.
  */
 #include <string.h>
 
@@ -41,7 +41,10 @@ void pass_remember_out(struct enforce_pass *pass, const struct mark *mark)
 	memory->acted = now;
 }
 
-/* Our mark, made by the gate, by a write whose answer was lost, or by an agent without state. */
+/*
+ * Takes over a mark of ours that the memory lacks. The gate wrote it, or the reply to our write was
+ * lost, or the agent has lost its state.
+ */
 static void adopt(struct enforce_pass *pass, const struct mark *mark)
 {
 	struct enforce_memory *memory = &pass->memory;
@@ -60,7 +63,9 @@ static void adopt(struct enforce_pass *pass, const struct mark *mark)
 		pass_latch(pass);
 }
 
-/* A dry run writes nothing, so a real mark stays. Otherwise it acts on the one that it pretends. */
+/*
+ * A dry run leaves a real mark in place. Without one, it acts as if its simulated mark were real.
+ */
 static void reconcile_dry_run(struct enforce_pass *pass)
 {
 	struct enforce_memory *memory = &pass->memory;
@@ -154,7 +159,7 @@ void pass_reconcile(struct enforce_pass *pass)
 		pass_unlatch(pass, "someone else has taken it in hand");
 		pass_end_hold(pass, "someone else has taken it in hand");
 	} else if (!memory->since) {
-		/* The first release did not store it. */
+		/* The first release did not store `since`. */
 		memory->since = node_state->mark.since > 0 ? node_state->mark.since : memory->acted;
 	}
 	reconcile_lost_journal(pass);

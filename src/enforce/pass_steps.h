@@ -4,9 +4,11 @@
 
 #include "enforce/pass.h"
 
-/* pass_events.c: each change of the memory that has an event, and an alarm where it needs one. */
+/* pass_events.c */
 
-/* Returns the event, which stays the list's; NULL without memory, which never stops an action. */
+/*
+ * Adds an event to pass->events, which owns it. NULL without memory, which never stops an action.
+ */
 json_t *pass_event(struct enforce_pass *pass, const char *kind, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 void pass_trip_breaker(struct enforce_pass *pass);
@@ -20,7 +22,7 @@ void pass_end_hold(struct enforce_pass *pass, const char *why);
 /* Whether an outage that begins now is one bounce too many. */
 bool pass_would_latch(const struct enforce_pass *pass);
 void pass_remember_out(struct enforce_pass *pass, const struct mark *mark);
-/* Brings the memory into line with the standing that was just read. */
+/* Corrects the memory to match the node's state that was just read. */
 void pass_reconcile(struct enforce_pass *pass);
 
 /* pass_mark.c */

@@ -15,7 +15,7 @@ struct enforce_policy {
 	bool has_return_check;
 	struct strlist return_check; /* empty in a policy that came from JSON */
 	int64_t return_check_timeout;
-	int64_t bounce_count; /* the outage that latches; 0 for never */
+	int64_t bounce_count; /* this many outages latch the node; 0 for never */
 	int64_t bounce_within;
 };
 
@@ -23,9 +23,9 @@ struct enforce_policy {
 int enforce_policy_parse(struct enforce_policy *policy, const struct yaml *node, struct error *err);
 void enforce_policy_free(struct enforce_policy *policy);
 
-/* For the gate, which runs as root: so the agent tells it whether there is a check, never which. */
+/* For the gate. It runs as root, so it is told whether there is a check but not which program. */
 json_t *enforce_policy_to_json(const struct enforce_policy *policy);
-/* Takes over what the JSON has, except that it cannot end a dry run or drop a return check. */
+/* Applies the JSON's settings, except that they cannot end a dry run or remove a return check. */
 void enforce_policy_merge_json(struct enforce_policy *policy, const json_t *json);
 
 #endif

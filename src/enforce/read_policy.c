@@ -17,7 +17,7 @@ static int parse_bounce(struct enforce_policy *policy, const struct yaml *node, 
 	return yaml_duration(yaml_get(node, "within"), SECOND, &policy->bounce_within, err);
 }
 
-/* Otherwise the mistake would first show when a repaired node stays out. */
+/* Without this warning, the mistake would show only when a repaired node stays out. */
 static void warn_of_missing_program(const struct yaml *node, const char *program)
 {
 	if (strchr(program, '/') && access(program, X_OK) < 0)

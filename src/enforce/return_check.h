@@ -1,6 +1,6 @@
 /*
- * The operator's test of a node that is about to go back. It reaches the world only through the
- * runner that it is given. Any thread.
+ * Runs the operator's test of a node that is about to return. It starts the program and reads the
+ * time only through the functions that it is given. Any thread.
  */
 #ifndef RIPSTOP_ENFORCE_RETURN_CHECK_H
 #define RIPSTOP_ENFORCE_RETURN_CHECK_H
@@ -20,7 +20,7 @@ struct return_check {
 	const atomic_bool *cancel; /* or NULL */
 };
 
-/* Returns the event that says how it went; NULL without memory. */
+/* Returns the event that records the result; NULL without memory. */
 json_t *return_check_run(const struct return_check *check, bool *passed);
 
 #endif

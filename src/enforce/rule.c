@@ -16,7 +16,7 @@ struct reason enforce_reason(const struct enforce_facts *facts, const struct enf
 	struct reason reason = {.maintenance = facts->maintenance_drains,
 				.bouncing = memory->latched};
 	bool bad = enforce_facts_bad(facts), good = enforce_facts_good(facts);
-	/* A reboot does not hide from the breaker a node that was counted before it. */
+	/* A node that the breaker counted before a reboot stays counted while it boots. */
 	bool was_counted = node_state->holder == HELD_BY_US && node_state->mark.counted;
 
 	if (*memory->held && !facts->broken)
@@ -28,7 +28,7 @@ struct reason enforce_reason(const struct enforce_facts *facts, const struct enf
 	else if (facts->check_failed)
 		TEXT_SET(reason.fault, *current.fault ? current.fault : CHECK_FAULT);
 
-	/* Nor does a broken node lose its place while its ports come up after the reboot. */
+	/* A broken node also keeps that tag, and so its place, while its ports come up. */
 	reason.broken = (bad && facts->broken) ||
 			(current.broken && (*memory->held || facts->check_failed ||
 					    (!good && (!bad || facts->in_boot_grace))));
@@ -36,13 +36,13 @@ struct reason enforce_reason(const struct enforce_facts *facts, const struct enf
 	if (!reason.maintenance)
 		return reason;
 	TEXT_SET(reason.words, facts->maintenance_reason);
-	/* Planned work makes passing faults all the time, and each would cost a write. */
+	/* Maintenance causes many brief faults, and naming each one would cost a write. */
 	if (!reason.broken && !reason.bouncing && !cause_is(reason.fault, CODE_LATCHED))
 		reason.fault[0] = '\0';
 	return reason;
 }
 
-/* One look cannot see the end of what only an agent could see begin. */
+/* A single reading cannot tell whether a latched fault, bouncing or a maintenance has ended. */
 static bool needs_agent_to_end(const struct enforce_facts *facts,
 			       const struct enforce_memory *memory, const struct mark *mark)
 {
@@ -76,23 +76,23 @@ static enum step while_good(const struct enforce_policy *policy, const struct en
 			    const struct enforce_memory *memory,
 			    const struct node_state *node_state)
 {
-	/* This may last for long, so the breaker must see it. */
+	/* A latch or a hold may last long, so the breaker must count the node. */
 	if (memory->latched || *memory->held)
 		return node_state->mark.counted ? STEP_NONE
 						: stay_out(policy, facts, memory, node_state);
 	if (!facts->hold_down_done || facts->in_maintenance || node_state->rebooting)
 		return STEP_NONE;
-	/* Otherwise a check that cannot pass would keep out every node that has rebooted. */
+	/* Go through the breaker, or a faulty check would keep out every node that reboots. */
 	if (facts->check_failed && !node_state->mark.counted && !node_state->down &&
 	    !node_state->powering_up)
 		return STEP_TAKE_OUT;
-	/* In a dry run the node never stopped taking jobs, which a burn-in would disturb. */
+	/* In a dry run the node still takes jobs, which the check would disturb. */
 	if (policy->has_return_check && !facts->checked && !policy->dry_run)
 		return STEP_CHECK;
 	return STEP_PUT_BACK;
 }
 
-/* Only a maintenance takes out a node that has no spec, and so its end must bring that back. */
+/* Only a maintenance takes out a node that has no spec, so the node returns when that ends. */
 static enum step without_spec(const struct enforce_facts *facts,
 			      const struct node_state *node_state)
 {

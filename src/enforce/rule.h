@@ -10,15 +10,15 @@
 
 enum step {
 	STEP_NONE,
-	STEP_TAKE_OUT, /* if the breaker allows; also a node that is out and needs another place */
-	STEP_REWORD,   /* it stays out, for another reason than its mark gives */
-	STEP_CHECK,    /* only the return check, and the jobs that it waits for, are in its way */
+	STEP_TAKE_OUT, /* if the breaker allows; also for a node that is out but needs a place */
+	STEP_REWORD,   /* it stays out, and its mark needs a new reason */
+	STEP_CHECK,    /* it can return once its jobs have ended and the return check passes */
 	STEP_PUT_BACK,
 };
 
 enum step enforce_rule(const struct enforce_policy *policy, const struct enforce_facts *facts,
 		       const struct enforce_memory *memory, const struct node_state *node_state);
-/* What the mark of a node that is to be out should say. */
+/* The reason that the node's mark should have now. */
 struct reason enforce_reason(const struct enforce_facts *facts, const struct enforce_memory *memory,
 			     const struct node_state *node_state);
 

@@ -46,7 +46,7 @@ static void describe(struct stall *stall, const json_t *event)
 		TEXT_APPEND(stall->what, " of rank %lld", (long long)json_integer_value(rank));
 	else if (json_is_string(rank))
 		TEXT_APPEND(stall->what, " of rank %.20s", json_string_value(rank));
-	/* The client chose these words, and they must not end our note or start another. */
+	/* The client chose this text, so it must not be able to end our note or start one. */
 	text_clean(stall->what);
 	for (char *c = stall->what; (c = strpbrk(c, "[]"));)
 		*c = '_';

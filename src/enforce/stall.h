@@ -1,7 +1,7 @@
 /*
- * What to do to a job whose watch has stalled. Every node of the job may see the same stall, so the
- * one that acts leaves a note on the job, from which the others see that this run is dealt with.
- * Any thread.
+ * Decides what to do to a job whose watch has stalled. Every node of the job may see the same
+ * stall, so the node that acts leaves a note on the job, which tells the others that this run has
+ * been handled. Any thread.
  */
 #ifndef RIPSTOP_ENFORCE_STALL_H
 #define RIPSTOP_ENFORCE_STALL_H
@@ -16,7 +16,7 @@ struct stall_policy {
 	int64_t max_requeues;
 };
 
-/* All but `uid` and `last_beat` is the client's own claim. */
+/* Only `uid` and `last_beat` can be trusted. The rest comes from the client. */
 struct stall {
 	char job[24];
 	char what[160]; /* "watch step of rank 3" */
@@ -24,7 +24,7 @@ struct stall {
 	int64_t last_beat; /* wall clock */
 };
 
-/* As the scheduler has it. */
+/* A job, as the scheduler reports it. */
 struct job {
 	char name[48];	/* names this job alone, which the id of an array's last task does not */
 	char whole[48]; /* the same, but with all components if it is a heterogeneous job */
@@ -34,31 +34,33 @@ struct job {
 	bool running;
 	bool can_requeue;
 	size_t nodes;
-	int place;	    /* this node's among the job's, from 0; -1 if it is not one of them */
+	int place;	    /* this node's index among the job's nodes, or -1 */
 	struct buf comment; /* where notes go; the job's owner cannot write there */
 };
 
 enum stall_decision {
 	STALL_ACT,
-	STALL_OVER,    /* that run has ended, or has been dealt with */
-	STALL_REFUSED, /* the watch has no claim on the job */
+	STALL_OVER,    /* that run has ended, or has been handled */
+	STALL_REFUSED, /* the job is another user's, or does not run here */
 };
 
-/* Fails for an event that does not name a job by number, which is none of a scheduler's. */
+/* Fails unless the event names its job by a number, as Slurm does. */
 int stall_from_event(struct stall *stall, const json_t *event);
 /* `why` is set for a refusal. */
 enum stall_decision stall_decide(const struct stall *stall, const struct job *job,
 				 struct error *why);
-/* The policy's action; or a note, and then `why` says why, if the job may not be requeued. */
+/*
+ * Returns the policy's action. If the job may not be requeued, returns STALL_NOTE and sets `why`.
+ */
 enum stall_action stall_action(const struct stall_policy *policy, const struct job *job,
 			       const char **why);
-/* How long this node lets those before it in the job go first, so that few write at once. */
+/* How long this node waits for the job's earlier nodes to act, so that few write at once. */
 int64_t stall_delay(const struct job *job);
 
 /* Appends the job's comment, with a note of this action in place of any earlier one. */
 void stall_write_note(struct buf *out, const struct stall *stall, const struct job *job,
 		      enum stall_action action, const char *node);
-/* Whether the job bears that node's note for this run. */
+/* Whether the job has that node's note for this run. */
 bool stall_noted_by(const struct job *job, const char *node);
 
 #endif

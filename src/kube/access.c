@@ -28,7 +28,7 @@ static int parse_path(const struct yaml *node, struct buf *out, struct error *er
 	return 0;
 }
 
-/* KEY names a file, and KEY-data, which wins, holds it. */
+/* KEY names a file, and KEY-data holds the content itself. KEY-data takes precedence. */
 static int parse_pem(const struct yaml *map, const char *key, struct kube_secret *pem,
 		     struct error *err)
 {

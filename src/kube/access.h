@@ -1,10 +1,10 @@
-/* Where a Kubernetes API server is, and who we are to it. Any thread. */
+/* The address of a Kubernetes API server, and our credentials for it. Any thread. */
 #ifndef RIPSTOP_KUBE_ACCESS_H
 #define RIPSTOP_KUBE_ACCESS_H
 
 #include "base/yaml.h"
 
-/* A path, or the thing itself, or neither. */
+/* A path, or the content itself, or neither. */
 struct kube_secret {
 	struct buf file, text;
 };

@@ -25,7 +25,7 @@ struct kube_call {
 
 	/* Results. */
 	int status;	     /* 0 if no reply came */
-	int64_t retry_after; /* how long a throttling server wants to be left alone; else 0 */
+	int64_t retry_after; /* how long a throttling server asks us to wait; else 0 */
 };
 
 struct kube;
@@ -34,7 +34,7 @@ struct kube;
 struct kube *kube_create(const char *kubeconfig, struct error *err);
 void kube_destroy(struct kube *kube);
 
-/* The body of a 2xx reply. Otherwise NULL, with the server's own words in the message. */
+/* Returns the body of a 2xx reply. Otherwise NULL, with the server's message in `err`. */
 json_t *kube_ask(struct kube *kube, struct kube_call *call, struct error *err);
 
 /* Returns 0 to go on, 1 when it has seen enough, or -1 with a message. */

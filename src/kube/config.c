@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "kube/node.h"
 
-/* As the kubelet names its Node. */
+/* NODE_NAME, or else the host name in lower case, which is the kubelet's default. */
 static void default_name(struct kube_config *config)
 {
 	TEXT_SET(config->node, getenv("NODE_NAME"));

@@ -21,7 +21,7 @@ struct kube_node {
 	struct kube *kube;
 	char path[sizeof(NODES) + NODE_NAME_SIZE];
 	json_t *object; /* the Node as last seen in this pass, or NULL */
-	json_t *unsent; /* Events */
+	json_t *unsent; /* Events that have not been posted yet */
 };
 
 static struct kube_node *node_of(struct scheduler *scheduler)
@@ -114,8 +114,8 @@ static int add_node(const json_t *item, void *arg, struct error *err)
 }
 
 /*
- * Lists the nodes of the configured selector that also have `label`, which may be empty. Those with
- * a label come whole, since the label may have outlived the taint.
+ * Lists the nodes that match the configured selector and have `label`, which may be empty. With a
+ * label it fetches whole objects, since the label may remain after the taint was removed.
  */
 static int list_nodes(struct kube_node *node, const char *label, kube_item_fn *fn,
 		      struct tally *tally, struct error *err)
@@ -136,7 +136,7 @@ static int list_nodes(struct kube_node *node, const char *label, kube_item_fn *f
 	return result;
 }
 
-/* A list of one tells how many more there are, unless it has a selector; 0 if it does not tell. */
+/* A list of one item, without a selector, says how many more there are. Sets 0 if it does not. */
 static int count_all(struct kube_node *node, size_t *nodes, struct error *err)
 {
 	json_t *page = ask(

@@ -8,13 +8,13 @@
 #define EFFECT "NoSchedule"
 #define UNREACHABLE "node.kubernetes.io/unreachable"
 #define MIRROR_POD "kubernetes.io/config.mirror"
-#define HEARTBEAT (5 * MINUTE) /* as node-problem-detector's */
+#define HEARTBEAT (5 * MINUTE) /* the same as node-problem-detector's */
 
 struct camel {
 	char text[64];
 };
 
-/* The first word of "link_down mlx5_4:1" as LinkDown, which is how reasons are spelled there. */
+/* Turns "link_down mlx5_4:1" into LinkDown, which is how Kubernetes spells reasons. */
 static struct camel camel_case(const char *words)
 {
 	struct camel camel = {{0}};
@@ -73,7 +73,7 @@ struct node_state kube_node_state_of(const json_t *node)
 	return node_state;
 }
 
-/* As for kubectl drain, a DaemonSet's pod and the mirror of a static pod belong to the node. */
+/* Like kubectl drain, this ignores the pods of DaemonSets and the mirrors of static pods. */
 bool kube_pod_is_job(const json_t *pod)
 {
 	const json_t *owners = member(pod, "metadata", "ownerReferences");
@@ -165,7 +165,7 @@ bool kube_condition_due(const json_t *condition, const json_t *old, int64_t now)
 json_t *kube_event(const char *node, const char *kind, const char *message, bool warning,
 		   int64_t now)
 {
-	/* The name stands for the uid, as in the kubelet's events: kubectl describe needs that. */
+	/* The name is used as the uid, as in the kubelet's events; kubectl describe needs that. */
 	return json_pack("{s:{s:s}, s:{s:s, s:s, s:s}, s:{s:s, s:s}, s:s, s:o, s:s, s:i, s:o, s:o}",
 			 "metadata", "generateName", "ripstop-", "involvedObject", "kind", "Node",
 			 "name", node, "uid", node, "source", "component", "ripstop", "host", node,

@@ -1,4 +1,4 @@
-/* What happens to a lease after its grant. */
+/* Finds, renews, releases and lists leases. allocator_acquire.c grants them. */
 #include "lease/allocator.h"
 
 #include <stdlib.h>
@@ -104,7 +104,7 @@ static int release(struct store *store, void *arg, struct error *err)
 		*result = held;
 		return quarantine_keys(store, result, change.now, err);
 	} else if (rc == ALLOCATOR_NONE && result->key_count) {
-		rc = 0; /* the attempt before went through, and only its answer was lost */
+		rc = 0; /* the previous attempt succeeded, and only its reply was lost */
 	}
 	lease_free(&held);
 	return rc;
@@ -121,7 +121,7 @@ struct renewal {
 	const struct pool *pool;
 	bool (*wanted)(const char *owner);
 	int64_t now;
-	char after[OWNER_SIZE], reached[OWNER_SIZE]; /* the latter is empty at the end */
+	char after[OWNER_SIZE], reached[OWNER_SIZE]; /* `reached` is empty at the end */
 };
 
 static int renew_batch(struct store *store, void *arg, struct error *err)
@@ -185,7 +185,9 @@ static int fix_future_rests(struct store *store, void *arg, struct error *err)
 
 int allocator_fix_future_rests(const struct allocator *allocator, int64_t now, struct error *err)
 {
-	/* The margin spares keys freed since `now` was read, or by the other controller. */
+	/*
+	 * The margin skips keys that were freed since `now` was read, or by the other controller.
+	 */
 	struct future_rests future = {.now = now,
 				      .after = now + MAX(allocator->pool->quarantine, 10 * MINUTE)};
 

@@ -25,7 +25,10 @@ struct lease_request {
 
 /* In all of these, the caller frees `lease` whatever the result. */
 
-/* Grants all of the keys or none. An owner who has a lease gets it again, with a serial above 0. */
+/*
+ * Grants all of the keys or none. An owner who has a lease gets the same one, with a serial above
+ * 0.
+ */
 int allocator_acquire(const struct allocator *allocator, const struct lease_request *request,
 		      int64_t now, struct lease *lease, struct error *err);
 int allocator_find(const struct allocator *allocator, const char *owner, struct lease *lease,
@@ -33,7 +36,9 @@ int allocator_find(const struct allocator *allocator, const char *owner, struct 
 /* Also revives a lease that has expired and was not yet freed. */
 int allocator_renew(const struct allocator *allocator, const char *owner, int64_t now,
 		    struct lease *lease, struct error *err);
-/* Gives the lease as it was. With `seen`, only a lease that is unchanged since is released. */
+/*
+ * Returns the released lease in `lease`. With `seen`, it releases only a lease that still matches.
+ */
 int allocator_release(const struct allocator *allocator, const char *owner,
 		      const struct lease *seen, int64_t now, struct lease *lease,
 		      struct error *err);
@@ -41,17 +46,17 @@ int allocator_release(const struct allocator *allocator, const char *owner,
 /* Renews the leases of the owners that `wanted` picks, in batches. */
 int allocator_renew_all(const struct allocator *allocator, bool (*wanted)(const char *owner),
 			int64_t now, struct error *err);
-/* Keys freed by a clock that was ahead would rest until it is reached: they start anew from now. */
+/* A key freed by a clock that was ahead would stay in quarantine too long. This restarts it now. */
 int allocator_fix_future_rests(const struct allocator *allocator, int64_t now, struct error *err);
 
 /*
- * 1 if the store has neither given out a key nor been loaded, else 0; or -1. `used`, unless it is
- * NULL, becomes every key that is leased or rests.
+ * Returns 1 if the store has never given out a key or been loaded, else 0; or -1. `used`, unless it
+ * is NULL, gets every key that is leased or resting.
  */
 int allocator_is_new(const struct allocator *allocator, struct keyset *used, struct error *err);
 /* Every lease. */
 int allocator_list(const struct allocator *allocator, struct lease_list *leases, struct error *err);
-/* Everything, after checking that each key is in one place. The caller frees `state`. */
+/* Reads the whole state, and checks that no key occurs twice. The caller frees `state`. */
 int allocator_dump(const struct allocator *allocator, struct lease_state *state, struct error *err);
 /* Fills a store that has never given out a key. */
 int allocator_load(const struct allocator *allocator, const struct lease_state *state,

@@ -1,4 +1,4 @@
-/* Which keys go out: those that were never used, and then the longest-rested. */
+/* Grants leases. Keys that were never used go out first, then those that were freed longest ago. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #include "lease/allocator.h"
 #include "lease/record.h"
 
-/* Rested keys that have left the pool are forgotten, this many at a time, to keep scans short. */
+/* Resting keys that have left the pool are deleted, this many at a time, to keep scans short. */
 #define FORGET_LIMIT 256
 
 struct grant {
@@ -20,12 +20,12 @@ struct grant {
 	int64_t now;
 	struct lease *lease;
 
-	/* Of one attempt. */
+	/* The state of one attempt at the transaction. */
 	struct head head;
 	struct keyset usable;
-	struct resting_key *leaving; /* those that are taken or forgotten */
+	struct resting_key *leaving; /* the resting keys that are taken or deleted */
 	size_t leaving_count, forgotten;
-	int64_t next_ready; /* how long until the first key that is in quarantine; 0 if none is */
+	int64_t next_ready; /* the time until the next key leaves quarantine, or 0 */
 };
 
 static int take(struct grant *grant, int64_t id, struct error *err)
@@ -156,8 +156,8 @@ static int acquire(struct store *store, void *arg, struct error *err)
 	return rc;
 }
 
-int allocator_acquire(const struct allocator *allocator, const struct lease_request *request, int64_t now,
-		   struct lease *lease, struct error *err)
+int allocator_acquire(const struct allocator *allocator, const struct lease_request *request,
+		      int64_t now, struct lease *lease, struct error *err)
 {
 	char *nodes = NULL;
 	int rc;

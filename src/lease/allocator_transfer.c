@@ -1,4 +1,4 @@
-/* The whole state, out of a store and into one. */
+/* Reads the whole state from a store, and loads it into an empty one. */
 #include <string.h>
 
 #include "base/array.h"
@@ -67,7 +67,7 @@ int allocator_dump(const struct allocator *allocator, struct lease_state *state,
 struct load {
 	const struct lease_state *state;
 	struct head head;
-	size_t done, reached; /* leases, and then resting keys */
+	size_t done, reached; /* positions in the leases, followed by the resting keys */
 };
 
 static int check_unused(struct store *store, enum key_kind kind, struct error *err)
@@ -97,7 +97,8 @@ static int load_batch(struct store *store, void *arg, struct error *err)
 	return rc < 0 ? -1 : record_put_head(store, &load->head, err);
 }
 
-int allocator_load(const struct allocator *allocator, const struct lease_state *state, struct error *err)
+int allocator_load(const struct allocator *allocator, const struct lease_state *state,
+		   struct error *err)
 {
 	struct load load = {.state = state, .head.kind = state->kind};
 	int rc = state_keys(state, &load.head.used, err) ? -1 : 0;

@@ -152,7 +152,7 @@ static int read_pool(const struct yaml *root, struct pool *pool, struct error *e
 	return drop_reserved(yaml_get(node, "reserved"), pool, err);
 }
 
-/* Whoever writes "lease: 7" means days, and would have keys taken from running jobs. */
+/* "lease: 7" probably means days. As seconds, it would take keys away from running jobs. */
 static void warn_of_few_seconds(const struct yaml *node, int64_t time)
 {
 	if (node && !node->text[strspn(node->text, DIGITS)] && time && time < MINUTE)

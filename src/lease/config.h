@@ -16,7 +16,7 @@
 
 struct pool {
 	enum key_kind kind;
-	struct keyset keys; /* less the reserved ones */
+	struct keyset keys; /* without the reserved ones */
 	int64_t lease, quarantine;
 };
 
@@ -24,11 +24,11 @@ struct opensm_config {
 	const char *partitions; /* NULL without this back end */
 	const char *guids;
 	const char *pid_file;
-	const char **reload; /* a program that stands in for the signal, or NULL */
+	const char **reload; /* a program to run instead of sending SIGHUP, or NULL */
 };
 
 struct lease_slurm_config {
-	bool scheduler; /* `serve` asks Slurm which jobs live */
+	bool scheduler; /* `serve` asks Slurm which jobs have not ended */
 	int64_t count, wait;
 	bool optional; /* a job that gets no key starts without one */
 	const char *munge_socket;

@@ -1,14 +1,14 @@
 /*
- * A store is new until it has given out a key, taken an import or been started with --clean. What
- * shows that a new store stands in for a lost one:
+ * A store is new until it has given out a key, taken an import or been started with --clean. These
+ * are the signs that a new store has replaced a lost one:
  *
  *   any store   leases in OpenSM's file, or in the notes of running Slurm jobs
  *   SQLite      the file is missing, beside a lock file or a section in OpenSM's file, which are
  *               all made after it
  *   etcd        the mark that is left beside the fabric's lock once the store is in use
  *
- * A SQLite file that was put back from an old copy shows by keys in OpenSM's file that it has never
- * given out. For etcd that proves nothing, since --clean on one controller leaves the other's file.
+ * A SQLite file restored from an old copy is recognised by keys in OpenSM's file that it never gave
+ * out. For etcd that proves nothing, since --clean on one controller leaves the other's file.
  */
 #include "lease/continuity.h"
 
@@ -55,7 +55,7 @@ int continuity_check_file(const struct lease_config *config, struct error *err)
 	const struct store_config *store = &config->store;
 	char trace[PATH_MAX];
 
-	/* The second look allows for a first use that has just made both store and trace. */
+	/* Checks twice, since a first use may have just created both the store and the trace. */
 	if (!store_is_missing(store) || !find_trace(config, trace) || !store_is_missing(store))
 		return 0;
 	return refuse(config, "is missing", trace, "shows that there was one", err);
@@ -67,7 +67,7 @@ static bool mark_path(const struct lease_config *config, char path[PATH_MAX])
 	       text_append(path, PATH_MAX, ".in-use");
 }
 
-/* A Slurm that cannot be asked shows nothing. */
+/* False also if Slurm cannot be asked. */
 static bool slurm_shows_keys(const struct lease_manager *manager)
 {
 	struct keyset keys = {0};
@@ -91,7 +91,7 @@ static int check_new(const struct lease_manager *manager, const struct partition
 		return refuse(config, "is empty", mark, "shows that it was in use", err);
 	if (!slurm_shows_keys(manager))
 		return 0;
-	/* Without a fabric there is no lock, and another prolog may have been the first. */
+	/* Without a fabric there is no lock, so another prolog may just have used the store. */
 	if ((is_new = allocator_is_new(&manager->allocator, NULL, err)) <= 0)
 		return is_new;
 	return refuse(config, "is empty", "Slurm", "runs jobs that hold keys", err);

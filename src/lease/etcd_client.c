@@ -39,7 +39,7 @@ static const char *advice_for(const char *complaint, int status)
 	return "";
 }
 
-/* Most complaints come as JSON, and those of the gateway itself as plain text. */
+/* Most errors come as JSON, but those of the gateway itself come as plain text. */
 static void describe_error(const struct http_response *response, const json_t *reply,
 			   struct error *err)
 {
@@ -146,7 +146,7 @@ static int log_in(struct etcd_client *client, struct error *err)
 	buf_reset(&client->authorization);
 	if (write_credentials(client->store->config, &request, &why) == 0)
 		reply = post(client, "auth/authenticate", &request, &why);
-	/* A user may be configured first, and `auth enable` follow without an outage. */
+	/* Not an error, so that the user can be configured before `auth enable` is run. */
 	if (reply)
 		buf_printf(&client->authorization, "Authorization: %s",
 			   json_get_text(reply, "token"));
@@ -157,7 +157,7 @@ static int log_in(struct etcd_client *client, struct error *err)
 	return rc;
 }
 
-/* A token ends when it idles, when its member restarts, and when users or roles change. */
+/* A token expires when it is idle, when its member restarts, and when users or roles change. */
 static bool wants_login(const struct error *why)
 {
 	return strstr(why->text, "invalid auth token") || strstr(why->text, "user name is empty") ||

@@ -1,6 +1,6 @@
 /*
- * Calls to etcd's JSON gateway, with a login where a user is configured. After a passing failure,
- * the next call goes to the next member. It blocks. Any thread, one at a time for each client.
+ * Calls etcd's JSON gateway, and logs in if a user is configured. After a transient failure, the
+ * next call goes to the next member. It blocks. Any thread, one at a time for each client.
  */
 #ifndef RIPSTOP_LEASE_ETCD_CLIENT_H
 #define RIPSTOP_LEASE_ETCD_CLIENT_H
@@ -10,7 +10,7 @@
 
 struct etcd_client;
 
-/* `store` gives the settings, and is told what kind of trouble a failure is. */
+/* `store` provides the settings. A call that fails sets its `failure`. */
 struct etcd_client *etcd_client_create(struct store *store, struct error *err);
 void etcd_client_destroy(struct etcd_client *client);
 

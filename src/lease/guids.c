@@ -77,7 +77,7 @@ static bool is_guid(const char *word)
 	return parse_guid(word, &digits) && strpbrk(word, "xX:") && !text_ends(word, ":");
 }
 
-/* It is a name beyond doubt if a GUID with 0x or colons follows in the `rest` of the line. */
+/* The word is certainly a name if a GUID with 0x or colons follows in the `rest` of the line. */
 static bool may_be_guid(const char *word, const char *rest)
 {
 	size_t digits;

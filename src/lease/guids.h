@@ -17,7 +17,7 @@ struct guid_entry {
 struct guid_map {
 	struct guid_entry *entries; /* by node, then GUID */
 	size_t count;
-	struct error warning; /* the first line that may not mean what it says; empty if none */
+	struct error warning; /* about the first line that looks like a mistake; or empty */
 };
 
 /* `file` is for messages. The caller frees the map whatever the result. */

@@ -42,7 +42,7 @@ static bool index_set_by_user(void)
 	return value && !(old && text_equal(value, old));
 }
 
-/* An index holds for one node, so a step never keeps the one that it inherited from us. */
+/* An index is valid on one node only, so a step drops the one that it inherited from us. */
 static void drop_index(struct buf *out)
 {
 	if (!getenv("RIPSTOP_PKEY_INDEX"))
@@ -69,7 +69,7 @@ static void export_index(const char *keys, const struct handoff_sources *sources
 
 	if (why.text[0])
 		handoff_print(&why, out);
-	/* Beside an equal value of the user's, our variable would make that pass for ours. */
+	/* If the user set NCCL_IB_PKEY, set neither: an equal value would later look like ours. */
 	if (index >= 0 && !index_set_by_user())
 		buf_printf(out, "export NCCL_IB_PKEY=%d\nexport RIPSTOP_PKEY_INDEX=%d\n", index,
 			   index);
@@ -100,7 +100,7 @@ static int export_note(const struct lease_note *note, const struct handoff_sourc
 	return 0;
 }
 
-/* Any run will do: a requeued job starts from its first environment, and with a new note. */
+/* Any run matches: a requeued job starts with its first environment, but with a new note. */
 static bool belongs_to(const char *owner, const struct slurm_job *job)
 {
 	return owner && is_job_run_name(owner) && strtoll(owner, NULL, 10) == job->run.id;
@@ -115,7 +115,9 @@ int handoff_task_prolog(const struct slurm_job *job, const struct handoff_source
 	int rc;
 
 	drop_index(out);
-	/* A step inherits the rest from its batch script, so a job asks the controller once. */
+	/*
+	 * A step inherits the other variables from its batch script, so a job asks Slurm only once.
+	 */
 	if (keys && belongs_to(getenv("RIPSTOP_LEASE"), job)) {
 		export_index(keys, sources, out);
 		return 0;

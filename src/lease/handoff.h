@@ -11,7 +11,7 @@
 struct handoff_sources {
 	struct strlist servers; /* URLs of `serve`, for secrets */
 	const char *munge_socket;
-	/* Gives the P_Key's index in the ports' tables, or -1; `why` if the job should be told. */
+	/* Returns the P_Key's index in the ports' tables, or -1. `why` is a message for the job. */
 	int (*find_index)(const struct handoff_sources *sources, int64_t key, struct error *why);
 	const char *root;
 	int64_t wait; /* for the key to reach the ports */
@@ -19,7 +19,7 @@ struct handoff_sources {
 
 /* Appends the line with which a TaskProlog writes into the task's output. */
 void handoff_print(const struct error *what, struct buf *out);
-/* Appends the lines that Slurm expects of a TaskProlog: after a failure, as many as are known. */
+/* Appends a TaskProlog's output. After a failure, it holds the variables that are known. */
 int handoff_task_prolog(const struct slurm_job *job, const struct handoff_sources *sources,
 			struct buf *out, struct error *err);
 

@@ -6,7 +6,7 @@
 
 enum hook_action { HOOK_GRANT, HOOK_REVOKE, HOOK_RENEW };
 
-/* Runs it with the action as its last argument, and the leases, less secrets, on its input. */
+/* Runs it with the action as its last argument, and the leases, without secrets, on its input. */
 int hook_run(const struct lease_config *config, enum hook_action action,
 	     const struct lease_list *leases, const atomic_bool *cancel, struct error *err);
 

@@ -25,7 +25,7 @@ bool keyset_has(const struct keyset *set, int64_t key);
 int64_t keyset_size(const struct keyset *set);
 /* Adds keys and ranges between commas: "0x100-0x1ff, 600". */
 int keyset_parse(struct keyset *set, const char *text, struct error *err);
-/* As keyset_parse reads it, in decimal and without spaces. */
+/* Writes the form that keyset_parse reads, in decimal and without spaces. */
 void keyset_format(const struct keyset *set, struct buf *out);
 void keyset_free(struct keyset *set);
 

@@ -1,4 +1,7 @@
-/* The plain types: the kinds of key, a lease, and a key that rests. Any thread. */
+/*
+ * The plain types: the kinds of key, a lease, and a resting key. A key is resting from its release
+ * until its next grant, and is in quarantine for the first part of that time. Any thread.
+ */
 #ifndef RIPSTOP_LEASE_LEASE_H
 #define RIPSTOP_LEASE_LEASE_H
 
@@ -13,7 +16,7 @@ enum key_kind { KIND_PKEY, KIND_VNI, KIND_COOKIE };
 
 struct kind_limits {
 	int64_t min, max;
-	const char *rule; /* those limits, for people */
+	const char *rule; /* those limits, as a sentence */
 };
 
 extern const char *const kind_names[]; /* ends with NULL */
@@ -31,7 +34,7 @@ struct lease {
 	char *nodes; /* a folded host list, or NULL */
 	int64_t uid; /* the user who may fetch the secrets, or NO_USER */
 	int64_t granted, expires;
-	int64_t serial; /* grows at every sign of life, whatever the clock does */
+	int64_t serial; /* grows at each renewal or repeated grant, whatever the clock does */
 };
 
 struct lease_list {
@@ -48,7 +51,7 @@ struct resting_key {
 struct lease_state {
 	enum key_kind kind;
 	struct lease_list leases;    /* by owner, as strcmp orders them */
-	struct resting_key *resting; /* the longest-rested first */
+	struct resting_key *resting; /* in the order in which they were freed */
 	size_t resting_count;
 };
 
@@ -58,9 +61,9 @@ struct key_text {
 
 /* -1 if there is no such kind. */
 int kind_find(const char *name);
-/* As its fabric's tools write it: 0x0100, or 1024. */
+/* Formats a key as its fabric's tools do: 0x0100, or 1024. */
 struct key_text key_format(enum key_kind kind, int64_t key);
-/* All of them that way, between commas. */
+/* Formats all keys of the lease that way, between commas. */
 void lease_format_keys(const struct lease *lease, enum key_kind kind, struct buf *out);
 
 /* Owners end up in files, logs and environments, so their alphabet is small. */
@@ -68,7 +71,7 @@ int lease_check_owner(const char *owner, struct error *err);
 /* Checks a host list, and sets `*folded` to its shortest form, or to NULL if it is empty. */
 int lease_fold_nodes(const char *list, char **folded, struct error *err);
 bool lease_expired(const struct lease *lease, int64_t wall);
-/* Whether neither was renewed or granted anew since the other was read. */
+/* Whether two copies of a lease have no renewal or new grant between them. */
 bool lease_unchanged(const struct lease *a, const struct lease *b);
 
 /* These leave it zeroed, and keep errno. */

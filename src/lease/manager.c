@@ -49,7 +49,9 @@ static int rest_keys(struct lease_state *state, const struct keyset *keys, int64
 	return 0;
 }
 
-/* Leaves in `live` the keys that no lease of `state` holds, and has all of them rest from now. */
+/*
+ * Removes from `live` the keys that `state` has leased, and puts the others in quarantine from now.
+ */
 static int rest_unleased(struct lease_state *state, struct keyset *live, int64_t now)
 {
 	const struct kind_limits *limits = &kind_limits[state->kind];
@@ -134,7 +136,7 @@ static int lock_fabric(const struct lease_manager *manager, int *lock, struct er
 	return 0;
 }
 
-/* Reads OpenSM's files, if there are any, and holds the store against them. */
+/* Reads OpenSM's files, if there are any, and checks the store against them. */
 static int read_fabric(struct lease_manager *manager, struct opensm *opensm, struct error *err)
 {
 	const struct error *warning = &opensm->guids.warning;
@@ -150,7 +152,7 @@ static int read_fabric(struct lease_manager *manager, struct opensm *opensm, str
 	return continuity_check(manager, &opensm->partitions, err);
 }
 
-/* The file is read last, to keep short the time in which an administrator's edit could be lost. */
+/* The file is read last, to shorten the time in which an administrator's edit could be lost. */
 static int sync_locked(struct lease_manager *manager, enum sync_depth depth, int lock,
 		       struct error *err)
 {
@@ -190,7 +192,7 @@ static int release_locked(struct lease_manager *manager, const char *owner,
 	struct lease lease;
 	int rc = allocator_release(&manager->allocator, owner, seen, now, &lease, err), fabric = 0;
 
-	/* Also when nothing was held: a release that crashed halfway is being repeated. */
+	/* Sync even if nothing was held: this may repeat a release that crashed halfway. */
 	if (rc >= 0)
 		fabric = sync_locked(manager, SYNC_FILE, lock, err);
 	if (rc == 0)
@@ -204,7 +206,7 @@ static int release_locked(struct lease_manager *manager, const char *owner,
 			    owner);
 }
 
-/* What OpenSM's files have to say comes before the store changes. */
+/* OpenSM's files are checked before the store changes. */
 static int record_grant(struct lease_manager *manager, struct lease_request request, int64_t now,
 			struct lease *lease, struct error *err)
 {

@@ -94,7 +94,7 @@ static int read_word(const char *path, char word[32], struct error *err)
 	return rc;
 }
 
-/* A pid file can outlive its process, and SIGHUP would end the stranger who has its number now. */
+/* A pid file can outlive its process, and SIGHUP would end whichever process has that pid now. */
 static int find_opensm(const char *pid_file, int64_t *pid, struct error *err)
 {
 	char word[32], path[64];
@@ -162,7 +162,7 @@ static int replace(struct opensm *opensm, const struct buf *text, struct error *
 	return 0;
 }
 
-/* The lock file is one byte long while a signal is owed, so that a crash cannot lose one. */
+/* The lock file is one byte long while a reload is pending, so that a crash cannot lose it. */
 static int set_reload_pending(int lock, bool pending, struct error *err)
 {
 	return ftruncate(lock, pending) < 0 ? error_errno(err, "cannot write the fabric's lock")

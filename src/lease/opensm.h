@@ -10,7 +10,7 @@
 #include "lease/config.h"
 #include "lease/partitions.h"
 
-/* Hears of what is amiss and stops nothing. */
+/* Logs a warning. The operation goes on. */
 typedef void lease_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 
 struct opensm {
@@ -19,7 +19,7 @@ struct opensm {
 	lease_warn *warn;
 
 	/* Filled in by opensm_read. */
-	char path[PATH_MAX]; /* of the partitions file, past any links */
+	char path[PATH_MAX]; /* of the partitions file, with links resolved */
 	struct buf text;
 	struct partitions partitions;
 	struct guid_map guids;

@@ -43,7 +43,7 @@ static struct setting take_setting(char **list)
 	return (struct setting){trim(name), value ? trim(value) : NULL};
 }
 
-/* What cannot be seen in an editor is named. */
+/* Names the characters that are invisible in an editor. */
 static int refuse(const char *expected, const char *seen, struct error *err)
 {
 	char shown[48];

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "lease/note.h"
 
-/* Waiting for a key is cheap. After a fault, a hook or OpenSM is spared such haste. */
+/* Polling an empty pool is cheap. After a failure, the hook or OpenSM gets a longer pause. */
 #define POLL_EMPTY SECOND
 #define POLL_FAULT (5 * SECOND)
 
@@ -41,7 +41,7 @@ static int attempt(const struct lease_config *config, const struct slurm_job *jo
 	return rc;
 }
 
-/* Slurm shows a controller's prolog's output to nobody, so the job itself carries the reason. */
+/* Slurm discards the output of PrologSlurmctld, so the reason goes into the job's note. */
 static void explain_in_note(const struct slurm_job *job, const char *what, int64_t wait,
 			    const struct error *why, lease_warn *warn)
 {
@@ -59,8 +59,7 @@ int prolog_run(const struct lease_config *config, const struct slurm_job *job, l
 	int64_t wait = config->slurm.wait, deadline = clock_mono() + wait, left;
 	int rc, explained = 0;
 
-	/* The components of a heterogeneous job talk to each other, so the leader leases for all.
-	 */
+	/* The components of a heterogeneous job communicate, so they share the leader's lease. */
 	if (job->leader)
 		return 0;
 	while ((rc = attempt(config, job, warn, err)) && (left = deadline - clock_mono()) > 0) {

@@ -6,9 +6,9 @@
 #include "slurm/hook.h"
 
 /*
- * Acquires the job's keys, and leaves them in its note for the tasks. An empty pool or a fault is
- * waited out, up to the configured limit, with the reason in the note. Results are as in
- * allocator.h.
+ * Acquires the job's keys, and writes them into its note for the tasks. If the pool is empty or
+ * something fails, it retries up to the configured limit, with the reason in the note. Results are
+ * as in allocator.h.
  */
 int prolog_run(const struct lease_config *config, const struct slurm_job *job, lease_warn *warn,
 	       struct error *err);

@@ -9,7 +9,7 @@
 
 #define LEASES "lease/"
 #define RESTS "rest/"
-/* '0' follows '/'. */
+/* The ends of the two ranges of names: '0' follows '/' in ASCII. */
 #define LEASES_END "lease0"
 #define RESTS_END "rest0"
 
@@ -29,7 +29,7 @@ static int malformed(const struct reading *reading, const char *name, struct err
 	return store_damaged(reading->store, err, "the record '%.140s' is malformed", name);
 }
 
-/* Reads a number, and returns the character after it, past which it steps; 0 if there is none. */
+/* Reads a number and the character after it. Returns that character, or 0 if either is missing. */
 static char take_number(const char **at, int64_t *value)
 {
 	char *end;

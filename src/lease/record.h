@@ -1,12 +1,12 @@
 /*
- * How the pool lies in a store. Call these inside a transaction, on its thread.
+ * The layout of the pool in a store. Call these inside a transaction, on its thread.
  *
  *   head              KIND ready|importing USED
  *   lease/OWNER       GRANTED EXPIRES SERIAL UID KEY:SECRET,... NODES
- *   rest/FREED/KEY    nothing; the numbers are padded, so that the longest-rested comes first
+ *   rest/FREED/KEY    nothing; the numbers are padded, so that the oldest sorts first
  *
- * USED is every key that is in a lease or rests, each in exactly one place. A key outside it is
- * free and has rested longest of all, so neither a large pool nor a changed one costs anything.
+ * USED is every key that is leased or resting, and each has exactly one record. Any other key is
+ * free and goes out first. It needs no record, so a large pool or a changed one costs nothing.
  */
 #ifndef RIPSTOP_LEASE_RECORD_H
 #define RIPSTOP_LEASE_RECORD_H

@@ -23,7 +23,7 @@ static void record_result(struct lease_renewer *renewer, enum duty duty, int rc,
 	renewer->status.failures[duty] += rc < 0;
 }
 
-/* Without a scheduler nothing says that an owner lives but its own renewals. */
+/* Without a scheduler, owners must renew their own leases. */
 static int renew(struct lease_renewer *renewer, struct instant now, struct error *err)
 {
 	struct lease_manager *manager = renewer->manager;
@@ -125,7 +125,7 @@ int64_t lease_renewer_round(struct lease_renewer *renewer, struct instant now)
 	}
 	rc = sweep(renewer, now, &err);
 	record_result(renewer, DUTY_SWEEP, rc, &err);
-	/* A revocation may have missed the hook, which the next renewal puts right. */
+	/* The hook may have missed a revocation, so renew soon, which tells it of all live keys. */
 	if (rc < 0)
 		renewer->next_renewal = MIN(renewer->next_renewal, retry);
 	return MIN(renewer->next_renewal, now.mono + config->check_every);

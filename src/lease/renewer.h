@@ -1,6 +1,7 @@
 /*
- * The rounds of `serve`: renew what lives, take back what does not, and keep the fabric in step.
- * The clock and the scheduler are arguments. Any thread, one at a time for each renewer.
+ * The rounds of `serve`: renew the leases of live jobs, take back those of ended jobs, and keep the
+ * fabric in step. The clock and the scheduler are arguments. Any thread, one at a time for each
+ * renewer.
  */
 #ifndef RIPSTOP_LEASE_RENEWER_H
 #define RIPSTOP_LEASE_RENEWER_H
@@ -14,7 +15,7 @@ extern const char *const duty_names[DUTY_COUNT];
 
 /* A plain value, to be copied to whoever reports it. */
 struct lease_renewer_status {
-	bool known; /* whether the last round could read the store, and so these two: */
+	bool known; /* the last round could read the store, so the next two are valid */
 	int64_t leases;
 	struct pool_usage usage;
 
@@ -29,7 +30,7 @@ struct lease_renewer {
 	struct lease_manager *manager;
 	/* NULL without a scheduler. */
 	int (*list_jobs)(const atomic_bool *cancel, struct job_table *jobs, struct error *err);
-	lease_warn *log; /* hears of each lease that is taken back */
+	lease_warn *log; /* called for each lease that is taken back */
 
 	struct lease_renewer_status status;
 	struct sweep sweep;

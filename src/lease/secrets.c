@@ -10,7 +10,7 @@
 
 #define MUNGE_TIMEOUT (10 * SECOND)
 
-/* The input goes by a descriptor, since any user can read a command line. */
+/* The input goes to standard input, since any user can read a command line. */
 static int run_munge(const char *const *argv, const char *input, const atomic_bool *cancel,
 		     struct buf *out, struct error *err)
 {
@@ -21,7 +21,7 @@ static int run_munge(const char *const *argv, const char *input, const atomic_bo
 	if (status == 0)
 		buf_puts(out, buf_text(&spawn.output));
 	buf_free(&spawn.output);
-	/* Not its output, which holds the payload even of a credential that has expired. */
+	/* Never quote its output, which holds the payload even if the credential has expired. */
 	if (status > 0)
 		return error_set(err, "%s exited with status %d: %s", argv[0], status,
 				 *spawn.errors ? spawn.errors : "munge(3) lists the codes");

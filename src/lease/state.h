@@ -28,8 +28,8 @@ int state_import(const char *text, size_t len, struct lease_state *state, struct
 int state_keys(const struct lease_state *state, struct keyset *keys, struct error *err);
 
 struct pool_usage {
-	int64_t free, resting; /* keys of the pool that could go out now, and that cannot yet */
-	int64_t leased;	       /* also those that have left the pool since */
+	int64_t free, resting; /* keys of the pool that are available, and in quarantine */
+	int64_t leased;	       /* including keys that have since left the pool */
 	int64_t expired;       /* leases */
 };
 

@@ -153,7 +153,7 @@ int state_import(const char *text, size_t len, struct lease_state *state, struct
 	int rc;
 
 	*state = (struct lease_state){0};
-	/* Without jansson's own words, which quote the text and so perhaps a secret. */
+	/* Leaves out jansson's message, which quotes the text and so perhaps a secret. */
 	if (!root)
 		return error_set(err, "not valid JSON at line %d, column %d", problem.line,
 				 problem.column);

@@ -93,8 +93,8 @@ int store_set_aside(const struct store_config *config, struct buf *aside, struct
 }
 
 /*
- * A random while, so that writers who collided do not collide again. A conflict has wasted work and
- * tends to waste another's, so that wait grows with what the attempt took.
+ * Waits a random time, so that writers who collided do not collide again. After a conflict the wait
+ * grows with the duration of the attempt, since a retry can waste another writer's work too.
  */
 static void back_off(enum store_failure failure, unsigned tries, int64_t took)
 {

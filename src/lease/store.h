@@ -14,7 +14,7 @@
 /* What one transaction should write at most, to stay within etcd's default limits. */
 #define STORE_MAX_WRITES 2000
 #define STORE_MAX_BYTES ((size_t)512 << 10)
-/* After a SQLite store's path. That file is made after the store itself, and never removed. */
+/* Appended to a SQLite store's path. That file is created after the store, and never removed. */
 #define STORE_LOCK_SUFFIX ".lock"
 
 struct store_config {
@@ -22,7 +22,7 @@ struct store_config {
 	const char **etcd; /* members' URLs, ending with NULL */
 	const char *prefix, *ca, *cert, *key;
 	const char *user, *password_file;
-	int64_t timeout; /* for which a store may be out of reach */
+	int64_t timeout; /* how long a store may be unreachable */
 };
 
 struct store;
@@ -36,15 +36,17 @@ bool store_is_missing(const struct store_config *config);
 struct store *store_open(const struct store_config *config, const atomic_bool *cancel,
 			 struct error *err);
 void store_close(struct store *store);
-/* Leaves an empty store, even in place of a damaged one. `aside` is told where the old one is. */
+/*
+ * Replaces the store, even a damaged one, with an empty one. `aside` gets the old one's location.
+ */
 int store_set_aside(const struct store_config *config, struct buf *aside, struct error *err);
 
 enum store_mode { STORE_READ, STORE_WRITE };
 
 /*
- * Runs `work`, again if it met another writer or a passing fault, and returns its last result. If
- * that is 0, its writes are on disk; if it is positive, they were dropped. After -1 they happened
- * all or not at all. Work must not read a record that it has written, or write one twice.
+ * Runs `work`, retries it after a conflict or a transient failure, and returns its last result. If
+ * that is 0, its writes are on disk; if it is positive, they were dropped. After -1, either all or
+ * none of them happened. `work` must not read a record that it has written, or write one twice.
  */
 typedef int store_work(struct store *store, void *arg, struct error *err);
 int store_transact(struct store *store, enum store_mode mode, store_work *work, void *arg,
@@ -60,7 +62,7 @@ int store_get(struct store *store, const char *name, store_visit *visit, void *a
 	      struct error *err);
 int store_put(struct store *store, const char *name, const char *value, struct error *err);
 int store_delete(struct store *store, const char *name, struct error *err);
-/* Whether this transaction should write no more. SQLite's never fills. */
+/* Whether this transaction has reached its size limit. Never true for SQLite. */
 bool store_batch_full(const struct store *store);
 
 /* Sets a message that names the store, the damage and the way out; returns -1. */

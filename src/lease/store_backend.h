@@ -10,7 +10,7 @@ enum store_failure {
 	FAILURE_FINAL,
 	FAILURE_BUSY,	     /* another writer has the lock */
 	FAILURE_CONFLICT,    /* another writer committed first */
-	FAILURE_UNREACHABLE, /* for now, as in an election */
+	FAILURE_UNREACHABLE, /* temporarily, as in an election */
 };
 
 struct store {
@@ -18,7 +18,7 @@ struct store {
 	const struct store_config *config;
 	const atomic_bool *cancel;
 	void *state;		    /* the back end's */
-	enum store_failure failure; /* which a back end sets as it fails */
+	enum store_failure failure; /* set by a back end when it fails */
 	size_t writes, bytes;	    /* of this transaction */
 	struct buf scratch;
 };
@@ -40,9 +40,9 @@ struct store_backend {
 
 extern const struct store_backend sqlite_backend, etcd_backend;
 
-/* Calls `attempt` until it succeeds, fails for good, or has had its time. */
+/* Calls `attempt` until it succeeds, fails permanently, or runs out of time. */
 int store_retry(struct store *store, store_work *attempt, void *arg, struct error *err);
-/* -1, with a message, unless this program knows that version of the layout. */
+/* Fails unless this program knows that version of the layout. */
 int store_check_version(const struct store *store, int64_t version, struct error *err);
 
 #endif

@@ -259,7 +259,7 @@ static void etcd_close(struct store *store)
 	free(etcd);
 }
 
-/* A revision has never been a generation before. The old head joins its generation's records. */
+/* The current revision makes a unique generation. The old head is kept with the old records. */
 static int start_generation(struct store *store, void *aside, struct error *err)
 {
 	struct etcd *etcd = store->state;

@@ -1,6 +1,7 @@
 /*
- * One table in a write-ahead-logged file. Every user holds PATH.lock shared, so that the file is
- * never set aside under one who would go on writing to it.
+ * The store as one table in a SQLite file with a write-ahead log. Every process that uses it holds
+ * a shared lock on PATH.lock, so that the file is never set aside while one could still write to
+ * it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -73,7 +74,7 @@ static int fail(struct store *store, sqlite3 *db, struct error *err)
 			 sqlite3_errmsg(db));
 }
 
-/* The file appears whole or not at all, so that an empty one can only be damage. */
+/* The file appears atomically, so an empty one can only mean damage. */
 static int create(struct store *store, struct error *err)
 {
 	const char *path = store->config->path;
@@ -172,7 +173,7 @@ static int database_open(struct store *store, struct error *err)
 	if (!(store->state = database = calloc(1, sizeof *database)))
 		return error_no_memory(err);
 	database->lock = -1;
-	/* The store comes first, so that a lock file without one can only mean that it was lost. */
+	/* The store is created first, so a lock file without one means that the store was lost. */
 	if (access(lock.text, F_OK) < 0 && ensure_file(store, err) < 0)
 		return -1;
 	database->lock = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -198,7 +199,9 @@ static void database_close(struct store *store)
 	free(database);
 }
 
-/* The file goes before its log: a crash between them leaves damage that shows, not a stale file. */
+/*
+ * The file moves before its log, so a crash in between is detected as damage, not read as old data.
+ */
 static int move_files(const char *path, struct buf *aside, struct error *err)
 {
 	static const char *const suffixes[] = {"", "-wal", "-shm"};
@@ -269,7 +272,7 @@ static int database_begin(struct store *store, enum store_mode mode, struct erro
 	sqlite3 *db = ((struct database *)store->state)->db;
 	int moved = 0;
 
-	/* With a write-ahead log, SQLite would go on with the file that nobody else can see. */
+	/* With a write-ahead log, SQLite would keep using a file that has been deleted. */
 	sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
 	if (moved)
 		return error_set(

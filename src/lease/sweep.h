@@ -6,7 +6,7 @@
 #include "lease/lease.h"
 #include "slurm/job_table.h"
 
-/* What one look remembers for the next: since when it has seen each lease expired and unchanged. */
+/* Kept between sweeps: since when each lease has been seen expired and unchanged. */
 struct sweep {
 	struct expiry *expiries;
 	size_t count;
@@ -14,7 +14,7 @@ struct sweep {
 
 struct sweep_input {
 	const struct lease_list *leases; /* read before the scheduler was asked */
-	bool scheduled;			 /* a scheduler answers for the owners that are jobs */
+	bool scheduled;			 /* a scheduler decides for the owners that are jobs */
 	const struct job_table *jobs;	 /* its answer; NULL if it could not be asked */
 	int64_t lease;
 	struct instant now;
@@ -23,8 +23,7 @@ struct sweep_input {
 enum reclaim {
 	RECLAIM_NONE,
 	RECLAIM_JOB_GONE,
-	RECLAIM_ABANDONED, /* expired, and then a further whole lease passed on the monotonic clock
-			    */
+	RECLAIM_ABANDONED, /* expired for a further whole lease, on the monotonic clock */
 	RECLAIM_COUNT
 };
 

@@ -39,7 +39,7 @@ static int parse_node(struct slurm_config *config, const struct yaml *map, struc
 	}
 	if (yaml_string(node, &name, err) < 0)
 		return -1;
-	/* An odd host name must not stop an agent that has nothing to do with Slurm. */
+	/* An unusual host name is no error for an agent that does not use Slurm. */
 	if (slurm_config_set_node(config, name, err) == 0 || !map)
 		return 0;
 	return yaml_blame(node ? node : map, err);

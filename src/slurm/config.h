@@ -11,7 +11,7 @@
 
 #define PORT_WAIT_MAX (10 * MINUTE)
 
-/* The agent drains only if told to. The gate, which Slurm runs only if told to, unless told not. */
+/* With DRAIN_UNSET the agent does not drain, but the gate does: installing it is the opt-in. */
 enum slurm_drain { DRAIN_UNSET, DRAIN_OFF, DRAIN_ON };
 
 struct slurm_config {
@@ -28,7 +28,7 @@ struct slurm_config {
 
 /* `node` may be NULL, which gives the defaults. */
 int slurm_config_parse(struct slurm_config *config, const struct yaml *node, struct error *err);
-/* Refuses what Slurm would take for several nodes. */
+/* Refuses a name that Slurm would read as several nodes. */
 int slurm_config_set_node(struct slurm_config *config, const char *name, struct error *err);
 
 #endif

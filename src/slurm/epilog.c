@@ -34,7 +34,7 @@ bool slurm_log_path(const char *config, const char *node, char *path, size_t siz
 	return fits && *path == '/';
 }
 
-/* LogTimeFormat is ISO 8601 in local time by default, or RFC 5424 with an offset. Else 0. */
+/* LogTimeFormat is ISO 8601 in local time by default, or RFC 5424. Returns 0 for any other. */
 static int64_t parse_stamp(const char *stamp)
 {
 	struct tm local = {.tm_isdst = -1};
@@ -71,7 +71,7 @@ bool slurm_line_is_failed_epilog(const char *line, int64_t since)
 
 bool slurm_log_has_failed_epilog(const char *path, int64_t since)
 {
-	/* In a container the log may be a pipe, which must neither block us nor lose its lines. */
+	/* In a container the log may be a pipe. Reading that would block, or steal its lines. */
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	struct stat info;
 	FILE *log =

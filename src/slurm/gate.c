@@ -10,7 +10,7 @@
 
 /* Slurm ends a health check after 60 s. */
 #define CHECK_TIME_LIMIT (40 * SECOND)
-/* Slurm times drains to the second, so within that a rival can still get ahead by name. */
+/* Slurm records drains to the second, so another node can still tie with ours for this long. */
 #define TIE_TIME 1200
 #define PORT_POLL 500
 #define NO_SPEC "it has no spec, without which Ripstop drains nothing"
@@ -80,18 +80,20 @@ static int run_passes(struct gate *gate, struct enforce_pass *pass, struct error
 	bool unfit = enforce_facts_bad(&gate->facts);
 	int result;
 
-	/* The usual case, at the start of every job, costs the controller nothing. */
+	/* The usual case, at the start of every job, sends the controller no request. */
 	if (!unfit && (pass->facts.take_only ||
 		       (gate->facts.verdict == VERDICT_UNKNOWN && !gate->facts.maintenance_drains)))
 		return 0;
 	result = enforce_pass_run(pass, err);
-	/* What we remember of a drain is no ground for failing a job, unless Slurm has just shown
-	 * it. */
+	/* Fail a job only if Slurm has just confirmed the drain, never from memory alone. */
 	gate->drained =
 		unfit && !gate->policy.dry_run && pass->memory.out && (result == 0 || pass->acted);
 	if (result == 0 && pass->wants_check)
 		return check_and_retry(pass, err);
-	/* To fail and then step back would leave Slurm a "Prolog error" that nobody undoes. */
+	/*
+	 * Settle any tie first. If the prolog failed and the breaker then returned the node, Slurm
+	 * would keep it drained for a "Prolog error" that nobody clears.
+	 */
 	if (result == 0 && gate->drained && pass->memory.unsettled) {
 		poll(NULL, 0, TIE_TIME);
 		result = enforce_pass_run(pass, err);
@@ -100,7 +102,7 @@ static int run_passes(struct gate *gate, struct enforce_pass *pass, struct error
 	return result;
 }
 
-/* An agent that drains finds out all else for itself. */
+/* An agent that drains records the other events itself. */
 static void keep_only_actions(json_t *events, bool dry_run)
 {
 	for (size_t i = json_array_size(events); i-- > 0;) {
@@ -202,7 +204,10 @@ int gate_run(struct gate *gate, struct error *err)
 		TEXT_SET(gate->why_not_drained, "slurm.drain is false");
 		return 0;
 	}
-	/* Only an agent knows of a maintenance. An unknown verdict must still end the hold-down. */
+	/*
+	 * Without a spec only a maintenance drains, and only an agent knows of one. An unknown
+	 * verdict goes on, since it must restart the hold-down.
+	 */
 	if (!facts->has_spec && facts->oneshot && facts->verdict != VERDICT_UNKNOWN) {
 		TEXT_SET(gate->why_not_drained, NO_SPEC);
 		return 0;

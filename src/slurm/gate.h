@@ -1,6 +1,6 @@
 /*
- * What `ripstop gate` does with a verdict, as Slurm's Prolog or HealthCheckProgram. It blocks. Any
- * thread.
+ * Applies a verdict to Slurm for `ripstop gate`, which runs as the Prolog or HealthCheckProgram. It
+ * blocks. Any thread.
  */
 #ifndef RIPSTOP_SLURM_GATE_H
 #define RIPSTOP_SLURM_GATE_H
@@ -21,16 +21,16 @@ struct gate {
 	int (*refresh_facts)(struct gate *gate, struct error *err);
 	const void *arg; /* for refresh_facts */
 
-	/* Results, which hold after a failure too. */
+	/* Results, which are valid after a failure too. */
 	bool drained; /* the node is unfit, and drained under our reason */
-	char why_not_drained[REASON_SIZE + 128]; /* if it is unfit and yet not shut, the reason */
+	char why_not_drained[REASON_SIZE + 128]; /* for a node that is unfit */
 	json_t *events;				 /* a list, or NULL; the caller frees it */
 };
 
 /* The body of the agent's GET /v1/gate. */
 json_t *gate_briefing(const struct enforce_facts *facts, const struct slurm_config *slurm,
 		      const struct enforce_policy *policy);
-/* Takes the facts from it, and those settings that name no file and no program. */
+/* Reads that body: the facts, and those settings that name no file and no program. */
 int gate_take_briefing(struct gate *gate, const json_t *briefing, struct error *err);
 
 int gate_run(struct gate *gate, struct error *err);

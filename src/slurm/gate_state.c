@@ -16,7 +16,7 @@ static int read_state(struct gate_state *state, struct enforce_memory *memory, s
 	if (result < 0) {
 		result = errno == ENOENT ? 0 : -1;
 	} else {
-		/* A damaged file is as good as none. A newer one is not ours to replace. */
+		/* A damaged file counts as none. One of a newer version must not be replaced. */
 		state->as_read = json_parse(buf_text(&text), text.len, NULL);
 		if (state->as_read && enforce_memory_from_json(memory, state->as_read, err) < 0)
 			result = error_prefix(err, "%s", state->path);
@@ -31,7 +31,7 @@ static int read_state(struct gate_state *state, struct enforce_memory *memory, s
 int gate_state_open(struct gate_state *state, const char *dir, const char *node, bool dry_run,
 		    struct enforce_memory *memory, struct error *err)
 {
-	/* A dry run by hand must not wipe out what the real gate remembers. */
+	/* A manual dry run must not overwrite the real gate's state. */
 	const char *mode = dry_run ? ".dry-run" : "";
 	char lock[PATH_MAX];
 
@@ -70,7 +70,7 @@ int gate_state_save(const struct gate_state *state, const struct enforce_memory 
 	return result;
 }
 
-/* Both clocks must agree: one starts afresh at a reboot, and the other may step. */
+/* Both clocks must agree: the monotonic one restarts at a reboot, and the wall clock may step. */
 bool gate_state_hold_down_done(struct gate_state *state, bool good, int64_t hold_down)
 {
 	struct instant now = clock_now(), *since = &state->good_since;

@@ -16,7 +16,7 @@ static int read_number(const char *name, int64_t *value, struct error *err)
 	return 0;
 }
 
-/* To scontrol, the first id of an array or of a heterogeneous job stands for all of its parts. */
+/* To scontrol, the first id of an array or a heterogeneous job means all of its parts. */
 static void name_part(struct slurm_job *job, const char *whole, char separator, const char *part)
 {
 	int64_t id = -1, index = -1;

@@ -9,7 +9,7 @@
 
 #define ANY_RUN INT64_MAX
 
-/* Any other state, also one that a later Slurm adds, keeps its keys. */
+/* In any other state, including one that a later Slurm adds, a job counts as live. */
 static const char *const ended_states[] = {"BOOT_FAIL",	    "CANCELLED", "COMPLETED",
 					   "DEADLINE",	    "FAILED",	 "NODE_FAIL",
 					   "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
@@ -22,7 +22,7 @@ struct job_run_name job_run_name(struct job_run run)
 	return name;
 }
 
-/* Steps past the digits of a number that Slurm could hold. */
+/* Reads a number and advances past it. False unless it has 1 to 10 digits. */
 static bool take_number(const char **at, int64_t *value)
 {
 	size_t digits = strspn(*at, DIGITS);

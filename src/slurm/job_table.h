@@ -1,4 +1,4 @@
-/* Slurm's jobs as owners of leases, and which of them live. Pure; any thread. */
+/* The names of job runs, and a table of the jobs that have not ended. Pure; any thread. */
 #ifndef RIPSTOP_SLURM_JOB_TABLE_H
 #define RIPSTOP_SLURM_JOB_TABLE_H
 
@@ -14,9 +14,9 @@ struct job_run_name {
 	char text[48];
 };
 
-/* 1234.r0 */
+/* Such as "1234.r0". */
 struct job_run_name job_run_name(struct job_run run);
-/* Whether that is the name of a run, or a bare job id, which stands for all of its runs. */
+/* Whether it is the name of a run, or a bare job id, which means all runs of that job. */
 bool is_job_run_name(const char *name);
 
 struct live_job {
@@ -29,8 +29,9 @@ struct job_table {
 	size_t count;
 };
 
-/* Reads lines of "ID RESTARTS STATE". One that it does not understand fails the whole table. */
+/* Parses lines of "ID RESTARTS STATE". A single bad line fails the whole table. */
 int job_table_parse(const char *text, struct job_table *table, struct error *err);
+/* Whether the run of that name may still have tasks. */
 bool job_table_has_run(const struct job_table *table, const char *name);
 void job_table_free(struct job_table *table);
 

@@ -11,8 +11,8 @@
 #include "slurm/parse.h"
 
 /*
- * Where Slurm keeps the reason of a node that has returned, a drain of its own does not replace it.
- * Under ours, that drain would pass for ours.
+ * Some releases keep a resumed node's reason, and do not replace it when they drain the node
+ * themselves. If our reason stayed, that drain would look like ours.
  */
 #define REASON_RETURNED "not recorded; Ripstop's own drain has ended"
 #define SET_REASON_RETURNED ("Reason=" REASON_RETURNED)
@@ -23,7 +23,7 @@ struct slurm_node {
 	const struct slurm_config *config;
 	struct node_state last; /* as last read */
 	int64_t next_refresh;	/* monotonic; see runs_jobs */
-	bool known_empty;	/* it was found without any job, and has been out and idle since */
+	bool known_empty;	/* it had no job, and has been out and idle since */
 };
 
 static const struct slurm_config *config_of(const struct scheduler *scheduler)
@@ -64,7 +64,7 @@ static int show_node(struct scheduler *scheduler, struct node_state *node_state,
 	return result;
 }
 
-/* A node that is DOWN always has a reason, and one that runs jobs seldom has. */
+/* MIXED can hide DOWN. A foreign reason suggests that, since a working node seldom has one. */
 static bool may_hide_down(const struct node_state *node_state)
 {
 	return node_state->maybe_stale && node_state->holder == HELD_BY_NONE &&
@@ -103,7 +103,7 @@ static int count_in(struct scheduler *scheduler, const char *scope, struct censu
 	return result;
 }
 
-/* Nodes outside slurm.partitions count the whole cluster, or no limit would hold for them. */
+/* A node outside slurm.partitions counts the whole cluster, or no limit would apply to it. */
 static int count_nodes(struct scheduler *scheduler, const struct breaker_limits *limits,
 		       struct census *census, struct error *err)
 {
@@ -121,7 +121,7 @@ static int count_nodes(struct scheduler *scheduler, const struct breaker_limits 
 	return listed < 0 ? -1 : 0;
 }
 
-/* A count brings the state up to date, and is rationed as it is for the breaker. */
+/* A request for all nodes refreshes a stale MIXED. It is rate-limited like the breaker's counts. */
 static int runs_jobs(struct scheduler *scheduler, struct error *err)
 {
 	struct slurm_node *node = (struct slurm_node *)scheduler;
@@ -178,7 +178,7 @@ static int drain(struct scheduler *scheduler, const char *name, const struct mar
 	char reason[REASON_SIZE + 64];
 
 	TEXT_FORMAT(reason, "Reason=%s", mark->reason);
-	/* A younger drain has yet to settle, and will find its new place when it counts again. */
+	/* A newer drain is still unsettled, and finds its new place at its next count. */
 	if (mark->counted && mark->since > 0 && mark->since < clock_wall() - SETTLE_TIME / 2)
 		TEXT_APPEND(reason, SLURM_REASON_SINCE "%s)", clock_format(mark->since).text);
 	return run(scheduler, TEXTS("scontrol", "update", name, "State=DRAIN", reason), NULL, err);
@@ -187,21 +187,21 @@ static int drain(struct scheduler *scheduler, const char *name, const struct mar
 static int undrain(struct scheduler *scheduler, const char *name, const struct node_state *now,
 		   struct error *err)
 {
-	/* On a node that stays DOWN, the reason may hold Slurm's word on why. */
+	/* If the node stays DOWN, its reason may include Slurm's explanation, so keep it. */
 	const char *reason = now->down ? NULL : SET_REASON_RETURNED;
 	struct node_state after = {0};
 
-	/* RESUME would also end a DOWN state, or call off a reboot, that is not of our making. */
+	/* Not RESUME, which would also end a DOWN state or cancel a reboot that is not ours. */
 	if (run(scheduler, TEXTS("scontrol", "update", name, "State=UNDRAIN", reason), NULL, err) ==
 	    0)
 		return 0;
-	/* For a node whose slurmd has yet to register, Slurm does it and reports an error. */
+	/* If slurmd has not registered yet, Slurm undrains the node but reports an error. */
 	return read_node(scheduler, &after, &(struct error){{0}}) == 0 && after.holder != HELD_BY_US
 		       ? 0
 		       : -1;
 }
 
-/* Slurm has no conditional update, so the nearest thing is to look at the last moment. */
+/* Slurm has no conditional update, so the state is checked just before the write. */
 static int check_write(const char *node, const struct node_state *now, const struct mark *mark,
 		       struct error *err)
 {

@@ -1,4 +1,4 @@
-/* Reads what Slurm's commands print. Each function cuts its text up in place. Any thread. */
+/* Parses what Slurm's commands print. A text that is not const is modified in place. Any thread. */
 #ifndef RIPSTOP_SLURM_PARSE_H
 #define RIPSTOP_SLURM_PARSE_H
 
@@ -7,7 +7,7 @@
 
 #define SLURM_MAX_NODES 1000000
 
-/* Free text comes last in each, where a '|' in it can do no harm. */
+/* Free text comes last in each format, so that a '|' in it cannot shift the other fields. */
 #define SLURM_NODE_FORMAT "--Format=TimeStamp:|,StateComplete:|,NodeList:|,Reason:"
 #define SLURM_JOB_FORMAT                                                                     \
 	"--Format=JobID:|,JobArrayID:|,UserID:|,RestartCnt:|,StartTime:|,State:|,Requeue:|," \
@@ -21,18 +21,18 @@
 
 /* Seconds since the epoch as milliseconds; 0 for "Unknown" and the like. */
 int64_t slurm_parse_time(const char *text);
-/* Whether the line has `count` fields between bars. The last one takes the rest. */
+/* Splits the line at '|'. The last field takes the rest. False if there are too few. */
 bool slurm_split(char *line, char **fields, size_t count);
 
 /* Copies a value from `scontrol show config`, and leaves the text whole. False if there is none. */
 bool slurm_parse_setting(const char *config, const char *name, char *value, size_t size);
-/* Of sinfo, for one node. Returns 1, or 0 if it is not listed. `text` may be NULL. */
+/* Parses sinfo's output for one node. Returns 1, or 0 if it is not listed. `text` may be NULL. */
 int slurm_parse_node(char *text, struct node_state *node_state);
-/* Of `scontrol show node NAME`. */
+/* Parses the output of `scontrol show node NAME`. */
 int slurm_parse_shown_node(char *text, struct node_state *node_state, struct error *err);
-/* Of sinfo, for many nodes. Returns 1, or 0 if `node` is not among them. */
+/* Parses sinfo's output for many nodes. Returns 1, or 0 if `node` is not among them. */
 int slurm_parse_census(char *text, const char *node, struct census *census, struct error *err);
-/* Of squeue: the job with this id, as seen from `node`. Returns 1, or 0 if it is not listed. */
+/* Parses squeue's output for this job, as seen from `node`. Returns 1, or 0 if it is not listed. */
 int slurm_parse_job(char *text, const char *id, const char *node, struct job *job,
 		    struct error *err);
 

@@ -1,14 +1,14 @@
 /*
- * Whose a drain is follows from the node's state and its reason together, since Slurm changes the
- * two apart (src/slurmctld/node_mgr.c):
+ * Who owns a drain follows from the node's state and its reason together, since Slurm changes them
+ * independently (src/slurmctld/node_mgr.c):
  *
  * - From 23.11 to 25.11 a resumed node keeps its reason until its next job.
- * - A node that goes DOWN, or is rebooted, keeps its reason, and may gain " : " and Slurm's own.
- * - Where 22.05 would add the same words twice, it replaces the whole reason with them.
- * - Each new reason, or addition to it, sets the reason's time anew.
- * - MIXED is made up by the client, from a count of CPUs that only a request for all nodes brings
- * up to date. So of one node it may be stale, and then it hides the base state, be that IDLE or
- * DOWN.
+ * - A node that goes DOWN, or is rebooted, keeps its reason, and Slurm may append " : " and its
+ *   own.
+ * - If 22.05 would append the same text twice, it replaces the whole reason with that text.
+ * - Each new reason, or addition to it, resets the reason's time.
+ * - The client derives MIXED from a count of CPUs that only a request for all nodes refreshes. So
+ *   for a single node it may be stale, and then it hides the base state, IDLE or DOWN.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +22,7 @@
 #define REASON_LINE "\n   Reason="
 #define ADDITION " : "
 
-/* Cuts the time off a reason that bears one. */
+/* Moves the time of a SLURM_REASON_SINCE suffix from the reason into `since`. */
 static void take_since(struct mark *mark)
 {
 	char *start = strstr(mark->reason, SLURM_REASON_SINCE), time[32];
@@ -37,7 +37,7 @@ static void take_since(struct mark *mark)
 	*start = '\0';
 }
 
-/* Whether the additions only tell that the node was away. Any other is a reason to stay out. */
+/* Whether Slurm's additions only say that the node was away. Any other is a reason to stay out. */
 static bool only_report_absence(const char *additions)
 {
 	static const char *const known[] = {ADDITION "Not responding", ADDITION "reboot issued"};
@@ -54,8 +54,9 @@ static bool only_report_absence(const char *additions)
 }
 
 /*
- * Returns whether the reason is ours, and if so leaves it as we wrote it. Others may have taken the
- * place of a node that was away, so it is not counted until its agent has been through the breaker.
+ * Returns whether the reason is ours, and if so restores it to what we wrote. Another node may have
+ * taken the place of one that was away, so that one is not counted until it passes the breaker
+ * again.
  */
 static bool take_own_reason(struct mark *mark)
 {
@@ -111,7 +112,7 @@ static struct node_state node_state_of(char *state, const char *time, char *reas
 
 enum { TIME, STATE, NODES, REASON, FIELDS };
 
-/* Any other line continues somebody's reason. */
+/* False for a line that only continues a reason of several lines. */
 static bool split_row(char *line, char **fields)
 {
 	return slurm_split(line, fields, FIELDS) && *fields[STATE] && *fields[NODES] &&

@@ -10,8 +10,8 @@
 #include "slurm/config.h"
 
 /*
- * 1 if Slurm skips the plugin, with a warning in `why`; 0 if it loads it or is not told to; -1 if
- * Slurm cannot be asked. `config` may be NULL.
+ * Returns 1 if Slurm skips the plugin, with a warning in `why`; 0 if it loads the plugin or is not
+ * configured to; -1 if Slurm cannot be asked. `config` may be NULL.
  */
 int slurm_skips_plugin(const struct slurm_config *config, const atomic_bool *cancel,
 		       struct error *why);

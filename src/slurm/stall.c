@@ -10,7 +10,7 @@
 #include "slurm/parse.h"
 #include "slurm/queue.h"
 
-/* Longer than any rival takes from reading that a job has no note to writing its own. */
+/* Longer than any node takes between seeing that a job has no note and writing its own. */
 #define CLAIM_TIME (2 * SECOND)
 #define GIVE_UP_AFTER HOUR
 #define LONGEST_PAUSE (15 * SECOND)
@@ -25,7 +25,7 @@ struct attempt {
 	json_t *event;
 };
 
-/* Returns whether there is still a reason to go on. */
+/* Returns false if it was cancelled. */
 static bool pause_for(const struct slurm_stall *work, int64_t time)
 {
 	int64_t end = clock_mono() + time;
@@ -70,13 +70,15 @@ static void make_event(struct attempt *attempt, const char *kind, const char *ve
 	json_object_set_new(attempt->event, "action",
 			    json_string(stall_action_names[attempt->action]));
 	json_object_set_new(attempt->event, "dry_run", json_boolean(work->dry_run));
-	/* Only a real action leaves a note on the job. The rest a user can cause again and again.
+	/*
+	 * A real action happens once a run. A user can cause the other events at will, so they
+	 * carry the uid, by which they are limited.
 	 */
 	if (work->dry_run || !text_equal(kind, EVENT_JOB_ACTION))
 		json_object_set_new(attempt->event, "uid", json_integer(work->stall.uid));
 }
 
-/* Returns 1 if the job, as it is now, is ours to act on. */
+/* Reads the job, and returns 1 if this node should act on it. */
 static int consider(struct attempt *attempt, struct error *err)
 {
 	struct slurm_stall *work = attempt->work;
@@ -107,7 +109,7 @@ static int write_note(struct attempt *attempt, struct error *err)
 	return result;
 }
 
-/* Returns 1 if the job bears our note and still runs. */
+/* Returns 1 if the job has our note and still runs. */
 static int holds_claim(struct attempt *attempt, struct error *err)
 {
 	int found = read_job(attempt, err);
@@ -118,8 +120,9 @@ static int holds_claim(struct attempt *attempt, struct error *err)
 }
 
 /*
- * Slurm has no compare-and-set, so this is Fischer's lock: whoever saw no note writes one, waits
- * until every rival must have written too, and has won if its own still stands. Returns 1 then.
+ * Slurm has no compare-and-set, so this is Fischer's lock: a node that saw no note writes one,
+ * waits until every other node must have written too, and wins if its own note is still there.
+ * Returns 1 if this node has won.
  */
 static int claim(struct attempt *attempt, struct error *err)
 {
@@ -167,7 +170,7 @@ static int try_once(struct attempt *attempt, struct error *err)
 	if (result <= 0)
 		return result;
 	if (!attempt->work->dry_run && act(attempt, err) < 0) {
-		/* A signal may have arrived all the same, and must not be sent twice. */
+		/* The signal may have arrived despite the error, and must not be sent twice. */
 		if (attempt->action != STALL_SIGNAL)
 			return -1;
 		make_event(attempt, EVENT_JOB_ACTION_FAILED, "could not signal", err->text);

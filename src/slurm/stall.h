@@ -15,12 +15,12 @@ struct slurm_stall {
 	bool dry_run;
 	struct stall stall;
 	const atomic_bool *cancel;
-	atomic_bool resumed; /* any thread sets it, once the job is under way again */
+	atomic_bool resumed; /* any thread may set it, when the job makes progress again */
 };
 
 /*
- * Returns an event that says what was done or why nothing was. NULL if there is nothing to say:
- * the job has ended or resumed, or another node has dealt with it.
+ * Returns an event that says what was done, or why nothing was. NULL if the job has ended or
+ * resumed, or another node has handled it.
  */
 json_t *slurm_stall_handle(struct slurm_stall *work);
 

@@ -30,7 +30,7 @@ struct cert_renewer {
 	int wake;
 	atomic_bool stopping, ready, healthy;
 
-	/* The thread's own. */
+	/* Only the renewer's thread uses these. */
 	struct buf trusted; /* the certificate that the API server was last seen to trust */
 	struct buf written; /* the one in the file */
 	struct kube_call call;
@@ -177,7 +177,7 @@ static int sync_ca_bundle(struct cert_renewer *renewer, const json_t *configurat
 	return 0;
 }
 
-/* Returns whether it held that text already. */
+/* Stores the text, and returns whether it was already there. */
 static bool remember(struct buf *memory, const struct buf *text)
 {
 	if (text_equal(buf_text(memory), buf_text(text)))
@@ -187,7 +187,7 @@ static bool remember(struct buf *memory, const struct buf *text)
 	return false;
 }
 
-/* A new certificate waits a round, so that every API server has heard of the new bundle. */
+/* A new certificate is served one round later, when every API server has the new bundle. */
 static int sync_file(struct cert_renewer *renewer, struct identity *identity, struct error *err)
 {
 	if (!remember(&renewer->trusted, &identity->cert) && renewer->ready)

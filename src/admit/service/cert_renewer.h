@@ -15,7 +15,7 @@
 struct cert_renewer_options {
 	const char *secret;	/* NAMESPACE/NAME; it must exist, and may be empty */
 	const char *webhook;	/* the MutatingWebhookConfiguration */
-	const char *name;	/* that the certificate is for */
+	const char *name;	/* the host that the certificate is for */
 	const char *kubeconfig; /* NULL inside a pod */
 	const char *file;	/* gets the key and the certificate, so that both change at once */
 	int64_t interval;
@@ -27,7 +27,7 @@ void cert_renewer_destroy(struct cert_renewer *renewer);
 
 /* Whether the file has been written. */
 bool cert_renewer_is_ready(const struct cert_renewer *renewer);
-/* Whether the last look at the cluster succeeded. */
+/* Whether the last round succeeded. */
 bool cert_renewer_is_healthy(const struct cert_renewer *renewer);
 
 #endif

@@ -1,4 +1,4 @@
-/* The policy that the webhook serves, which follows its files. One thread. */
+/* The policy that the webhook serves, reloaded when its files change. One thread. */
 #ifndef RIPSTOP_ADMIT_SERVICE_RULES_H
 #define RIPSTOP_ADMIT_SERVICE_RULES_H
 
@@ -25,8 +25,8 @@ struct rules {
 /* Loads the files as they are now. On failure the last good policy stays. */
 int rules_load(struct rules *rules, struct error *err);
 /*
- * Call it often. It loads files that have changed, once two calls in a row have seen the same, as
- * half of a policy may well be valid. Returns 1 after a load, and -1 once for each bad change.
+ * Call it often. It loads changed files once two calls in a row have read the same content, since a
+ * half-written policy may be valid. Returns 1 after a load, and -1 once for each bad change.
  */
 int rules_follow(struct rules *rules, struct error *err);
 void rules_free(struct rules *rules);

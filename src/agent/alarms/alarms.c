@@ -1,4 +1,4 @@
-/* The part behind `alarms:`. It feeds the table, journals what that says, and has it delivered. */
+/* The agent's part for `alarms:`. It feeds the table, and stores and delivers its notices. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -22,6 +22,7 @@ struct alarms {
 	int64_t overflow_logged;
 };
 
+/* The table is stored under "book", the key that the first release reads. */
 static json_t *state_of(const struct alarms *alarms, struct instant now)
 {
 	json_t *waiting = json_object();
@@ -38,8 +39,9 @@ static json_t *state_of(const struct alarms *alarms, struct instant now)
 }
 
 /*
- * Book and outboxes are one value, so that no crash parts what was said from what is owed. If the
- * disk is full, the core says so and stores the value later; the alarms are sent all the same.
+ * The table and the outboxes are stored as one value, so that a crash cannot leave an alarm marked
+ * as sent without its notice. If the disk is full, the journal stores the value later, and the
+ * alarms are still sent.
  */
 static void save(struct alarms *alarms, struct instant now)
 {
@@ -57,7 +59,7 @@ static void schedule(struct alarms *alarms, bool muted, int64_t now)
 {
 	int64_t due = alarm_table_due(alarms->table, muted);
 
-	/* Either memory ran out, or there is a silence whose end nothing announces. */
+	/* Poll if memory ran out, or while muted, since nothing signals the end of that. */
 	if (due <= now ||
 	    (muted && (due != ALARM_TABLE_NEVER || alarm_table_count(alarms->table, false))))
 		due = now + SECOND;
@@ -166,7 +168,7 @@ static void on_event(void *part, const json_t *event)
 			    json_get_text(event, "message"),
 			    errno == ENOSPC ? "too many are open" : "out of memory");
 	json_decref(labelled);
-	/* A job's ranks stall together, and one write to the journal does for all of them. */
+	/* Deferred, since a job's ranks stall together and one write then covers them all. */
 	timer_start(alarms->timer, 0);
 }
 
@@ -224,7 +226,7 @@ static void status(void *part, json_t *object)
 	}
 }
 
-/* A receiver that is new to the config file hears of what is firing. */
+/* A receiver that is new in the config file is sent the alarms that are firing. */
 static int restore(struct alarms *alarms, const json_t *state, struct error *err)
 {
 	int64_t version = json_get_int(state, "version", STATE_VERSION);
@@ -273,7 +275,7 @@ static void destroy(void *part)
 
 	if (!alarms)
 		return;
-	/* Without the timer it never started, and the journal is not its to overwrite. */
+	/* Without a timer the part never started, and must not overwrite the stored state. */
 	if (alarms->timer)
 		save(alarms, clock_now());
 	alarms_config_free(&alarms->config);

@@ -1,4 +1,7 @@
-/* The part behind `push:`. It sends /metrics to a Pushgateway: on a timer, and on a new verdict. */
+/*
+ * The agent's part for `push:`. It sends /metrics to a Pushgateway, on a timer and on a new
+ * verdict.
+ */
 #include <stdlib.h>
 
 #include "agent/part.h"
@@ -18,7 +21,7 @@ struct pusher {
 	uint64_t failures;
 	struct error last_error; /* why the last push failed; empty if it did not */
 
-	/* The worker's, while it is busy. */
+	/* The worker owns these while `busy` is set. */
 	struct buf url, body;
 	struct error failure;
 };

@@ -26,7 +26,7 @@ struct enforcer {
 	struct stalls stalls;
 	struct scheduler_sync *syncs[2];
 	size_t count;
-	int64_t journal_lost; /* as in the facts */
+	int64_t journal_lost; /* see struct enforce_facts */
 };
 
 static struct enforce_facts current_facts(const struct enforcer *enforcer)
@@ -55,7 +55,7 @@ static void refresh(struct enforcer *enforcer)
 		scheduler_sync_set_facts(enforcer->syncs[i], &facts);
 }
 
-/* A check that may run again changes no fact, so the scheduler syncs that wait for it are woken. */
+/* No fact changes when a check may run again, so the syncs that wait for it are woken here. */
 static void on_hold_down(void *arg)
 {
 	struct enforcer *enforcer = arg;
@@ -140,8 +140,8 @@ static int add_sync(struct enforcer *enforcer, struct scheduler *scheduler, bool
 }
 
 /*
- * A diskless node leaves no sign that it had a journal, so a start without stored findings counts
- * as a loss too. The time is stored, since the scheduler may not answer before the next restart.
+ * A diskless node leaves no sign that it had a journal, so a start without stored findings also
+ * counts as a loss. The time is stored, since the scheduler may not answer before the next restart.
  */
 static void load_journal_lost(struct enforcer *enforcer)
 {
@@ -153,7 +153,7 @@ static void load_journal_lost(struct enforcer *enforcer)
 	if (!findings || agent_state_lost(agent) > enforcer->journal_lost) {
 		enforcer->journal_lost = MAX(clock_wall(), agent_state_lost(agent));
 		time = json_integer(enforcer->journal_lost);
-		/* The journal reports its own troubles, and stores the value once it can. */
+		/* The journal reports its own errors, and stores the value once it can. */
 		if (time)
 			agent_store(agent, LOSS_KEY, time, NULL);
 		json_decref(time);

@@ -23,8 +23,8 @@ struct hold_down {
 	int64_t next_check;
 
 	bool checking;
-	bool check_is_stale; /* the node was not good throughout the check that runs */
-	/* The worker's, while `checking`. */
+	bool check_is_stale; /* the node was not good for the whole of the running check */
+	/* The worker owns these while `checking` is set. */
 	json_t *event;
 	bool passed;
 	bool cut_short;

@@ -11,12 +11,12 @@
 
 struct hold_down;
 
-/* `changed` hears that hold_down_apply may now give another answer, or a check may run again. */
+/* `changed` is called when hold_down_apply may give a new answer, or a check may run again. */
 struct hold_down *hold_down_create(struct agent *agent, const struct enforce_policy *policy,
 				   void (*changed)(void *arg), void *arg, struct error *err);
 void hold_down_destroy(struct hold_down *hold_down);
 
-/* Takes note of the verdict, and fills in `hold_down_done` and `checked`. */
+/* Records the verdict, and fills in `hold_down_done`, `checked` and `check_failed`. */
 void hold_down_apply(struct hold_down *hold_down, struct enforce_facts *facts);
 /* Starts the return check, unless it runs or has just failed. */
 void hold_down_check(struct hold_down *hold_down);

@@ -1,4 +1,4 @@
-/* The enforcer's share of GET /metrics and GET /v1/status. The loop's thread. */
+/* The enforcer's part of GET /metrics and GET /v1/status. The loop's thread. */
 #ifndef RIPSTOP_AGENT_ENFORCER_REPORT_H
 #define RIPSTOP_AGENT_ENFORCER_REPORT_H
 

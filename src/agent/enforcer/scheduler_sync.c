@@ -12,7 +12,7 @@
 #define EVENT_SCHEDULER_FAILED "scheduler_failed"
 #define EVENT_SCHEDULER_RECOVERED "scheduler_recovered"
 
-/* The longest pause between passes. */
+/* The longest pause between passes, in each situation. */
 #define PAUSE_FAILING (15 * SECOND)
 #define PAUSE_UNFIT (30 * SECOND) /* the node is unfit or out, and others may change that */
 #define PAUSE_STEADY (5 * MINUTE)
@@ -22,7 +22,7 @@ struct scheduler_sync {
 	struct scheduler_sync_options options;
 	struct scheduler *scheduler;
 	struct event *timer;
-	char key[32]; /* of the memory, in the journal */
+	char key[32]; /* under which the journal stores the memory */
 
 	struct enforce_facts facts;
 	bool has_facts;
@@ -35,11 +35,11 @@ struct scheduler_sync {
 	bool again;	/* another pass is due as soon as this one ends */
 
 	int64_t pause;
-	int64_t quiet_until; /* a throttling server's wish */
+	int64_t quiet_until; /* no pass before this time, since the server is throttling */
 	bool failing;
 	struct error last_error;
 
-	/* While `busy`, the worker has these and the scheduler. */
+	/* While `busy` is set, the worker owns these and the scheduler. */
 	bool busy;
 	struct enforce_pass pass;
 	int result;
@@ -66,13 +66,13 @@ static void store_memory(struct scheduler_sync *sync)
 {
 	json_t *json = enforce_memory_to_json(&sync->memory);
 
-	/* The journal reports its own troubles, and stores the value once it can. */
+	/* The journal reports its own errors, and stores the value once it can. */
 	if (json)
 		agent_store(sync->options.agent, sync->key, json, NULL);
 	json_decref(json);
 }
 
-/* One event when passes begin to fail, and one when they work again. */
+/* Records one event when passes begin to fail, and one when they work again. */
 static void note_health(struct scheduler_sync *sync)
 {
 	const char *name = sync->scheduler->type->name;
@@ -95,7 +95,7 @@ static void note_health(struct scheduler_sync *sync)
 	agent_record(sync->options.agent, event);
 }
 
-/* Up to a quarter more, so that agents that acted in one instant do not stay in step. */
+/* Adds up to a quarter, so that agents that acted together do not stay synchronised. */
 static int64_t with_jitter(int64_t pause)
 {
 	uint8_t random = 0;
@@ -227,7 +227,7 @@ void scheduler_sync_set_facts(struct scheduler_sync *sync, const struct enforce_
 		scheduler_sync_wake(sync);
 }
 
-/* The fault that took the node out, the one for which it stayed out, or the one that was lost. */
+/* Whether they name the outage's first fault, its current one, or the one lost with the journal. */
 static bool names_outage(const struct enforce_memory *memory, const char *code, const char *subject)
 {
 	return cause_matches(memory->cause, memory->aliases, code, subject) ||

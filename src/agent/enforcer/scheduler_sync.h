@@ -1,6 +1,6 @@
 /*
- * Keeps the node's standing with one scheduler in line with the facts: it makes a pass on a worker
- * whenever they change, and otherwise ever more rarely. The loop's thread.
+ * Keeps the node's state in one scheduler in line with the facts. It runs a pass on a worker
+ * whenever they change, and otherwise at growing intervals. The loop's thread.
  */
 #ifndef RIPSTOP_AGENT_ENFORCER_SCHEDULER_SYNC_H
 #define RIPSTOP_AGENT_ENFORCER_SCHEDULER_SYNC_H
@@ -14,7 +14,7 @@ struct scheduler_sync_options {
 	struct agent *agent;
 	const struct enforce_policy *policy;
 	bool acts; /* else it only publishes */
-	/* Hears that only the return check keeps the node out. */
+	/* Called when only the return check keeps the node out. */
 	void (*wants_check)(void *arg);
 	void *arg;
 };
@@ -24,28 +24,32 @@ struct scheduler_sync_view {
 	const char *node;
 	bool acts;
 	const struct enforce_memory *memory;
-	unsigned clearing; /* what was cleared, and is still in the memory until a pass ends */
+	unsigned clearing; /* flags of enum clear that no finished pass has applied yet */
 	const struct node_state *node_state; /* at the last pass that could read it */
 	const struct breaker_state *breaker; /* at the last count */
-	int empty;			     /* as in a pass */
+	int empty;			     /* see struct enforce_pass */
 	const char *empty_error;
 	const char *last_error; /* why the last pass failed, or NULL */
 };
 
-/* Takes over the scheduler, even on failure; for NULL it fails and leaves `err` as it is. */
+/*
+ * Takes ownership of the scheduler, even on failure. Given NULL, it fails and leaves `err` alone.
+ */
 struct scheduler_sync *scheduler_sync_create(struct scheduler *scheduler,
 					     const struct scheduler_sync_options *options,
 					     struct error *err);
 void scheduler_sync_destroy(struct scheduler_sync *sync);
 
-/* Cheap, unless they differ from the last. */
+/* Starts a pass if the facts have changed, and is cheap otherwise. */
 void scheduler_sync_set_facts(struct scheduler_sync *sync, const struct enforce_facts *facts);
-/* Asks anew whether the node is empty, since someone may have returned it since the last pass. */
+/*
+ * Checks again whether the node is empty, since someone may have returned it since the last pass.
+ */
 void scheduler_sync_maintenance_started(struct scheduler_sync *sync);
 /* Makes a pass as soon as it can. */
 void scheduler_sync_wake(struct scheduler_sync *sync);
 /*
- * Hears of `ripstop clear`, and returns whether that ends the latch or the hold. `code` and
+ * Handles `ripstop clear`, and returns whether that ends the latch or the hold. `code` and
  * `subject` may be NULL.
  */
 bool scheduler_sync_clear(struct scheduler_sync *sync, const char *code, const char *subject);

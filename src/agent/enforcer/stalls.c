@@ -7,7 +7,7 @@
 #include "slurm/stall.h"
 #include "watch/notice.h"
 
-/* Anyone may claim any job, so no user may take up all of the workers. */
+/* A watch may name any job, so one user must not be able to occupy all of the workers. */
 #define MAX_JOBS 64
 #define MAX_JOBS_OF_USER 16
 

@@ -14,7 +14,7 @@ struct stalls {
 	int64_t refusal_logged;
 };
 
-/* Takes every event of the journal. */
+/* Call it for every event. It ignores those that are not about a watch. */
 void stalls_on_event(struct stalls *stalls, const json_t *event);
 
 #endif

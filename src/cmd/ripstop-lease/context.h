@@ -29,12 +29,13 @@ struct context {
 	}
 
 int context_load_config(struct context *context);
-/* Obeys --clean, and creates the manager on a store that it fills with `state`. */
+/* Applies --clean, and creates the manager on a store that it fills with `state`. */
 int context_restore(struct context *context, struct lease_state *state);
+/* Does nothing without --clean. */
 int context_apply_clean(struct context *context);
-/* Loads the configuration if need be, obeys --clean, and creates the manager. */
+/* Loads the configuration if needed, applies --clean, and creates the manager. */
 int context_open_manager(struct context *context);
-/* The exit status for one of the allocator's results; logs the error. */
+/* Returns the exit status for one of the allocator's results, and logs any error. */
 int context_exit_status(const struct context *context, int result);
 
 #endif

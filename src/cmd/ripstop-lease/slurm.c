@@ -56,7 +56,7 @@ struct lookup {
 	int64_t key;
 };
 
-/* Two lines: the index, and what the job should be told. */
+/* Returns two lines: the index, and any message for the job. */
 static int look_up(const void *arg, struct strlist *lines, struct error *err)
 {
 	const struct lookup *lookup = arg;
@@ -70,7 +70,7 @@ static int look_up(const void *arg, struct strlist *lines, struct error *err)
 	return 0;
 }
 
-/* In a child, since an adapter that hangs must not hold up the task. */
+/* Runs in a child process, since an adapter that hangs must not hold up the task. */
 static int find_index(const struct handoff_sources *sources, int64_t key, struct error *why)
 {
 	struct strlist lines = {0};

@@ -15,7 +15,7 @@ static bool is_file(const char *argument)
 	return argument && !text_equal(argument, "-");
 }
 
-/* The export is renamed into place, which must not befall /dev/stdout or the store itself. */
+/* The export is renamed into place, which must not replace /dev/stdout or the store itself. */
 static int check_target(const char *path, const char *store, struct error *err)
 {
 	struct stat target, own;
@@ -85,7 +85,7 @@ static int read_export(const char *path, enum key_kind kind, struct lease_state 
 	return rc;
 }
 
-/* An export does not say when it was made, and no export can know what came after it. */
+/* An export lacks any lease that was granted after it, and does not record its own time. */
 static void warn_of_age(const struct lease_state *state)
 {
 	int64_t last = 0;

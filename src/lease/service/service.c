@@ -20,13 +20,13 @@
 struct service {
 	const struct lease_config *config;
 	atomic_bool stopping;
-	int stop_fd; /* readable from then on */
+	int stop_fd; /* readable once `stopping` is set */
 
-	struct lease_manager *manager; /* the rounds' thread's */
+	struct lease_manager *manager; /* these three belong to the thread of the rounds */
 	struct lease_renewer renewer;
 	struct alarms alarms;
 
-	struct event_base *loop; /* the HTTP thread's */
+	struct event_base *loop; /* these four belong to the HTTP thread */
 	struct event *stop_event;
 	struct http_server *server;
 	struct allocator allocator;
@@ -87,7 +87,7 @@ static void get_health(struct http_request *request, void *arg)
 	http_reply_text(request, 200, "ok\n");
 }
 
-/* Anyone may ask: only the job's own user can open the answer. */
+/* Anyone may ask, since only the job's own user can decode the answer. */
 static void get_secrets(struct http_request *request, void *arg)
 {
 	struct service *service = arg;
@@ -137,7 +137,7 @@ static int add_routes(struct service *service, struct error *err)
 	return http_server_route(server, "GET", SECRETS_PATH, get_secrets, service, err);
 }
 
-/* A port that nobody asked for is not worth the renewals: it may be another pool's. */
+/* If the default port is taken, perhaps by another pool, renewals go on without HTTP. */
 static int open_server(struct service *service, const char *address, struct error *err)
 {
 	const struct http_options options = {.body_limit = 1024, .warn = log_warning};
@@ -168,7 +168,7 @@ static int list_jobs(const atomic_bool *cancel, struct job_table *jobs, struct e
 	return 0;
 }
 
-/* A damaged file stops the start. etcd may only be down, and is alarmed like any later fault. */
+/* A damaged SQLite file stops the start. etcd may only be down, which raises an alarm instead. */
 static int open_renewer(struct service *service, struct error *err)
 {
 	const struct lease_config *config = service->config;
