@@ -1,100 +1,121 @@
-/* The agent's life: what is made in which order, the signals, and the end. */
+/*
+ * Creates the agent's modules, connects them, and destroys them. A module calls only those that it
+ * was given, which were created before it. The few calls in the other direction are the on_
+ * functions here.
+ */
 #include "agent/agent.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
-#include "agent/api.h"
-#include "agent/far_ends.h"
-#include "agent/judging.h"
-#include "agent/maintenance.h"
-#include "agent/notify.h"
-#include "agent/offload.h"
-#include "agent/pull.h"
-#include "agent/recorder.h"
-#include "agent/rights.h"
-#include "agent/specs.h"
-#include "agent/sweeps.h"
-#include "base/file.h"
+#include "agent/part_api.h"
+#include "agent/routes_control.h"
+#include "agent/routes_read.h"
+#include "agent/routes_spec.h"
+#include "agent/timer.h"
 #include "base/log.h"
-#include "base/root.h"
 #include "reader/node.h"
+
+/* Adding a part is one entry. */
+static const struct part_type *const part_types[] = {
+	&alarms_part, &pushgateway_part, &watches_part, &enforcer_part,
+	&checks_part, &spank_part,	 NULL,
+};
+
+enum { SIGNALS = 3 };
+
+/* In the order of their creation. */
+struct modules {
+	const struct config_flags *flags;
+	struct config config;
+	struct event_base *loop;
+	struct event *signals[SIGNALS];
+	struct notify *notify;
+	struct offload *offload;
+	struct parts *parts;
+	struct node *node;
+	struct recorder *recorder;
+	struct far_ends *far_ends;
+	struct judging *judging;
+	struct reads *reads;
+	struct api *api;
+	struct maintenance *maintenance;
+	struct specs *specs;
+	struct pull *pull; /* NULL without spec_url */
+	struct sweeps *sweeps;
+	struct reload *reload;
+	struct status status;
+	struct bodies *bodies;
+	struct read_routes read_routes;
+	struct spec_routes spec_routes;
+	struct control_routes control_routes;
+	struct agent for_parts;
+};
 
 static void on_signal(int number, short what, void *arg)
 {
-	struct agent *agent = arg;
+	struct modules *m = arg;
 
 	if (number != SIGHUP) {
-		event_base_loopbreak(agent->loop);
+		event_base_loopbreak(m->loop);
 		return;
 	}
 	log_info("reading the spec again; a change to the config file needs a restart");
-	reload_config(agent);
-	specs_reload(agent->specs);
-	if (agent->pull)
-		pull_now(agent->pull);
-	node_request(agent->node, SWEEP_ALL);
+	reload_config(m->reload);
+	specs_reload(m->specs);
+	if (m->pull)
+		pull_now(m->pull);
+	node_request(m->node, SWEEP_ALL);
 }
 
-static int create_loop(struct agent *agent, struct error *err)
+static void on_event(void *parts, const json_t *event)
 {
-	static const int signals[MAX_SIGNALS] = {SIGTERM, SIGINT, SIGHUP};
+	parts_event(parts, event);
+}
 
-	if (!(agent->loop = event_base_new()))
+static void on_judged(void *parts, const struct judgement *judgement)
+{
+	parts_judged(parts, judgement);
+}
+
+static void on_tick(void *arg)
+{
+	struct modules *m = arg;
+
+	specs_poll(m->specs);
+}
+
+static void on_ready(void *arg)
+{
+	struct modules *m = arg;
+
+	notify_send(m->notify, "READY=1");
+	api_open(m->api);
+	malloc_trim(0); /* frees what the kernel log's backlog and the journal's check used */
+}
+
+static int create_loop(struct modules *m, struct error *err)
+{
+	static const int signals[SIGNALS] = {SIGTERM, SIGINT, SIGHUP};
+
+	if (!(m->loop = event_base_new()))
 		return error_errno(err, "cannot make the event loop");
-	for (int i = 0; i < MAX_SIGNALS; i++) {
+	for (int i = 0; i < SIGNALS; i++) {
 		/* libevent puts this back at the end, where a second SIGTERM must do no harm. */
 		signal(signals[i], SIG_IGN);
-		agent->signals[i] = evsignal_new(agent->loop, signals[i], on_signal, agent);
-		if (!agent->signals[i] || evsignal_add(agent->signals[i], NULL) < 0)
+		m->signals[i] = evsignal_new(m->loop, signals[i], on_signal, m);
+		if (!m->signals[i] || evsignal_add(m->signals[i], NULL) < 0)
 			return error_errno(err, "cannot handle signals");
 	}
 	return 0;
 }
 
-static int load_config(struct config *config, const struct config_flags *flags, struct error *err)
+/* An agent of version 0.1.0 does not hold agent.lock, so only its socket shows that it runs. */
+static int check_alone(const char *socket, struct error *err)
 {
-	struct strlist keys = {0};
-	int rc = parts_keys(&keys, err) < 0 ? -1 : config_load(config, flags, &keys, err);
-
-	strlist_free(&keys);
-	return rc;
-}
-
-static int check_root(const char *path, struct error *err)
-{
-	int root = root_open(path, err);
-
-	file_close(root);
-	return root < 0 ? -1 : 0;
-}
-
-/* A start makes the folder if it is missing, unless a file is in the way. */
-static int check_state_dir(const char *path, struct error *err)
-{
-	struct stat file;
-
-	if (stat(path, &file) == 0 ? S_ISDIR(file.st_mode) : errno != ENOTDIR)
+	if (!http_unix_is_served(socket))
 		return 0;
-	return error_set(err, "state_dir: expected a folder at %s, but a file is in the way", path);
-}
-
-int agent_check_config(struct config *config, const struct config_flags *flags, struct error *err)
-{
-	if (load_config(config, flags, err) < 0)
-		return -1;
-	if (check_root(config->root, err) == 0 && check_state_dir(config->state_dir, err) == 0 &&
-	    rights_check_config(config, err) == 0 &&
-	    http_check_listen_unix(config->socket, err) == 0 &&
-	    (!config->listen ||
-	     http_check_listen(config->listen, config->tls.cert ? &config->tls : NULL, err) == 0) &&
-	    parts_check(config->tree, err) == 0)
-		return 0;
-	config_free(config);
-	return -1;
+	return error_set(err, "another agent answers on %s; stop it, or use --socket", socket);
 }
 
 static struct node *create_node(const struct config *config, struct error *err)
@@ -106,107 +127,135 @@ static struct node *create_node(const struct config *config, struct error *err)
 			   err);
 }
 
-static void on_ready(struct agent *agent)
+static int create_judging(struct modules *m, struct error *err)
 {
-	notify_send(agent->notify, "READY=1");
-	api_open(agent->api);
-	malloc_trim(0); /* the kernel log's backlog and the journal's check are behind us */
+	const struct config *config = &m->config;
+
+	if (!(m->node = create_node(config, err)) ||
+	    !(m->recorder = recorder_create(m->loop, config->state_dir, &config->journal, on_event,
+					    m->parts, err)) ||
+	    !(m->far_ends = far_ends_create(m->recorder, err)))
+		return -1;
+	m->judging =
+		judging_create(&(struct judging_deps){config->state_dir, m->node, m->recorder,
+						      m->far_ends, m->notify, on_judged, m->parts},
+			       err);
+	return m->judging ? 0 : -1;
 }
 
-/* An agent of version 0.1.0 does not hold agent.lock, so only its socket shows that it runs. */
-static int check_alone(const char *socket, struct error *err)
+/* The modules that give the judge its input, or that watch the agent's own files. */
+static int create_inputs(struct modules *m, struct error *err)
 {
-	if (!http_unix_is_served(socket))
-		return 0;
-	return error_set(err, "another agent answers on %s; stop it, or use --socket", socket);
-}
+	const struct config *config = &m->config;
+	struct specs_deps specs = {m->loop,
+				   {config->root, config->spec, config->state_dir},
+				   m->node,
+				   m->recorder,
+				   m->judging};
+	struct pull_deps pull = {m->loop, config->spec_url, config->intervals[EVERY_CONFIG],
+				 m->offload};
+	struct sweeps_deps sweeps = {m->loop,	  config,   m->node, m->judging,
+				     m->far_ends, on_ready, on_tick, m};
+	struct reload_deps reload = {config, m->flags, part_types, m->recorder};
 
-static int set_up(struct agent *agent, const struct config_flags *flags, struct error *err)
-{
-	agent->started_at = clock_wall();
-	agent->flags = *flags;
-	if (load_config(&agent->config, flags, err) < 0 ||
-	    check_alone(agent->config.socket, err) < 0 || create_loop(agent, err) < 0 ||
-	    !(agent->notify = notify_create(agent->loop, err)) ||
-	    !(agent->offload = offload_create(agent->loop, err)) ||
-	    !(agent->node = create_node(&agent->config, err)) ||
-	    !(agent->recorder = recorder_create(agent, err)) ||
-	    /* At once, so that damage to the journal is stored even if the start then fails. */
-	    !(agent->judging = judging_create(agent, err)) ||
-	    !(agent->api = api_create(agent, err)) ||
-	    !(agent->maintenance = maintenance_create(agent, err)) ||
-	    !(agent->far_ends = far_ends_create(agent, err)) ||
-	    !(agent->specs = specs_create(agent, err)) ||
-	    (agent->config.spec_url && !(agent->pull = pull_create(agent, err))) ||
-	    !(agent->sweeps = sweeps_create(agent, on_ready, err)))
+	if (!(m->maintenance = maintenance_create(m->loop, m->recorder, m->judging, err)) ||
+	    !(pull.specs = m->specs = specs_create(&specs, err)) ||
+	    (config->spec_url && !(m->pull = pull_create(&pull, err))) ||
+	    !(m->sweeps = sweeps_create(&sweeps, err)) ||
+	    !(m->reload = reload_create(&reload, err)))
 		return -1;
-	if (parts_create(agent, err) < 0)
-		return -1;
-	yaml_log_warnings(agent->config.tree);
 	return 0;
 }
 
-struct agent *agent_create(const struct config_flags *flags, struct error *err)
+static int add_routes(struct modules *m, int64_t started_at, struct error *err)
 {
-	struct agent *agent = calloc(1, sizeof *agent);
-
-	if ((agent ? set_up(agent, flags, err) : error_no_memory(err)) == 0)
-		return agent;
-	agent_destroy(agent);
-	return NULL;
+	m->status = (struct status){started_at, m->node, m->recorder, m->judging, m->maintenance,
+				    m->specs,	m->pull, m->sweeps,   m->reload,  m->parts};
+	if (!(m->bodies = bodies_create(m->node, m->judging, m->specs, &m->status, err)))
+		return -1;
+	m->read_routes = (struct read_routes){m->node, m->recorder, m->bodies, &m->status};
+	m->spec_routes = (struct spec_routes){m->node, m->judging, m->specs};
+	m->control_routes = (struct control_routes){m->recorder, m->judging, m->maintenance,
+						    m->parts, &m->status};
+	if (read_routes_add(&m->read_routes, m->api, err) < 0 ||
+	    spec_routes_add(&m->spec_routes, m->api, err) < 0 ||
+	    control_routes_add(&m->control_routes, m->api, err) < 0)
+		return -1;
+	return api_add_index(m->api, err);
 }
 
-int agent_run(struct agent *agent, struct error *err)
+static int start_parts(struct modules *m, struct error *err)
 {
-	if (event_base_dispatch(agent->loop) < 0)
+	m->for_parts =
+		(struct agent){m->loop,	   m->config.socket, m->offload, m->node,   m->recorder,
+			       m->judging, m->maintenance,   m->api,	 m->bodies, m->parts};
+	return parts_start(m->parts, &m->for_parts, m->config.tree, err);
+}
+
+static int create_modules(struct modules *m, struct error *err)
+{
+	int64_t started_at = clock_wall();
+
+	if (preflight_load(&m->config, m->flags, part_types, err) < 0 ||
+	    check_alone(m->config.socket, err) < 0 || create_loop(m, err) < 0 ||
+	    !(m->notify = notify_create(m->loop, err)) ||
+	    !(m->offload = offload_create(m->loop, err)) ||
+	    !(m->parts = parts_create(part_types, err)) ||
+	    /* Early, so that damage to the journal is stored even if the start then fails. */
+	    create_judging(m, err) < 0 ||
+	    !(m->reads = reads_create(m->loop, m->offload, m->recorder, err)) ||
+	    !(m->api = api_create(m->loop, &m->config, m->reads, err)) ||
+	    create_inputs(m, err) < 0 || add_routes(m, started_at, err) < 0 ||
+	    start_parts(m, err) < 0)
+		return -1;
+	yaml_log_warnings(m->config.tree);
+	return 0;
+}
+
+static void destroy_modules(struct modules *m)
+{
+	offload_stop(m->offload);
+	parts_stop(m->parts);
+	bodies_destroy(m->bodies);
+	reload_destroy(m->reload);
+	sweeps_destroy(m->sweeps);
+	pull_destroy(m->pull);
+	node_destroy(m->node); /* before the spec, which the node's scope points to */
+	specs_destroy(m->specs);
+	maintenance_destroy(m->maintenance);
+	api_destroy(m->api);
+	reads_destroy(m->reads);
+	judging_destroy(m->judging);
+	far_ends_destroy(m->far_ends);
+	recorder_destroy(m->recorder);
+	parts_destroy(m->parts);
+	offload_destroy(m->offload);
+	notify_destroy(m->notify);
+	for (int i = 0; i < SIGNALS; i++)
+		timer_free(m->signals[i]);
+	if (m->loop)
+		event_base_free(m->loop);
+	config_free(&m->config);
+}
+
+static int run_loop(struct modules *m, struct error *err)
+{
+	if (event_base_dispatch(m->loop) < 0)
 		return error_errno(err, "the event loop failed");
-	notify_send(agent->notify, "STOPPING=1");
+	notify_send(m->notify, "STOPPING=1");
 	return 0;
 }
 
-void agent_destroy(struct agent *agent)
+int agent_run(const struct config_flags *flags, struct error *err)
 {
-	if (!agent)
-		return;
-	offload_stop(agent->offload);
-	parts_destroy(agent);
-	sweeps_destroy(agent->sweeps);
-	pull_destroy(agent->pull);
-	node_destroy(agent->node); /* before the spec that steers it */
-	specs_destroy(agent->specs);
-	far_ends_destroy(agent->far_ends);
-	maintenance_destroy(agent->maintenance);
-	judging_destroy(agent->judging);
-	api_destroy(agent->api);
-	recorder_destroy(agent->recorder);
-	offload_destroy(agent->offload);
-	notify_destroy(agent->notify);
-	for (int i = 0; i < MAX_SIGNALS; i++)
-		timer_free(agent->signals[i]);
-	if (agent->loop)
-		event_base_free(agent->loop);
-	strlist_free(&agent->reload.changed);
-	config_free(&agent->config);
-	free(agent);
+	struct modules modules = {.flags = flags};
+	int rc = create_modules(&modules, err) < 0 ? -1 : run_loop(&modules, err);
+
+	destroy_modules(&modules);
+	return rc;
 }
 
-struct event_base *agent_loop(struct agent *agent)
+int agent_check_config(struct config *config, const struct config_flags *flags, struct error *err)
 {
-	return agent->loop;
-}
-
-const char *agent_socket(const struct agent *agent)
-{
-	return agent->config.socket;
-}
-
-const struct snapshot *agent_snapshot(const struct agent *agent)
-{
-	return node_snapshot(agent->node);
-}
-
-int agent_offload(struct agent *agent, void (*work)(void *arg, const atomic_bool *stopping),
-		  void (*done)(void *arg), void *arg, struct error *err)
-{
-	return offload_start(agent->offload, work, done, arg, err);
+	return preflight_check(config, flags, part_types, err);
 }

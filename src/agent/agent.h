@@ -10,9 +10,7 @@
  */
 int agent_check_config(struct config *config, const struct config_flags *flags, struct error *err);
 
-struct agent *agent_create(const struct config_flags *flags, struct error *err);
-/* Until SIGTERM or SIGINT. */
-int agent_run(struct agent *agent, struct error *err);
-void agent_destroy(struct agent *agent);
+/* Starts the agent, and runs it until SIGTERM or SIGINT. */
+int agent_run(const struct config_flags *flags, struct error *err);
 
 #endif

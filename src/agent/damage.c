@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "agent/recorder.h"
+#include "agent/status_note.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -11,7 +12,7 @@
 #define SUBJECT "journal"
 
 struct damage {
-	struct agent *agent;
+	struct recorder *recorder;
 	unsigned seen; /* of the journal's count */
 
 	int64_t time; /* wall clock; 0 while there is no damage */
@@ -24,7 +25,7 @@ struct damage {
 
 static void store(struct damage *damage)
 {
-	recorder_set(damage->agent->recorder, STATE_KEY,
+	recorder_set(damage->recorder, STATE_KEY,
 		     json_pack("{s:i, s:I, s:I, s:o, s:o, s:o, s:b}", "version", 1, "time",
 			       (json_int_t)damage->time, "state_lost",
 			       (json_int_t)damage->state_lost, "message",
@@ -45,7 +46,7 @@ static void restore(struct damage *damage, const json_t *stored)
 
 static const struct journal_damage *of_journal(const struct damage *damage)
 {
-	return journal_state(agent_journal(damage->agent)).damage;
+	return journal_state(recorder_journal(damage->recorder)).damage;
 }
 
 static void begin(struct damage *damage, const char *message, bool state_lost)
@@ -71,16 +72,16 @@ static void follow_journal(struct damage *damage, bool state_lost)
 
 static void note_lost_findings(struct damage *damage)
 {
-	const char *open = journal_summary(agent_journal(damage->agent));
+	const char *open = journal_summary(recorder_journal(damage->recorder));
 
 	if (!open || open[0])
 		TEXT_SET(damage->lost_findings, open ? open : "any that was open");
 	store(damage);
 }
 
-struct damage *damage_create(struct agent *agent, struct error *err)
+struct damage *damage_create(struct recorder *recorder, struct error *err)
 {
-	json_t *stored = agent_load(agent, STATE_KEY);
+	json_t *stored = recorder_load(recorder, STATE_KEY);
 	struct damage *damage = stored || errno != ENOMEM ? calloc(1, sizeof *damage) : NULL;
 
 	if (!damage) {
@@ -88,7 +89,7 @@ struct damage *damage_create(struct agent *agent, struct error *err)
 		error_no_memory(err);
 		return NULL;
 	}
-	damage->agent = agent;
+	damage->recorder = recorder;
 	restore(damage, stored);
 	json_decref(stored);
 	follow_journal(damage, true);
@@ -104,14 +105,14 @@ void damage_destroy(struct damage *damage)
 
 void damage_without_memory(struct damage *damage, const char *why)
 {
-	const char *open = journal_summary(agent_journal(damage->agent));
+	const char *open = journal_summary(recorder_journal(damage->recorder));
 	char message[sizeof damage->message];
 
 	if (!why && !damage->seen && open && open[0])
 		why = "they are missing from the journal";
 	if (why) {
 		TEXT_FORMAT(message, "the stored findings and their history begin anew: %s", why);
-		recorder_add(damage->agent->recorder,
+		recorder_add(damage->recorder,
 			     event_create(EVENT_JOURNAL_DAMAGED, clock_wall(), message));
 		begin(damage, message, true);
 	}
@@ -158,10 +159,8 @@ int damage_add_finding(const struct damage *damage, struct judgement *judgement)
 	return 0;
 }
 
-static void follow_boot(struct damage *damage)
+static void follow_boot(struct damage *damage, const char *boot_id)
 {
-	const char *boot_id = agent_snapshot(damage->agent)->boot_id;
-
 	if (!damage->time || !boot_id[0] || text_equal(damage->boot_id, boot_id))
 		return;
 	if (damage->boot_id[0])
@@ -182,13 +181,13 @@ static void summarize(const struct damage *damage, const struct findings *findin
 			TEXT_APPEND(summary, "%s%s %s", summary[0] ? ", " : "", finding->code->name,
 				    finding->subject);
 	}
-	journal_set_summary(agent_journal(damage->agent), summary);
+	journal_set_summary(recorder_journal(damage->recorder), summary);
 }
 
-void damage_judged(struct damage *damage, struct judgement *judgement)
+void damage_judged(struct damage *damage, const char *boot_id, struct judgement *judgement)
 {
 	follow_journal(damage, false);
-	follow_boot(damage);
+	follow_boot(damage, boot_id);
 	if (damage_add_finding(damage, judgement) == 0 && has_finding(damage) != damage->raised) {
 		struct finding finding = finding_of(damage);
 
@@ -199,7 +198,7 @@ void damage_judged(struct damage *damage, struct judgement *judgement)
 		store(damage);
 	}
 	if (!damage->time && !damage->raised && damage->message[0]) {
-		*damage = (struct damage){damage->agent, damage->seen};
+		*damage = (struct damage){damage->recorder, damage->seen};
 		store(damage);
 	}
 	summarize(damage, &judgement->findings);

@@ -6,17 +6,17 @@
 #ifndef RIPSTOP_AGENT_DAMAGE_H
 #define RIPSTOP_AGENT_DAMAGE_H
 
-#include "agent/core.h"
+#include "agent/recorder.h"
 
 /* Takes up the damage that an earlier agent stored, and what the journal found as it was opened. */
-struct damage *damage_create(struct agent *agent, struct error *err);
+struct damage *damage_create(struct recorder *recorder, struct error *err);
 void damage_destroy(struct damage *damage);
 
 /* Call it at the start if the judge has no stored memory. `why` is NULL if there is just none. */
 void damage_without_memory(struct damage *damage, const char *why);
 /* Adds its finding to a judgement, raised or cleared too, and notes the latched ones in the
  * journal. */
-void damage_judged(struct damage *damage, struct judgement *judgement);
+void damage_judged(struct damage *damage, const char *boot_id, struct judgement *judgement);
 /* Adds only the open finding, for a judgement that is not recorded. -1 without memory. */
 int damage_add_finding(const struct damage *damage, struct judgement *judgement);
 /* Returns how many it cleared. `subject` may be NULL. */

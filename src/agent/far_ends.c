@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/recorder.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 #define STATE_KEY "far_ends"
@@ -12,7 +12,7 @@
 enum { MAX_REMEMBERED = 1024 };
 
 struct far_ends {
-	struct agent *agent;
+	struct recorder *recorder;
 	json_t *by_slot;
 };
 
@@ -76,13 +76,12 @@ static bool learn(struct far_ends *far_ends, const struct device *device, const 
 	if (json_object_set_new(far_ends->by_slot, slot.text, far_end_to_json(&port->far_end)) < 0)
 		return false; /* the next update tries again */
 	if (is_known(&before) && !is_same_place(&before, &port->far_end))
-		recorder_add(far_ends->agent->recorder, change_event(device, port, &before));
+		recorder_add(far_ends->recorder, change_event(device, port, &before));
 	return true;
 }
 
-void far_ends_update(struct far_ends *far_ends)
+void far_ends_update(struct far_ends *far_ends, const struct snapshot *snapshot)
 {
-	const struct snapshot *snapshot = agent_snapshot(far_ends->agent);
 	bool changed = false;
 
 	for (size_t d = 0; d < snapshot->device_count; d++) {
@@ -93,7 +92,7 @@ void far_ends_update(struct far_ends *far_ends)
 				changed |= learn(far_ends, device, &device->ports[p]);
 	}
 	if (changed)
-		recorder_set(far_ends->agent->recorder, STATE_KEY, json_incref(far_ends->by_slot));
+		recorder_set(far_ends->recorder, STATE_KEY, json_incref(far_ends->by_slot));
 }
 
 static void fill(const struct far_ends *far_ends, struct findings *findings)
@@ -115,13 +114,13 @@ void far_ends_fill(const struct far_ends *far_ends, struct judgement *judgement)
 	fill(far_ends, &judgement->cleared);
 }
 
-struct far_ends *far_ends_create(struct agent *agent, struct error *err)
+struct far_ends *far_ends_create(struct recorder *recorder, struct error *err)
 {
 	struct far_ends *far_ends = calloc(1, sizeof *far_ends);
 
 	if (far_ends) {
-		far_ends->agent = agent;
-		far_ends->by_slot = agent_load(agent, STATE_KEY);
+		far_ends->recorder = recorder;
+		far_ends->by_slot = recorder_load(recorder, STATE_KEY);
 		if (!far_ends->by_slot && errno != ENOMEM)
 			far_ends->by_slot = json_object();
 		if (far_ends->by_slot)

@@ -5,13 +5,13 @@
 #ifndef RIPSTOP_AGENT_FAR_ENDS_H
 #define RIPSTOP_AGENT_FAR_ENDS_H
 
-#include "agent/core.h"
+#include "agent/recorder.h"
 
-struct far_ends *far_ends_create(struct agent *agent, struct error *err);
+struct far_ends *far_ends_create(struct recorder *recorder, struct error *err);
 void far_ends_destroy(struct far_ends *far_ends);
 
 /* Learns from the snapshot, and records an event for each port whose far end is another now. */
-void far_ends_update(struct far_ends *far_ends);
+void far_ends_update(struct far_ends *far_ends, const struct snapshot *snapshot);
 /* Gives the findings about ports their far end, where the judge knew none. */
 void far_ends_fill(const struct far_ends *far_ends, struct judgement *judgement);
 

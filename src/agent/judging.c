@@ -3,20 +3,20 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "agent/api.h"
 #include "agent/damage.h"
-#include "agent/far_ends.h"
-#include "agent/notify.h"
-#include "agent/recorder.h"
-#include "agent/specs.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "judge/judge.h"
+#include "reader/node.h"
 
 #define MEMORY_KEY "judge"
 
 struct judging {
-	struct agent *agent;
+	struct judging_deps deps;
+	const struct spec *spec;
+	const char *spec_error;
+	bool maintenance;
+	uint64_t count;
 	struct judge_memory *memory;
 	struct damage *damage;
 	struct kernel_log log;
@@ -28,24 +28,24 @@ struct judging {
 /* A memory that makes no sense stays in the journal, under another key. */
 static int forget(struct judging *judging, json_t *stored, struct error *err)
 {
-	recorder_set(judging->agent->recorder, MEMORY_KEY ".damaged", json_incref(stored));
+	recorder_set(judging->deps.recorder, MEMORY_KEY ".damaged", json_incref(stored));
 	damage_without_memory(judging->damage, err->text);
 	judging->memory = judge_memory_create();
-	if (!judging->memory || recorder_set(judging->agent->recorder, MEMORY_KEY,
+	if (!judging->memory || recorder_set(judging->deps.recorder, MEMORY_KEY,
 					     judge_memory_to_json(judging->memory)) < 0)
 		return error_no_memory(err);
 	return 0;
 }
 
-static int recall(struct judging *judging, struct agent *agent, struct error *err)
+static int recall(struct judging *judging, const struct judging_deps *deps, struct error *err)
 {
 	json_t *stored;
 	int rc = 0;
 
-	judging->agent = agent;
-	if (!(judging->damage = damage_create(agent, err)))
+	judging->deps = *deps;
+	if (!(judging->damage = damage_create(deps->recorder, err)))
 		return -1;
-	if (!(stored = agent_load(agent, MEMORY_KEY))) {
+	if (!(stored = recorder_load(deps->recorder, MEMORY_KEY))) {
 		if (errno == ENOMEM || !(judging->memory = judge_memory_create()))
 			return error_no_memory(err);
 		damage_without_memory(judging->damage, NULL);
@@ -55,7 +55,7 @@ static int recall(struct judging *judging, struct agent *agent, struct error *er
 	if (!judging->memory && errno == EINVAL)
 		rc = forget(judging, stored, err);
 	else if (!judging->memory)
-		rc = error_prefix(err, "%s/" JOURNAL_FILE, agent->config.state_dir);
+		rc = error_prefix(err, "%s/" JOURNAL_FILE, deps->state_dir);
 	else if (judge_memory_unknown(judging->memory))
 		log_warning(
 			"a later release of Ripstop left findings open (%zu) that this one does not know; "
@@ -65,11 +65,11 @@ static int recall(struct judging *judging, struct agent *agent, struct error *er
 	return rc;
 }
 
-struct judging *judging_create(struct agent *agent, struct error *err)
+struct judging *judging_create(const struct judging_deps *deps, struct error *err)
 {
 	struct judging *judging = calloc(1, sizeof *judging);
 
-	if ((judging ? recall(judging, agent, err) : error_no_memory(err)) == 0)
+	if ((judging ? recall(judging, deps, err) : error_no_memory(err)) == 0)
 		return judging;
 	judging_destroy(judging);
 	return NULL;
@@ -86,14 +86,14 @@ void judging_destroy(struct judging *judging)
 	free(judging);
 }
 
-static struct judge_input input_for(const struct agent *agent, const struct spec *spec,
+static struct judge_input input_for(const struct judging *judging, const struct spec *spec,
 				    const char *spec_error)
 {
 	return (struct judge_input){
-		.snapshot = agent_snapshot(agent),
+		.snapshot = node_snapshot(judging->deps.node),
 		.spec = spec,
 		.spec_error = spec_error,
-		.maintenance = agent_in_maintenance(agent),
+		.maintenance = judging->maintenance,
 		.now = clock_now(),
 	};
 }
@@ -101,14 +101,14 @@ static struct judge_input input_for(const struct agent *agent, const struct spec
 static void record_each(struct judging *judging, const char *kind, const struct findings *findings)
 {
 	for (size_t i = 0; i < findings->count; i++)
-		recorder_add(judging->agent->recorder,
+		recorder_add(judging->deps.recorder,
 			     event_of_finding(kind, judging->at.wall, &findings->items[i]));
 }
 
 /* The events and the memory are one transaction, so that a crash neither repeats nor drops one. */
 static void record(struct judging *judging)
 {
-	struct recorder *recorder = judging->agent->recorder;
+	struct recorder *recorder = judging->deps.recorder;
 
 	record_each(judging, EVENT_FINDING_CLEARED, &judging->judgement.cleared);
 	record_each(judging, EVENT_FINDING_RAISED, &judging->judgement.raised);
@@ -129,9 +129,7 @@ static void admit_failure(struct judgement *judgement, const struct error *err)
 
 static void conclude(struct judging *judging)
 {
-	struct agent *agent = judging->agent;
-	struct judge_input input =
-		input_for(agent, specs_in_force(agent->specs), specs_error(agent->specs));
+	struct judge_input input = input_for(judging, judging->spec, judging->spec_error);
 	struct judgement next;
 	struct error err;
 
@@ -143,8 +141,8 @@ static void conclude(struct judging *judging)
 	}
 	free(judging->log.records);
 	judging->log = (struct kernel_log){0};
-	far_ends_fill(agent->far_ends, &next);
-	damage_judged(judging->damage, &next);
+	far_ends_fill(judging->deps.far_ends, &next);
+	damage_judged(judging->damage, input.snapshot->boot_id, &next);
 	judgement_free(&judging->judgement);
 	judging->judgement = next;
 	record(judging);
@@ -157,7 +155,7 @@ static void announce(const struct judging *judging)
 
 	log_info("the node is %s%s%s", verdict, judgement->reason[0] ? ": " : "",
 		 judgement->reason);
-	notify_send(judging->agent->notify, "STATUS=The node is %s", verdict);
+	notify_send(judging->deps.notify, "STATUS=The node is %s", verdict);
 }
 
 void judging_run(struct judging *judging)
@@ -171,11 +169,11 @@ void judging_run(struct judging *judging)
 
 		judging->again = false;
 		conclude(judging);
-		api_invalidate(judging->agent->api);
+		judging->count++;
 		if ((int)judging->judgement.verdict != before)
 			announce(judging);
-		recorder_tell(judging->agent->recorder);
-		parts_judged(judging->agent, &judging->judgement);
+		recorder_tell(judging->deps.recorder);
+		judging->deps.judged(judging->deps.arg, &judging->judgement);
 	}
 	judging->running = false;
 }
@@ -183,7 +181,19 @@ void judging_run(struct judging *judging)
 void judging_begin(struct judging *judging)
 {
 	judging->begun = true;
+	recorder_start_telling(judging->deps.recorder);
 	judging_run(judging);
+}
+
+void judging_set_spec(struct judging *judging, const struct spec *spec, const char *error)
+{
+	judging->spec = spec;
+	judging->spec_error = error;
+}
+
+void judging_set_maintenance(struct judging *judging, bool on)
+{
+	judging->maintenance = on;
 }
 
 struct kernel_log *judging_log(struct judging *judging)
@@ -199,7 +209,7 @@ struct instant judging_time(const struct judging *judging)
 int judging_try(const struct judging *judging, const struct spec *spec, const char *spec_error,
 		struct judgement *judgement, struct error *err)
 {
-	struct judge_input input = input_for(judging->agent, spec, spec_error);
+	struct judge_input input = input_for(judging, spec, spec_error);
 	struct judge_memory *memory = judge_memory_copy(judging->memory);
 	int rc = memory ? judge(&input, memory, judgement, err) : error_no_memory(err);
 
@@ -223,9 +233,9 @@ int judging_status(const struct judging *judging, json_t *status)
 	return damage_status(judging->damage, status);
 }
 
-int64_t agent_state_lost(const struct agent *agent)
+int64_t judging_state_lost(const struct judging *judging)
 {
-	return damage_state_lost(agent->judging->damage);
+	return damage_state_lost(judging->damage);
 }
 
 json_t *findings_as_json(const struct findings *findings)
@@ -241,25 +251,23 @@ json_t *findings_as_json(const struct findings *findings)
 	return list;
 }
 
-const struct judgement *agent_judgement(const struct agent *agent)
+const struct judgement *judging_last(const struct judging *judging)
 {
-	return agent->judging && agent->judging->begun ? &agent->judging->judgement : NULL;
+	return judging->begun ? &judging->judgement : NULL;
 }
 
-int agent_report(struct agent *agent, const char *name, enum severity severity, const char *message,
-		 int64_t ttl, struct error *err)
+uint64_t judging_count(const struct judging *judging)
 {
-	if (judge_report(agent->judging->memory, name, severity, message, ttl, err) < 0)
-		return -1;
-	judging_run(agent->judging);
-	return 0;
+	return judging->count;
 }
 
-int agent_report_ok(struct agent *agent, const char *name, struct error *err)
+int judging_report(struct judging *judging, const char *name, enum severity severity,
+		   const char *message, int64_t ttl, struct error *err)
 {
-	if (judge_report_ok(agent->judging->memory, name, err) < 0)
-		return -1;
-	agent_report_still_ok(agent, name);
-	judging_run(agent->judging);
-	return 0;
+	return judge_report(judging->memory, name, severity, message, ttl, err);
+}
+
+int judging_report_ok(struct judging *judging, const char *name, struct error *err)
+{
+	return judge_report_ok(judging->memory, name, err);
 }

@@ -2,20 +2,42 @@
 #ifndef RIPSTOP_AGENT_JUDGING_H
 #define RIPSTOP_AGENT_JUDGING_H
 
-#include "agent/core.h"
+#include "agent/far_ends.h"
+#include "agent/notify.h"
+#include "agent/recorder.h"
+#include "base/clock.h"
 
+struct node;
 struct spec;
 
+struct judging_deps {
+	const char *state_dir; /* for messages */
+	struct node *node;
+	struct recorder *recorder;
+	struct far_ends *far_ends;
+	struct notify *notify;
+	/* Called after each judgement, once its events are recorded. */
+	void (*judged)(void *arg, const struct judgement *judgement);
+	void *arg;
+};
+
 /* Takes up the memory that the journal holds. */
-struct judging *judging_create(struct agent *agent, struct error *err);
+struct judging *judging_create(const struct judging_deps *deps, struct error *err);
 void judging_destroy(struct judging *judging);
 
+/* Inputs of the next judgement. `spec` and `error` may be NULL, and must last until replaced. */
+void judging_set_spec(struct judging *judging, const struct spec *spec, const char *error);
+void judging_set_maintenance(struct judging *judging, bool on);
 /* Where to put kernel records for the next judgement. */
 struct kernel_log *judging_log(struct judging *judging);
 /* The first judgement, once the node has been read. */
 void judging_begin(struct judging *judging);
 /* Does nothing before judging_begin. Called from a part's hook, it judges after that returns. */
 void judging_run(struct judging *judging);
+/* The last judgement; NULL before judging_begin. */
+const struct judgement *judging_last(const struct judging *judging);
+/* How many judgements were made, which tells a cache whether it is stale. */
+uint64_t judging_count(const struct judging *judging);
 /* When the last judgement was made. */
 struct instant judging_time(const struct judging *judging);
 
@@ -24,6 +46,12 @@ int judging_try(const struct judging *judging, const struct spec *spec, const ch
 		struct judgement *judgement, struct error *err);
 /* Lets go of latched findings, and returns how many; judging_run shows the result. */
 int judging_clear(struct judging *judging, const struct code *code, const char *subject);
+/* Raises or clears a reported finding; judging_run shows the result. */
+int judging_report(struct judging *judging, const char *name, enum severity severity,
+		   const char *message, int64_t ttl, struct error *err);
+int judging_report_ok(struct judging *judging, const char *name, struct error *err);
+/* See agent_state_lost in part.h. */
+int64_t judging_state_lost(const struct judging *judging);
 int judging_status(const struct judging *judging, json_t *status);
 
 /* A list; NULL without memory. */

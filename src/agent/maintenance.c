@@ -3,14 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "agent/judging.h"
-#include "agent/recorder.h"
+#include "agent/status_note.h"
+#include "agent/timer.h"
 #include "base/text.h"
 
 #define STATE_KEY "maintenance"
 
 struct maintenance {
-	struct agent *agent;
+	struct recorder *recorder;
+	struct judging *judging;
 	struct event *timer;
 	bool on, drain;
 	int64_t since, until; /* wall clock */
@@ -29,12 +30,11 @@ static json_t *maintenance_to_json(const struct maintenance *maintenance)
 
 static void publish(struct maintenance *maintenance, json_t *event, const char *by)
 {
-	struct agent *agent = maintenance->agent;
-
 	event = json_with(event, "reason", json_text(maintenance->reason));
-	recorder_add(agent->recorder, json_with(event, "by", json_text(by)));
-	recorder_set(agent->recorder, STATE_KEY, maintenance_to_json(maintenance));
-	judging_run(agent->judging);
+	recorder_add(maintenance->recorder, json_with(event, "by", json_text(by)));
+	recorder_set(maintenance->recorder, STATE_KEY, maintenance_to_json(maintenance));
+	judging_set_maintenance(maintenance->judging, maintenance->on);
+	judging_run(maintenance->judging);
 }
 
 void maintenance_start(struct maintenance *maintenance, int64_t duration, const char *reason,
@@ -93,26 +93,32 @@ static void resume(struct maintenance *maintenance, const json_t *stored)
 		timer_start(maintenance->timer, maintenance->until - now);
 }
 
-static int set_up(struct maintenance *maintenance, struct agent *agent, struct error *err)
+static int set_up(struct maintenance *maintenance, struct event_base *loop, struct error *err)
 {
 	json_t *stored;
 
-	maintenance->agent = agent;
-	if (timer_new(&maintenance->timer, agent->loop, on_time, maintenance, err) < 0)
+	if (timer_new(&maintenance->timer, loop, on_time, maintenance, err) < 0)
 		return -1;
-	stored = agent_load(agent, STATE_KEY);
+	stored = recorder_load(maintenance->recorder, STATE_KEY);
 	if (!stored && errno == ENOMEM)
 		return error_no_memory(err);
 	resume(maintenance, stored);
+	judging_set_maintenance(maintenance->judging, maintenance->on);
 	json_decref(stored);
 	return 0;
 }
 
-struct maintenance *maintenance_create(struct agent *agent, struct error *err)
+struct maintenance *maintenance_create(struct event_base *loop, struct recorder *recorder,
+				       struct judging *judging, struct error *err)
 {
-	struct maintenance *maintenance = calloc(1, sizeof *maintenance);
+	struct maintenance *maintenance = malloc(sizeof *maintenance);
 
-	if ((maintenance ? set_up(maintenance, agent, err) : error_no_memory(err)) == 0)
+	if (!maintenance) {
+		error_no_memory(err);
+		return NULL;
+	}
+	*maintenance = (struct maintenance){.recorder = recorder, .judging = judging};
+	if (set_up(maintenance, loop, err) == 0)
 		return maintenance;
 	maintenance_destroy(maintenance);
 	return NULL;
@@ -213,17 +219,17 @@ int maintenance_status(const struct maintenance *maintenance, json_t *status)
 	return rc;
 }
 
-bool agent_in_maintenance(const struct agent *agent)
+bool maintenance_is_on(const struct maintenance *maintenance)
 {
-	return agent->maintenance->on;
+	return maintenance->on;
 }
 
-bool agent_maintenance_drains(const struct agent *agent)
+bool maintenance_drains(const struct maintenance *maintenance)
 {
-	return agent->maintenance->on && agent->maintenance->drain;
+	return maintenance->on && maintenance->drain;
 }
 
-const char *agent_maintenance_reason(const struct agent *agent)
+const char *maintenance_reason(const struct maintenance *maintenance)
 {
-	return agent->maintenance->on ? agent->maintenance->reason : "";
+	return maintenance->on ? maintenance->reason : "";
 }

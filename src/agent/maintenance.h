@@ -3,13 +3,14 @@
 #ifndef RIPSTOP_AGENT_MAINTENANCE_H
 #define RIPSTOP_AGENT_MAINTENANCE_H
 
-#include "agent/core.h"
+#include "agent/judging.h"
 
 #define MAINTENANCE_MAX (30 * DAY)
 
 enum { MAINTENANCE_MAX_REASON = 255 };
 
-struct maintenance *maintenance_create(struct agent *agent, struct error *err);
+struct maintenance *maintenance_create(struct event_base *loop, struct recorder *recorder,
+				       struct judging *judging, struct error *err);
 void maintenance_destroy(struct maintenance *maintenance);
 
 /* Replaces one that is under way. With `drain` the node is taken out. `by` says who asked. */
@@ -17,6 +18,11 @@ void maintenance_start(struct maintenance *maintenance, int64_t duration, const 
 		       bool drain, const char *by);
 /* Returns whether one was under way. */
 bool maintenance_end(struct maintenance *maintenance, const char *by);
+
+bool maintenance_is_on(const struct maintenance *maintenance);
+bool maintenance_drains(const struct maintenance *maintenance);
+/* "" outside maintenance. */
+const char *maintenance_reason(const struct maintenance *maintenance);
 
 /* After the parts, whose "enforce" tells how far a drain has come. */
 int maintenance_status(const struct maintenance *maintenance, json_t *status);

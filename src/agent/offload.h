@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 struct event_base;
+struct offload;
 
 struct offload *offload_create(struct event_base *loop, struct error *err);
 /* Sets `stopping`, waits for all work and calls its `done`. Later starts fail with ECANCELED. */

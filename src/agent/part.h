@@ -8,12 +8,13 @@
 
 #include <stdatomic.h>
 
+#include "agent/route.h"
+#include "agent/status_note.h"
 #include "base/yaml.h"
 #include "model/event.h"
 
 struct agent;
 struct event_base;
-struct http_request;
 struct journal;
 
 /* Only `keys`, `create` and `destroy` are required. */
@@ -54,8 +55,6 @@ bool agent_maintenance_drains(const struct agent *agent);
 const char *agent_maintenance_reason(const struct agent *agent);
 /* Appends the body of GET /metrics. */
 void agent_metrics(struct agent *agent, struct buf *out);
-/* Adds a line to the "notes" of GET /v1/status, for `ripstop status`; -1 without memory. */
-int status_note(json_t *status, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /*
  * Gives the event its id, stores it, and tells the parts; it takes the reference, and NULL is
@@ -87,19 +86,10 @@ int agent_report_ok(struct agent *agent, const char *name, struct error *err);
 void agent_report_still_ok(struct agent *agent, const char *name);
 
 /* Serves a route on the socket and on TCP. Any method but GET needs the right to write. */
-typedef void agent_handler(struct http_request *request, void *arg);
-int agent_route(struct agent *agent, const char *method, const char *path, agent_handler *handler,
+int agent_route(struct agent *agent, const char *method, const char *path, http_handler *handler,
 		void *arg, struct error *err);
 
-/* A GET whose cost grows with the journal or with what jobs do. Such reads take turns on a thread.
- */
-struct read_type {
-	/* Copies what `work` needs, or replies and gives NULL. The request outlasts `destroy`. */
-	void *(*prepare)(struct http_request *request, void *arg);
-	/* On the thread: writes the JSON of the reply. */
-	int (*work)(void *read, struct buf *body, struct error *err);
-	void (*destroy)(void *read);
-};
+/* Serves a GET on the thread for reads; see struct read_type. */
 int agent_read_route(struct agent *agent, const char *path, const struct read_type *type, void *arg,
 		     struct error *err);
 

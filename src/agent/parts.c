@@ -1,101 +1,123 @@
-/* The table of parts. Adding one is one row. */
-#include <assert.h>
+#include "agent/parts.h"
 
-#include "agent/core.h"
-#include "base/array.h"
+#include <stdlib.h>
+
 #include "base/text.h"
 
-static const struct part_type *const types[] = {
-	&alarms_part, &pushgateway_part, &watches_part, &enforcer_part, &checks_part, &spank_part,
+struct parts {
+	const struct part_type *const *types;
+	size_t count;
+	void *running[]; /* by type; NULL while that part does not run */
 };
 
-static_assert(COUNT(types) <= MAX_PARTS, "the agent has no room for a part");
-
-int parts_keys(struct strlist *keys, struct error *err)
+int parts_keys(const struct part_type *const *types, struct strlist *keys, struct error *err)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
+	for (size_t i = 0; types[i]; i++)
 		for (const char *const *key = types[i]->keys; *key; key++)
 			if (strlist_add(keys, *key) < 0)
 				return error_no_memory(err);
 	return 0;
 }
 
-int parts_check(const struct yaml *config, struct error *err)
+int parts_check(const struct part_type *const *types, const struct yaml *config, struct error *err)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
+	for (size_t i = 0; types[i]; i++)
 		if (types[i]->check && types[i]->check(config, err) < 0)
 			return -1;
 	return 0;
 }
 
-int parts_create(struct agent *agent, struct error *err)
+struct parts *parts_create(const struct part_type *const *types, struct error *err)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (!(agent->parts[i] = types[i]->create(agent, agent->config.tree, err)))
+	struct parts *parts;
+	size_t count = 0;
+
+	while (types[count])
+		count++;
+	if (!(parts = calloc(1, sizeof *parts + count * sizeof(void *)))) {
+		error_no_memory(err);
+		return NULL;
+	}
+	parts->types = types;
+	parts->count = count;
+	return parts;
+}
+
+int parts_start(struct parts *parts, struct agent *agent, const struct yaml *config,
+		struct error *err)
+{
+	for (size_t i = 0; i < parts->count; i++)
+		if (!(parts->running[i] = parts->types[i]->create(agent, config, err)))
 			return -1;
 	return 0;
 }
 
-void parts_destroy(struct agent *agent)
+void parts_stop(struct parts *parts)
 {
-	for (size_t i = COUNT(types); i-- > 0;) {
-		void *part = agent->parts[i];
+	for (size_t i = parts ? parts->count : 0; i-- > 0;) {
+		void *part = parts->running[i];
 
-		agent->parts[i] = NULL;
+		parts->running[i] = NULL;
 		if (part)
-			types[i]->destroy(part);
+			parts->types[i]->destroy(part);
 	}
 }
 
-void parts_judged(struct agent *agent, const struct judgement *judgement)
+void parts_destroy(struct parts *parts)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (agent->parts[i] && types[i]->judged)
-			types[i]->judged(agent->parts[i], judgement);
+	parts_stop(parts);
+	free(parts);
 }
 
-void parts_event(struct agent *agent, const json_t *event)
+void parts_judged(struct parts *parts, const struct judgement *judgement)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (agent->parts[i] && types[i]->event)
-			types[i]->event(agent->parts[i], event);
+	for (size_t i = 0; i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->judged)
+			parts->types[i]->judged(parts->running[i], judgement);
 }
 
-bool parts_have_code(const char *code)
+void parts_event(struct parts *parts, const json_t *event)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (text_equal(types[i]->code, code))
+	for (size_t i = 0; i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->event)
+			parts->types[i]->event(parts->running[i], event);
+}
+
+bool parts_have_code(const struct parts *parts, const char *code)
+{
+	for (size_t i = 0; i < parts->count; i++)
+		if (text_equal(parts->types[i]->code, code))
 			return true;
 	return false;
 }
 
-int parts_clear(struct agent *agent, const char *code, const char *subject)
+int parts_clear(struct parts *parts, const char *code, const char *subject)
 {
 	int cleared = 0;
 
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (agent->parts[i] && types[i]->clear)
-			cleared += types[i]->clear(agent->parts[i], code, subject);
+	for (size_t i = 0; i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->clear)
+			cleared += parts->types[i]->clear(parts->running[i], code, subject);
 	return cleared;
 }
 
-void agent_report_still_ok(struct agent *agent, const char *name)
+void parts_reported_ok(struct parts *parts, const char *name)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (agent->parts[i] && types[i]->reported_ok)
-			types[i]->reported_ok(agent->parts[i], name);
+	for (size_t i = 0; i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->reported_ok)
+			parts->types[i]->reported_ok(parts->running[i], name);
 }
 
-void parts_metrics(struct agent *agent, struct buf *out)
+void parts_metrics(struct parts *parts, struct buf *out)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (agent->parts[i] && types[i]->metrics)
-			types[i]->metrics(agent->parts[i], out);
+	for (size_t i = 0; i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->metrics)
+			parts->types[i]->metrics(parts->running[i], out);
 }
 
-void parts_status(struct agent *agent, json_t *status)
+void parts_status(struct parts *parts, json_t *status)
 {
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (agent->parts[i] && types[i]->status)
-			types[i]->status(agent->parts[i], status);
+	for (size_t i = 0; i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->status)
+			parts->types[i]->status(parts->running[i], status);
 }

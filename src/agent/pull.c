@@ -3,16 +3,18 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "agent/specs.h"
+#include "agent/status_note.h"
+#include "agent/timer.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "base/yaml.h"
 #include "http/client.h"
 
 #define RETRY_AFTER (30 * SECOND)
 
 struct pull {
-	struct agent *agent;
+	struct pull_deps deps;
 	struct event *timer;
 	bool busy;
 	struct error trouble; /* of the last try; empty if it went well */
@@ -27,7 +29,7 @@ static void fetch(void *arg, const atomic_bool *stopping)
 {
 	struct pull *pull = arg;
 	struct http_call call = {
-		.url = pull->agent->config.spec_url,
+		.url = pull->deps.url,
 		.reply_limit = YAML_MAX_BYTES,
 		.cancel = stopping,
 	};
@@ -45,7 +47,7 @@ static void fail(struct pull *pull, bool refused)
 		return;
 	pull->trouble = pull->error;
 	if (refused)
-		specs_refuse(pull->agent->specs, "spec_url", pull->error.text);
+		specs_refuse(pull->deps.specs, "spec_url", pull->error.text);
 	else
 		log_warning("spec_url: %s", pull->error.text);
 }
@@ -57,7 +59,7 @@ static void take(struct pull *pull)
 
 	if (!pull->fetched) {
 		fail(pull, false);
-	} else if (specs_push(pull->agent->specs, &push, &pull->error) < 0) {
+	} else if (specs_push(pull->deps.specs, &push, &pull->error) < 0) {
 		fail(pull, errno == EINVAL);
 	} else {
 		pull->trouble.text[0] = '\0';
@@ -66,7 +68,7 @@ static void take(struct pull *pull)
 
 static void await_next(struct pull *pull)
 {
-	int64_t every = pull->agent->config.intervals[EVERY_CONFIG];
+	int64_t every = pull->deps.interval;
 
 	timer_start(pull->timer, !pull->fetched && every > RETRY_AFTER ? RETRY_AFTER : every);
 }
@@ -87,7 +89,7 @@ void pull_now(struct pull *pull)
 	if (pull->busy)
 		return;
 	pull->fetched = false;
-	pull->busy = agent_offload(pull->agent, fetch, on_fetched, pull, &pull->error) == 0;
+	pull->busy = offload_start(pull->deps.offload, fetch, on_fetched, pull, &pull->error) == 0;
 	if (pull->busy)
 		return;
 	fail(pull, false);
@@ -99,7 +101,7 @@ static void on_time(int fd, short what, void *arg)
 	pull_now(arg);
 }
 
-struct pull *pull_create(struct agent *agent, struct error *err)
+struct pull *pull_create(const struct pull_deps *deps, struct error *err)
 {
 	struct pull *pull = calloc(1, sizeof *pull);
 
@@ -107,8 +109,8 @@ struct pull *pull_create(struct agent *agent, struct error *err)
 		error_no_memory(err);
 		return NULL;
 	}
-	pull->agent = agent;
-	if (timer_new(&pull->timer, agent->loop, on_time, pull, err) < 0) {
+	pull->deps = *deps;
+	if (timer_new(&pull->timer, deps->loop, on_time, pull, err) < 0) {
 		free(pull);
 		return NULL;
 	}

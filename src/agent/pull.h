@@ -2,9 +2,18 @@
 #ifndef RIPSTOP_AGENT_PULL_H
 #define RIPSTOP_AGENT_PULL_H
 
-#include "agent/core.h"
+#include "agent/offload.h"
+#include "agent/specs.h"
 
-struct pull *pull_create(struct agent *agent, struct error *err);
+struct pull_deps {
+	struct event_base *loop;
+	const char *url;
+	int64_t interval;
+	struct offload *offload;
+	struct specs *specs;
+};
+
+struct pull *pull_create(const struct pull_deps *deps, struct error *err);
 /* After the offloaded work has stopped. */
 void pull_destroy(struct pull *pull);
 

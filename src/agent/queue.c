@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "agent/timer.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
 
 enum {
@@ -23,7 +25,7 @@ struct account {
 
 struct entry {
 	struct http_request *request;
-	agent_handler *handler;
+	http_handler *handler;
 	void *arg;
 	size_t account;
 };
@@ -144,7 +146,7 @@ static bool has_room(const struct queue *queue, const struct account *account,
 }
 
 void queue_add(struct queue *queue, const char *client, struct http_request *request,
-	       agent_handler *handler, void *arg)
+	       http_handler *handler, void *arg)
 {
 	struct account *account = account_of(queue, client);
 	struct entry entry = {request, handler, arg,

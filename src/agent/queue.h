@@ -9,7 +9,7 @@
 #ifndef RIPSTOP_AGENT_QUEUE_H
 #define RIPSTOP_AGENT_QUEUE_H
 
-#include "agent/core.h"
+#include "http/server.h"
 
 struct queue_options {
 	int64_t burst;	   /* milliseconds of processor time */
@@ -25,7 +25,7 @@ void queue_destroy(struct queue *queue);
 
 /* Calls the handler now or later, and charges the client for it; or it answers 429. */
 void queue_add(struct queue *queue, const char *client, struct http_request *request,
-	       agent_handler *handler, void *arg);
+	       http_handler *handler, void *arg);
 /* For work that was done elsewhere, in microseconds. */
 void queue_charge(struct queue *queue, const char *client, int64_t used);
 /* While it is paused, every request waits. */

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 
 #include "agent/queue.h"
-#include "agent/recorder.h"
+#include "base/clock.h"
 
 struct reads {
-	struct agent *agent;
+	struct offload *offload;
+	struct recorder *recorder;
 	struct queue *queue;
 
 	/* The read that is under way. */
@@ -39,7 +40,7 @@ static void done(void *arg)
 	} else {
 		buf_free(&reads->body);
 		http_reply_error(reads->request, 500, "%s", reads->failure.text);
-		recorder_flush(reads->agent->recorder, NULL); /* which sets a damaged file aside */
+		recorder_flush(reads->recorder, NULL); /* which sets a damaged file aside */
 	}
 	queue_pause(reads->queue, false);
 }
@@ -51,13 +52,13 @@ static void start(struct http_request *request, void *arg)
 
 	if (!(reads->read = route->type->prepare(request, route->arg)))
 		return;
-	recorder_flush(reads->agent->recorder, NULL); /* so that it finds all that has happened */
+	recorder_flush(reads->recorder, NULL); /* so that it finds all that has happened */
 	reads->request = request;
 	reads->type = route->type;
 	reads->result = -1;
 	reads->used = 0;
 	queue_pause(reads->queue, true);
-	if (agent_offload(reads->agent, work, done, reads, &reads->failure) < 0)
+	if (offload_start(reads->offload, work, done, reads, &reads->failure) < 0)
 		done(reads);
 }
 
@@ -67,7 +68,8 @@ void reads_serve(struct http_request *request, void *route)
 		  start, route);
 }
 
-struct reads *reads_create(struct agent *agent, struct error *err)
+struct reads *reads_create(struct event_base *loop, struct offload *offload,
+			   struct recorder *recorder, struct error *err)
 {
 	/* A second large reply to one client would take the place of its first in the server. */
 	const struct queue_options options = {
@@ -78,8 +80,9 @@ struct reads *reads_create(struct agent *agent, struct error *err)
 		error_no_memory(err);
 		return NULL;
 	}
-	reads->agent = agent;
-	if ((reads->queue = queue_create(agent->loop, &options, err)))
+	reads->offload = offload;
+	reads->recorder = recorder;
+	if ((reads->queue = queue_create(loop, &options, err)))
 		return reads;
 	free(reads);
 	return NULL;

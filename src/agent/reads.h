@@ -5,7 +5,9 @@
 #ifndef RIPSTOP_AGENT_READS_H
 #define RIPSTOP_AGENT_READS_H
 
-#include "agent/core.h"
+#include "agent/offload.h"
+#include "agent/recorder.h"
+#include "agent/route.h"
 
 struct read_route {
 	struct reads *reads;
@@ -13,7 +15,8 @@ struct read_route {
 	void *arg;
 };
 
-struct reads *reads_create(struct agent *agent, struct error *err);
+struct reads *reads_create(struct event_base *loop, struct offload *offload,
+			   struct recorder *recorder, struct error *err);
 /* The agent's offloaded work must have ended. */
 void reads_destroy(struct reads *reads);
 

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "agent/status_note.h"
+#include "agent/timer.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
@@ -20,11 +23,13 @@ struct log_budget {
 };
 
 struct recorder {
-	struct agent *agent;
+	recorder_listener *listener;
+	void *arg;
+	int64_t max_age;
 	struct journal *journal;
 	struct event *commit, *expiry;
 	json_t *untold; /* events that the parts have not heard of */
-	bool telling;
+	bool may_tell, telling;
 	bool failing;
 	struct log_budget node_log, job_log;
 };
@@ -86,13 +91,18 @@ int recorder_set(struct recorder *recorder, const char *key, json_t *value)
 
 void recorder_tell(struct recorder *recorder)
 {
-	if (recorder->telling || !agent_judgement(recorder->agent))
+	if (recorder->telling || !recorder->may_tell)
 		return;
 	recorder->telling = true;
 	for (size_t i = 0; i < json_array_size(recorder->untold); i++)
-		parts_event(recorder->agent, json_array_get(recorder->untold, i));
+		recorder->listener(recorder->arg, json_array_get(recorder->untold, i));
 	json_array_clear(recorder->untold);
 	recorder->telling = false;
+}
+
+void recorder_start_telling(struct recorder *recorder)
+{
+	recorder->may_tell = true;
 }
 
 /* `failure` is NULL once it is over. */
@@ -150,9 +160,7 @@ static void on_commit(int fd, short what, void *arg)
 
 static void await_expiry(struct recorder *recorder)
 {
-	int64_t max_age = recorder->agent->config.journal.max_age;
-
-	timer_start(recorder->expiry, MIN(max_age, HOUR));
+	timer_start(recorder->expiry, MIN(recorder->max_age, HOUR));
 }
 
 static void on_expiry(int fd, short what, void *arg)
@@ -164,15 +172,14 @@ static void on_expiry(int fd, short what, void *arg)
 	await_expiry(recorder);
 }
 
-static int set_up(struct recorder *recorder, struct agent *agent, struct error *err)
+static int set_up(struct recorder *recorder, struct event_base *loop, const char *state_dir,
+		  const struct journal_limits *limits, struct error *err)
 {
-	const struct config *config = &agent->config;
-
-	recorder->agent = agent;
-	recorder->journal = journal_open(config->state_dir, &config->journal, clock_wall(), err);
+	recorder->max_age = limits->max_age;
+	recorder->journal = journal_open(state_dir, limits, clock_wall(), err);
 	if (!recorder->journal ||
-	    timer_new(&recorder->commit, agent->loop, on_commit, recorder, err) < 0 ||
-	    timer_new(&recorder->expiry, agent->loop, on_expiry, recorder, err) < 0)
+	    timer_new(&recorder->commit, loop, on_commit, recorder, err) < 0 ||
+	    timer_new(&recorder->expiry, loop, on_expiry, recorder, err) < 0)
 		return -1;
 	if (!(recorder->untold = json_array()))
 		return error_no_memory(err);
@@ -180,11 +187,18 @@ static int set_up(struct recorder *recorder, struct agent *agent, struct error *
 	return 0;
 }
 
-struct recorder *recorder_create(struct agent *agent, struct error *err)
+struct recorder *recorder_create(struct event_base *loop, const char *state_dir,
+				 const struct journal_limits *limits, recorder_listener *listener,
+				 void *arg, struct error *err)
 {
-	struct recorder *recorder = calloc(1, sizeof *recorder);
+	struct recorder *recorder = malloc(sizeof *recorder);
 
-	if ((recorder ? set_up(recorder, agent, err) : error_no_memory(err)) == 0)
+	if (!recorder) {
+		error_no_memory(err);
+		return NULL;
+	}
+	*recorder = (struct recorder){.listener = listener, .arg = arg};
+	if (set_up(recorder, loop, state_dir, limits, err) == 0)
 		return recorder;
 	recorder_destroy(recorder);
 	return NULL;
@@ -206,9 +220,9 @@ void recorder_destroy(struct recorder *recorder)
 	free(recorder);
 }
 
-struct journal *agent_journal(const struct agent *agent)
+struct journal *recorder_journal(const struct recorder *recorder)
 {
-	return agent->recorder->journal;
+	return recorder->journal;
 }
 
 int recorder_status(const struct recorder *recorder, json_t *status)
@@ -236,25 +250,21 @@ void recorder_metrics(const struct recorder *recorder, struct buf *out)
 		       "Events that wait in memory to be stored.", (double)state.waiting);
 }
 
-void agent_record(struct agent *agent, json_t *event)
+void recorder_record(struct recorder *recorder, json_t *event)
 {
-	recorder_add(agent->recorder, event);
-	recorder_tell(agent->recorder);
+	recorder_add(recorder, event);
+	recorder_tell(recorder);
 }
 
-int agent_commit(struct agent *agent, struct error *err)
+json_t *recorder_load(struct recorder *recorder, const char *key)
 {
-	return recorder_flush(agent->recorder, err);
+	return journal_get(recorder->journal, key);
 }
 
-json_t *agent_load(struct agent *agent, const char *key)
+int recorder_store(struct recorder *recorder, const char *key, const json_t *value,
+		   struct error *err)
 {
-	return journal_get(agent->recorder->journal, key);
-}
-
-int agent_store(struct agent *agent, const char *key, const json_t *value, struct error *err)
-{
-	if (journal_set(agent->recorder->journal, key, value, err) < 0)
+	if (journal_set(recorder->journal, key, value, err) < 0)
 		return -1;
-	return recorder_flush(agent->recorder, err);
+	return recorder_flush(recorder, err);
 }

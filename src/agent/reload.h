@@ -5,16 +5,21 @@
 #ifndef RIPSTOP_AGENT_RELOAD_H
 #define RIPSTOP_AGENT_RELOAD_H
 
-#include "agent/agent.h"
+#include "agent/preflight.h"
+#include "agent/recorder.h"
 
-/* What the last reload found. Start it as {0}. */
-struct reload {
-	struct strlist changed; /* the keys whose values are not those in force */
-	struct error error;	/* why the next start would fail; empty if it would not */
+struct reload_deps {
+	const struct config *config; /* in force */
+	const struct config_flags *flags;
+	const struct part_type *const *parts;
+	struct recorder *recorder;
 };
 
-void reload_config(struct agent *agent);
-int reload_status(const struct agent *agent, json_t *status);
-void reload_metrics(const struct agent *agent, struct buf *out);
+struct reload *reload_create(const struct reload_deps *deps, struct error *err);
+void reload_destroy(struct reload *reload);
+
+void reload_config(struct reload *reload);
+int reload_status(const struct reload *reload, json_t *status);
+void reload_metrics(const struct reload *reload, struct buf *out);
 
 #endif

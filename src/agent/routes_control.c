@@ -1,10 +1,7 @@
-/* The routes for an operator at work on the node: clearing findings, and maintenance. */
+#include "agent/routes_control.h"
+
 #include <string.h>
 
-#include "agent/api.h"
-#include "agent/judging.h"
-#include "agent/maintenance.h"
-#include "agent/recorder.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -48,9 +45,10 @@ static json_t *read_body(struct http_request *request, const char *const *keys)
 }
 
 /* The change is in force either way, and the caller should know if a restart would undo it. */
-static void reply_changed(struct http_request *request, struct agent *agent, json_t *reply)
+static void reply_changed(struct http_request *request, struct control_routes *routes,
+			  json_t *reply)
 {
-	bool stored = recorder_flush(agent->recorder, NULL) == 0;
+	bool stored = recorder_flush(routes->recorder, NULL) == 0;
 
 	http_reply_json(request, 200, json_with(reply, "stored", json_boolean(stored)));
 }
@@ -84,24 +82,24 @@ static json_t *clear_event(const char *name, const char *subject, const char *by
 }
 
 /* The status has no such member if the agent is set up for no scheduler. */
-static json_t *standings(struct agent *agent)
+static json_t *standings(struct control_routes *routes)
 {
-	json_t *status = status_create(agent), *list = json_object_get(status, "enforce");
+	json_t *status = status_to_json(routes->status), *list = json_object_get(status, "enforce");
 
 	list = list ? json_incref(list) : json_array();
 	json_decref(status);
 	return list;
 }
 
-static void clear(struct http_request *request, struct agent *agent, const char *name,
+static void clear(struct http_request *request, struct control_routes *routes, const char *name,
 		  const char *subject)
 {
 	const struct code *code = code_find(name);
-	int count = code ? judging_clear(agent->judging, code, subject) : 0;
-	const struct judgement *judgement = agent_judgement(agent);
+	int count = code ? judging_clear(routes->judging, code, subject) : 0;
+	const struct judgement *judgement = judging_last(routes->judging);
 
-	count += parts_clear(agent, name, subject);
-	if (!code && count == 0 && !parts_have_code(name)) {
+	count += parts_clear(routes->parts, name, subject);
+	if (!code && count == 0 && !parts_have_code(routes->parts, name)) {
 		const char *names[MOST_CODES + 1];
 
 		code_list_names(names);
@@ -110,21 +108,21 @@ static void clear(struct http_request *request, struct agent *agent, const char 
 		return;
 	}
 	if (count)
-		recorder_add(agent->recorder,
+		recorder_add(routes->recorder,
 			     clear_event(name, subject, http_peer(request)->address));
-	judging_run(agent->judging);
-	reply_changed(request, agent,
+	judging_run(routes->judging);
+	reply_changed(request, routes,
 		      json_pack("{s:i, s:o, s:s, s:o}", "cleared", count, "still_open",
 				still_open(&judgement->findings, code, subject), "verdict",
-				verdict_names[judgement->verdict], "enforce", standings(agent)));
+				verdict_names[judgement->verdict], "enforce", standings(routes)));
 }
 
-static void post_clear(struct http_request *request, void *agent)
+static void post_clear(struct http_request *request, void *routes)
 {
 	json_t *body = read_body(request, TEXTS("code", "subject"));
 
 	if (body)
-		clear(request, agent, json_get_text(body, "code"),
+		clear(request, routes, json_get_text(body, "code"),
 		      json_string_value(json_object_get(body, "subject")));
 	json_decref(body);
 }
@@ -144,18 +142,18 @@ static int read_maintenance(const json_t *body, int64_t *duration, struct error 
 }
 
 /* As in the status, which adds how far a drain has come. */
-static void reply_maintenance(struct http_request *request, struct agent *agent)
+static void reply_maintenance(struct http_request *request, struct control_routes *routes)
 {
-	json_t *status = status_create(agent);
+	json_t *status = status_to_json(routes->status);
 
-	reply_changed(request, agent,
+	reply_changed(request, routes,
 		      json_pack("{s:O}", "maintenance", json_object_get(status, "maintenance")));
 	json_decref(status);
 }
 
 static void post_maintenance(struct http_request *request, void *arg)
 {
-	struct agent *agent = arg;
+	struct control_routes *routes = arg;
 	json_t *body = read_body(request, TEXTS("for", "reason", "drain"));
 	struct error err;
 	int64_t duration;
@@ -165,25 +163,30 @@ static void post_maintenance(struct http_request *request, void *arg)
 	if (read_maintenance(body, &duration, &err) < 0) {
 		http_reply_error(request, 400, "%s", err.text);
 	} else {
-		maintenance_start(agent->maintenance, duration, json_get_text(body, "reason"),
+		maintenance_start(routes->maintenance, duration, json_get_text(body, "reason"),
 				  json_is_true(json_object_get(body, "drain")),
 				  http_peer(request)->address);
-		reply_maintenance(request, agent);
+		reply_maintenance(request, routes);
 	}
 	json_decref(body);
 }
 
 static void delete_maintenance(struct http_request *request, void *arg)
 {
-	struct agent *agent = arg;
-	bool ended = maintenance_end(agent->maintenance, http_peer(request)->address);
+	struct control_routes *routes = arg;
+	bool ended = maintenance_end(routes->maintenance, http_peer(request)->address);
 
-	reply_changed(request, agent, json_pack("{s:n, s:b}", "maintenance", "ended", ended));
+	reply_changed(request, routes, json_pack("{s:n, s:b}", "maintenance", "ended", ended));
 }
 
-const struct route control_routes[] = {
+static const struct route table[] = {
 	{"POST", "/v1/findings/clear", post_clear},
 	{"POST", "/v1/maintenance", post_maintenance},
 	{"DELETE", "/v1/maintenance", delete_maintenance},
 	{0},
 };
+
+int control_routes_add(struct control_routes *routes, struct api *api, struct error *err)
+{
+	return api_add_routes(api, table, routes, err);
+}

@@ -1,23 +1,24 @@
-/* The routes that tell of the node and of its past. */
+#include "agent/routes_read.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "agent/api.h"
 #include "base/metrics.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "reader/node.h"
 
 enum { PAGE_EVENTS = 1000 };
 
-static void get_health(struct http_request *request, void *agent)
+static void get_health(struct http_request *request, void *routes)
 {
 	http_reply_text(request, 200, "ok\n");
 }
 
-static void reply_body(struct http_request *request, struct agent *agent, enum body which,
+static void reply_body(struct http_request *request, struct read_routes *routes, enum body which,
 		       const char *type)
 {
-	const struct buf *body = api_body(agent->api, which);
+	const struct buf *body = bodies_get(routes->bodies, which);
 
 	if (body->failed)
 		http_reply_error(request, 500, "out of memory");
@@ -25,29 +26,31 @@ static void reply_body(struct http_request *request, struct agent *agent, enum b
 		http_reply_cached(request, 200, type, body);
 }
 
-static void get_verdict(struct http_request *request, void *agent)
+static void get_verdict(struct http_request *request, void *routes)
 {
-	reply_body(request, agent, BODY_VERDICT, HTTP_JSON);
+	reply_body(request, routes, BODY_VERDICT, HTTP_JSON);
 }
 
-static void get_ports(struct http_request *request, void *agent)
+static void get_ports(struct http_request *request, void *routes)
 {
-	reply_body(request, agent, BODY_PORTS, HTTP_JSON);
+	reply_body(request, routes, BODY_PORTS, HTTP_JSON);
 }
 
-static void get_metrics(struct http_request *request, void *agent)
+static void get_metrics(struct http_request *request, void *routes)
 {
-	reply_body(request, agent, BODY_METRICS, METRICS_CONTENT_TYPE);
+	reply_body(request, routes, BODY_METRICS, METRICS_CONTENT_TYPE);
 }
 
-static void get_node_exporter(struct http_request *request, void *agent)
+static void get_node_exporter(struct http_request *request, void *routes)
 {
-	reply_body(request, agent, BODY_NODE_EXPORTER, METRICS_CONTENT_TYPE);
+	reply_body(request, routes, BODY_NODE_EXPORTER, METRICS_CONTENT_TYPE);
 }
 
-static void get_status(struct http_request *request, void *agent)
+static void get_status(struct http_request *request, void *arg)
 {
-	http_reply_json(request, 200, status_create(agent));
+	const struct read_routes *routes = arg;
+
+	http_reply_json(request, 200, status_to_json(routes->status));
 }
 
 static int read_number(const struct http_request *request, const char *name, int64_t min,
@@ -85,8 +88,9 @@ struct events_request {
 	char node[sizeof((struct snapshot *)0)->hostname];
 };
 
-static void *prepare_events(struct http_request *request, void *agent)
+static void *prepare_events(struct http_request *request, void *arg)
 {
+	const struct read_routes *routes = arg;
 	struct events_request *events;
 	struct journal_query query;
 	struct error err;
@@ -99,8 +103,8 @@ static void *prepare_events(struct http_request *request, void *agent)
 		http_reply_error(request, 500, "out of memory");
 		return NULL;
 	}
-	*events = (struct events_request){agent_journal(agent), query};
-	TEXT_SET(events->node, agent_snapshot(agent)->hostname);
+	*events = (struct events_request){recorder_journal(routes->recorder), query};
+	TEXT_SET(events->node, node_snapshot(routes->node)->hostname);
 	return events;
 }
 
@@ -122,7 +126,7 @@ static int write_events(void *arg, struct buf *body, struct error *err)
 
 static const struct read_type events_read = {prepare_events, write_events, free};
 
-const struct route read_routes[] = {
+static const struct route table[] = {
 	{"GET", "/healthz", get_health},
 	{"GET", "/v1/verdict", get_verdict},
 	{"GET", "/v1/ports", get_ports},
@@ -132,3 +136,8 @@ const struct route read_routes[] = {
 	{"GET", "/metrics/node_exporter", get_node_exporter},
 	{0},
 };
+
+int read_routes_add(struct read_routes *routes, struct api *api, struct error *err)
+{
+	return api_add_routes(api, table, routes, err);
+}

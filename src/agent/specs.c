@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/judging.h"
-#include "agent/recorder.h"
+#include "agent/status_note.h"
+#include "agent/timer.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/metrics.h"
@@ -39,8 +39,7 @@ struct reading {
 };
 
 struct specs {
-	struct agent *agent;
-	struct spec_paths paths;
+	struct specs_deps deps;
 	char pushed_path[PATH_MAX];
 	struct version current;
 	struct reading taken;	/* the files as they were last taken or refused */
@@ -65,7 +64,7 @@ static void version_free(struct version *version)
 /* Fails with errno ENOMEM or EINVAL. */
 static int compile(const struct specs *specs, struct version *version, struct error *err)
 {
-	const struct snapshot *node = agent_snapshot(specs->agent);
+	const struct snapshot *node = node_snapshot(specs->deps.node);
 
 	if (spec_texts_check_emptied(&version->sources, &specs->current.sources, err) < 0) {
 		errno = EINVAL;
@@ -108,7 +107,7 @@ static int steer_node(const struct specs *specs, const struct spec *spec, struct
 {
 	struct node_scope scope = {ignores, spec, spec ? &spec->module_names : NULL, judges};
 
-	return node_set_scope(specs->agent->node, &scope, err);
+	return node_set_scope(specs->deps.node, &scope, err);
 }
 
 static json_t *change_event(const struct version *from, const struct version *to, const char *by)
@@ -130,23 +129,23 @@ static json_t *change_event(const struct version *from, const struct version *to
 /* Puts a compiled version in force, and takes it over. With a NULL `by` that is no event. */
 static int adopt(struct specs *specs, struct version *next, const char *by, struct error *err)
 {
-	struct agent *agent = specs->agent;
-
 	if (steer_node(specs, next->spec, err) < 0) {
 		version_free(next);
 		steer_node(specs, specs->current.spec, NULL);
 		return -1;
 	}
 	if (by && !spec_texts_equal(&specs->current.sources, &next->sources))
-		recorder_add(agent->recorder, change_event(&specs->current, next, by));
+		recorder_add(specs->deps.recorder, change_event(&specs->current, next, by));
 	for (size_t i = 0; next->spec && i < next->spec->warnings.count; i++)
 		if (!specs->current.spec ||
 		    !strlist_has(&specs->current.spec->warnings, next->spec->warnings.items[i]))
 			log_warning("%s", next->spec->warnings.items[i]);
-	next->overridden = spec_overridden(&next->sources, next->spec, agent_snapshot(agent));
+	next->overridden =
+		spec_overridden(&next->sources, next->spec, node_snapshot(specs->deps.node));
 	version_free(&specs->current);
 	specs->current = *next;
-	recorder_set(agent->recorder, STATE_KEY, spec_texts_to_json(&next->sources));
+	judging_set_spec(specs->deps.judging, specs->current.spec, error_of(&specs->current));
+	recorder_set(specs->deps.recorder, STATE_KEY, spec_texts_to_json(&next->sources));
 	return 0;
 }
 
@@ -159,7 +158,7 @@ void specs_refuse(struct specs *specs, const char *by, const char *why)
 	TEXT_FORMAT(message, "a spec from %s is refused: %s", by, why);
 	event = event_create(EVENT_SPEC_REFUSED, clock_wall(), message);
 	event = json_with(event, "error", json_text(why));
-	agent_record(specs->agent, json_with(event, "by", json_text(by)));
+	recorder_record(specs->deps.recorder, json_with(event, "by", json_text(by)));
 }
 
 /* With no good spec to fall back on, to judge without one could call a bad node fit. */
@@ -171,6 +170,8 @@ static void refuse_files(struct specs *specs, const struct error *why)
 	if (specs->current.sources.count == 0) {
 		specs->current.status = SPEC_ERROR;
 		specs->current.error = *why;
+		judging_set_spec(specs->deps.judging, specs->current.spec,
+				 error_of(&specs->current));
 	}
 	if (is_news)
 		specs_refuse(specs, BY_FILE, why->text);
@@ -179,7 +180,7 @@ static void refuse_files(struct specs *specs, const struct error *why)
 static void read_files(const struct specs *specs, struct reading *reading)
 {
 	spec_texts_free(&reading->sources);
-	if (spec_texts_read(&reading->sources, &specs->paths, &reading->error) == 0)
+	if (spec_texts_read(&reading->sources, &specs->deps.paths, &reading->error) == 0)
 		reading->error.text[0] = '\0';
 }
 
@@ -211,8 +212,8 @@ static void take_files(struct specs *specs, const char *by)
 
 static void apply_change(struct specs *specs)
 {
-	judging_run(specs->agent->judging);
-	node_request(specs->agent->node, SWEEP_COUNTERS | SWEEP_CONFIG);
+	judging_run(specs->deps.judging);
+	node_request(specs->deps.node, SWEEP_COUNTERS | SWEEP_CONFIG);
 }
 
 void specs_reload(struct specs *specs)
@@ -247,7 +248,8 @@ static void on_settle(int fd, short what, void *arg)
 static int compile_push(const struct specs *specs, const struct push *push, struct version *next,
 			struct error *err)
 {
-	if (spec_texts_set_pushed(&next->sources, &specs->paths, push->text, push->len, err) < 0)
+	if (spec_texts_set_pushed(&next->sources, &specs->deps.paths, push->text, push->len, err) <
+	    0)
 		return -1;
 	return compile(specs, next, err);
 }
@@ -261,7 +263,7 @@ static int prepare(const struct specs *specs, const struct push *push, struct ve
 		return error_set(err, "expected a spec, saw a text that is empty but for comments "
 				      "or blank keys; to ask for nothing, write 'version: 1'");
 	}
-	if (spec_texts_read_files(&next->sources, &specs->paths, err) < 0)
+	if (spec_texts_read_files(&next->sources, &specs->deps.paths, err) < 0)
 		errno = errno == ENOMEM ? ENOMEM : EINVAL;
 	else if (compile_push(specs, push, next, err) == 0)
 		return 0;
@@ -316,12 +318,12 @@ int specs_try(struct specs *specs, const struct push *push, struct judgement *ju
 	if (rc == 0) {
 		/* The node reads the modules that the spec names, and so it must see this one. */
 		if (steer_node(specs, next.spec, err) < 0 ||
-		    judging_try(specs->agent->judging, next.spec, error_of(&next), judgement, err) <
+		    judging_try(specs->deps.judging, next.spec, error_of(&next), judgement, err) <
 			    0)
 			rc = -1;
 		else
 			*unjudged = spec_unjudged(specs->current.spec, next.spec,
-						  agent_snapshot(specs->agent));
+						  node_snapshot(specs->deps.node));
 		steer_node(specs, specs->current.spec, NULL);
 		errno = ENOMEM; /* which is the only way for those to fail */
 	}
@@ -332,7 +334,7 @@ int specs_try(struct specs *specs, const struct push *push, struct judgement *ju
 /* Returns 1 if an earlier run left its last good texts, and they are in force now. */
 static int recall(struct specs *specs, struct error *err)
 {
-	json_t *stored = agent_load(specs->agent, STATE_KEY);
+	json_t *stored = recorder_load(specs->deps.recorder, STATE_KEY);
 	struct version last = {0};
 
 	if (stored && spec_texts_from_json(&last.sources, stored, err) == 0 &&
@@ -347,7 +349,7 @@ static int recall(struct specs *specs, struct error *err)
 	}
 	if (stored) { /* as after a downgrade; it stays in the journal, under another key */
 		log_warning("only the spec's files count, not its last good copy: %s", err->text);
-		recorder_set(specs->agent->recorder, STATE_KEY ".unread", stored);
+		recorder_set(specs->deps.recorder, STATE_KEY ".unread", stored);
 	}
 	return 0;
 }
@@ -366,27 +368,25 @@ static void remove_drafts(const char *state_dir)
 	file_close(folder);
 }
 
-static int set_up(struct specs *specs, struct agent *agent, struct error *err)
+static int set_up(struct specs *specs, const struct specs_deps *deps, struct error *err)
 {
-	const struct config *config = &agent->config;
 	int recalled;
 
-	specs->agent = agent;
-	remove_drafts(config->state_dir);
-	specs->paths = (struct spec_paths){config->root, config->spec, config->state_dir};
-	TEXT_FORMAT(specs->pushed_path, "%s/" SPEC_PUSHED_NAME, config->state_dir);
-	if (timer_new(&specs->settle, agent->loop, on_settle, specs, err) < 0 ||
+	specs->deps = *deps;
+	remove_drafts(deps->paths.state_dir);
+	TEXT_FORMAT(specs->pushed_path, "%s/" SPEC_PUSHED_NAME, deps->paths.state_dir);
+	if (timer_new(&specs->settle, deps->loop, on_settle, specs, err) < 0 ||
 	    (recalled = recall(specs, err)) < 0)
 		return -1;
 	take_files(specs, recalled ? BY_FILE : NULL);
 	return 0;
 }
 
-struct specs *specs_create(struct agent *agent, struct error *err)
+struct specs *specs_create(const struct specs_deps *deps, struct error *err)
 {
 	struct specs *specs = calloc(1, sizeof *specs);
 
-	if ((specs ? set_up(specs, agent, err) : error_no_memory(err)) == 0)
+	if ((specs ? set_up(specs, deps, err) : error_no_memory(err)) == 0)
 		return specs;
 	specs_destroy(specs);
 	return NULL;

@@ -6,10 +6,20 @@
 #ifndef RIPSTOP_AGENT_SPECS_H
 #define RIPSTOP_AGENT_SPECS_H
 
-#include "agent/core.h"
+#include "agent/judging.h"
 #include "spec/layers.h"
 
-struct specs *specs_create(struct agent *agent, struct error *err);
+#define EVENT_SPEC_REFUSED "spec_refused"
+
+struct specs_deps {
+	struct event_base *loop;
+	struct spec_paths paths;
+	struct node *node;
+	struct recorder *recorder;
+	struct judging *judging;
+};
+
+struct specs *specs_create(const struct specs_deps *deps, struct error *err);
 void specs_destroy(struct specs *specs);
 
 /* NULL if there is none. */

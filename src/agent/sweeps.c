@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "agent/far_ends.h"
-#include "agent/judging.h"
-#include "agent/specs.h"
+#include "agent/status_note.h"
+#include "agent/timer.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
@@ -31,8 +30,7 @@ enum {
 #define CABLES_LATER (40 * SECOND)
 
 struct sweeps {
-	struct agent *agent;
-	void (*ready)(struct agent *agent);
+	struct sweeps_deps deps;
 	unsigned awaited; /* the parts of the first sweep that have not ended */
 	uint64_t ended[INTERVALS];
 
@@ -60,7 +58,7 @@ static void complain(struct error *last, const struct error *now)
 /* Returns whether there are new records for the judge. */
 static bool read_log(struct sweeps *sweeps)
 {
-	struct kernel_log *log = judging_log(sweeps->agent->judging);
+	struct kernel_log *log = judging_log(sweeps->deps.judging);
 	size_t first = log->count, before;
 	struct error err;
 
@@ -87,7 +85,7 @@ static void on_log(int fd, short what, void *arg)
 	event_del(sweeps->logged);
 	timer_start(sweeps->log_pause, LOG_PAUSE_MS);
 	if (!sweeps->awaited && read_log(sweeps))
-		judging_run(sweeps->agent->judging);
+		judging_run(sweeps->deps.judging);
 }
 
 static void on_log_pause(int fd, short what, void *arg)
@@ -101,10 +99,10 @@ static void on_log_pause(int fd, short what, void *arg)
 static void on_wakeup(int fd, short what, void *arg)
 {
 	struct sweeps *sweeps = arg;
-	unsigned parts = wakeups_read(sweeps->wakeups, agent_snapshot(sweeps->agent));
+	unsigned parts = wakeups_read(sweeps->wakeups, node_snapshot(sweeps->deps.node));
 
 	if (parts)
-		node_request(sweeps->agent->node, parts);
+		node_request(sweeps->deps.node, parts);
 }
 
 /* Moves a time that has come to its next turn, in step with the others. */
@@ -119,17 +117,16 @@ static bool has_come(int64_t *due, int64_t every, int64_t now)
 /* What is needed each second, however long the intervals: time alone ends reports and grace. */
 static void do_chores(struct sweeps *sweeps, int64_t now)
 {
-	struct agent *agent = sweeps->agent;
-
-	specs_poll(agent->specs);
-	if (read_log(sweeps) || now - judging_time(agent->judging).mono >= SECOND + SECOND / 2)
-		judging_run(sweeps->agent->judging);
+	sweeps->deps.tick(sweeps->deps.arg);
+	if (read_log(sweeps) ||
+	    now - judging_time(sweeps->deps.judging).mono >= SECOND + SECOND / 2)
+		judging_run(sweeps->deps.judging);
 }
 
 static void on_tick(int fd, short what, void *arg)
 {
 	struct sweeps *sweeps = arg;
-	const int64_t *intervals = sweeps->agent->config.intervals;
+	const int64_t *intervals = sweeps->deps.config->intervals;
 	int64_t now = clock_mono(), next;
 	unsigned parts = 0;
 
@@ -143,7 +140,7 @@ static void on_tick(int fd, short what, void *arg)
 		sweeps->cables_again = false;
 	}
 	if (parts)
-		node_request(sweeps->agent->node, parts);
+		node_request(sweeps->deps.node, parts);
 	next = sweeps->chores_due;
 	for (int i = 0; i < INTERVALS; i++)
 		next = MIN(next, sweeps->due[i]);
@@ -169,7 +166,7 @@ static uint64_t digest_links(const struct snapshot *snapshot)
 
 static void follow_links(struct sweeps *sweeps)
 {
-	uint64_t links = digest_links(agent_snapshot(sweeps->agent));
+	uint64_t links = digest_links(node_snapshot(sweeps->deps.node));
 	int64_t soon = clock_mono() + CABLES_SOON;
 
 	if (links == sweeps->links)
@@ -184,12 +181,12 @@ static void begin(struct sweeps *sweeps)
 	int64_t now = clock_mono();
 
 	for (int i = 0; i < INTERVALS; i++)
-		sweeps->due[i] = i == EVERY_CABLES ? now : now + sweeps->agent->config.intervals[i];
+		sweeps->due[i] = i == EVERY_CABLES ? now : now + sweeps->deps.config->intervals[i];
 	sweeps->chores_due = now;
 	timer_start(sweeps->tick, 0);
 	read_log(sweeps);
-	judging_begin(sweeps->agent->judging);
-	sweeps->ready(sweeps->agent);
+	judging_begin(sweeps->deps.judging);
+	sweeps->deps.ready(sweeps->deps.arg);
 }
 
 static void log_notes(struct node *node)
@@ -205,18 +202,18 @@ static void log_notes(struct node *node)
 static void on_results(int fd, short what, void *arg)
 {
 	struct sweeps *sweeps = arg;
-	unsigned ended = node_collect(sweeps->agent->node);
+	unsigned ended = node_collect(sweeps->deps.node);
 
 	if (!ended)
 		return;
 	for (int i = 0; i < INTERVALS; i++)
 		sweeps->ended[i] += (ended >> i) & 1;
-	log_notes(sweeps->agent->node);
+	log_notes(sweeps->deps.node);
 	follow_links(sweeps);
 	if (ended & SWEEP_CABLES)
-		far_ends_update(sweeps->agent->far_ends);
+		far_ends_update(sweeps->deps.far_ends, node_snapshot(sweeps->deps.node));
 	if (!sweeps->awaited)
-		judging_run(sweeps->agent->judging);
+		judging_run(sweeps->deps.judging);
 	else if (!(sweeps->awaited &= ~ended))
 		begin(sweeps);
 }
@@ -224,29 +221,29 @@ static void on_results(int fd, short what, void *arg)
 /* The polls stand in for a signal that cannot be had, so its lack is only a warning. */
 static int listen_to_kernel(struct sweeps *sweeps, struct error *err)
 {
-	struct agent *agent = sweeps->agent;
 	struct error lack;
 
-	if (node_is_live(agent->node) && !(sweeps->wakeups = wakeups_create(&lack))) {
+	if (node_is_live(sweeps->deps.node) && !(sweeps->wakeups = wakeups_create(&lack))) {
 		error_prefix(&lack, "link changes are seen only by polling");
 		complain(&sweeps->wakeups_error, &lack);
 	}
-	if (!(sweeps->kmsg = kmsg_create(agent->config.root, &lack))) {
+	if (!(sweeps->kmsg = kmsg_create(sweeps->deps.config->root, &lack))) {
 		error_prefix(&lack, "kernel errors and Xids go unseen");
 		complain(&sweeps->log_error, &lack);
 	}
-	if (sweeps->wakeups && reader_new(&sweeps->woken, agent->loop, wakeups_fd(sweeps->wakeups),
-					  on_wakeup, sweeps, err))
+	if (sweeps->wakeups && reader_new(&sweeps->woken, sweeps->deps.loop,
+					  wakeups_fd(sweeps->wakeups), on_wakeup, sweeps, err))
 		return -1;
 	if (!sweeps->kmsg)
 		return 0;
-	return reader_new(&sweeps->logged, agent->loop, kmsg_fd(sweeps->kmsg), on_log, sweeps, err);
+	return reader_new(&sweeps->logged, sweeps->deps.loop, kmsg_fd(sweeps->kmsg), on_log, sweeps,
+			  err);
 }
 
 static int set_up(struct sweeps *sweeps, struct error *err)
 {
-	struct event_base *loop = sweeps->agent->loop;
-	struct node *node = sweeps->agent->node;
+	struct event_base *loop = sweeps->deps.loop;
+	struct node *node = sweeps->deps.node;
 
 	if (timer_new(&sweeps->tick, loop, on_tick, sweeps, err) < 0 ||
 	    timer_new(&sweeps->log_pause, loop, on_log_pause, sweeps, err) < 0 ||
@@ -257,8 +254,7 @@ static int set_up(struct sweeps *sweeps, struct error *err)
 	return 0;
 }
 
-struct sweeps *sweeps_create(struct agent *agent, void (*ready)(struct agent *agent),
-			     struct error *err)
+struct sweeps *sweeps_create(const struct sweeps_deps *deps, struct error *err)
 {
 	struct sweeps *sweeps = malloc(sizeof *sweeps);
 
@@ -266,7 +262,7 @@ struct sweeps *sweeps_create(struct agent *agent, void (*ready)(struct agent *ag
 		error_no_memory(err);
 		return NULL;
 	}
-	*sweeps = (struct sweeps){.agent = agent, .ready = ready, .awaited = FIRST_SWEEP};
+	*sweeps = (struct sweeps){.deps = *deps, .awaited = FIRST_SWEEP};
 	if (set_up(sweeps, err) == 0)
 		return sweeps;
 	sweeps_destroy(sweeps);
@@ -296,7 +292,7 @@ int sweeps_status(const struct sweeps *sweeps, json_t *status)
 		rc |= json_object_set_new(ended, interval_names[i],
 					  json_integer((json_int_t)sweeps->ended[i]));
 	rc |= json_object_set_new(status, "sweeps", ended);
-	if (agent_snapshot(sweeps->agent)->needs_root)
+	if (node_snapshot(sweeps->deps.node)->needs_root)
 		rc |= status_note(status,
 				  "serial numbers and PCIe settings can be read only by root");
 	if (sweeps->wakeups_error.text[0])

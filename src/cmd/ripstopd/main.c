@@ -95,16 +95,11 @@ int main(int argc, char **argv)
 			"verdict.\nIt stays in the foreground.",
 		.flags = flags,
 	};
-	struct agent *agent;
 	struct error err;
-	int rc;
 
 	cli_parse(&cli, argc, argv);
 	if (only_check)
 		return check_config(&given);
 	prepare_process();
-	agent = agent_create(&given, &err);
-	rc = agent ? agent_run(agent, &err) : -1;
-	agent_destroy(agent);
-	return rc < 0 ? cli_fail(&err) : 0;
+	return agent_run(&given, &err) < 0 ? cli_fail(&err) : 0;
 }

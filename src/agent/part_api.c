@@ -1,0 +1,121 @@
+/* Implements part.h, by passing each call to the module that does the work. */
+#include "agent/part_api.h"
+
+#include "reader/node.h"
+
+struct event_base *agent_loop(struct agent *agent)
+{
+	return agent->loop;
+}
+
+const char *agent_socket(const struct agent *agent)
+{
+	return agent->socket;
+}
+
+const struct snapshot *agent_snapshot(const struct agent *agent)
+{
+	return node_snapshot(agent->node);
+}
+
+const struct judgement *agent_judgement(const struct agent *agent)
+{
+	return judging_last(agent->judging);
+}
+
+bool agent_in_maintenance(const struct agent *agent)
+{
+	return maintenance_is_on(agent->maintenance);
+}
+
+bool agent_maintenance_drains(const struct agent *agent)
+{
+	return maintenance_drains(agent->maintenance);
+}
+
+const char *agent_maintenance_reason(const struct agent *agent)
+{
+	return maintenance_reason(agent->maintenance);
+}
+
+void agent_metrics(struct agent *agent, struct buf *out)
+{
+	const struct buf *body;
+
+	if (!judging_last(agent->judging))
+		return;
+	body = bodies_get(agent->bodies, BODY_METRICS);
+	buf_add(out, body->data, body->len);
+	out->failed |= body->failed;
+}
+
+void agent_record(struct agent *agent, json_t *event)
+{
+	recorder_record(agent->recorder, event);
+}
+
+int agent_commit(struct agent *agent, struct error *err)
+{
+	return recorder_flush(agent->recorder, err);
+}
+
+struct journal *agent_journal(const struct agent *agent)
+{
+	return recorder_journal(agent->recorder);
+}
+
+int64_t agent_state_lost(const struct agent *agent)
+{
+	return judging_state_lost(agent->judging);
+}
+
+json_t *agent_load(struct agent *agent, const char *key)
+{
+	return recorder_load(agent->recorder, key);
+}
+
+int agent_store(struct agent *agent, const char *key, const json_t *value, struct error *err)
+{
+	return recorder_store(agent->recorder, key, value, err);
+}
+
+int agent_report(struct agent *agent, const char *name, enum severity severity, const char *message,
+		 int64_t ttl, struct error *err)
+{
+	if (judging_report(agent->judging, name, severity, message, ttl, err) < 0)
+		return -1;
+	judging_run(agent->judging);
+	return 0;
+}
+
+int agent_report_ok(struct agent *agent, const char *name, struct error *err)
+{
+	if (judging_report_ok(agent->judging, name, err) < 0)
+		return -1;
+	parts_reported_ok(agent->parts, name);
+	judging_run(agent->judging);
+	return 0;
+}
+
+void agent_report_still_ok(struct agent *agent, const char *name)
+{
+	parts_reported_ok(agent->parts, name);
+}
+
+int agent_route(struct agent *agent, const char *method, const char *path, http_handler *handler,
+		void *arg, struct error *err)
+{
+	return api_add_route(agent->api, &(struct route){method, path, handler}, arg, err);
+}
+
+int agent_read_route(struct agent *agent, const char *path, const struct read_type *type, void *arg,
+		     struct error *err)
+{
+	return api_add_route(agent->api, &(struct route){"GET", path, .read = type}, arg, err);
+}
+
+int agent_offload(struct agent *agent, void (*work)(void *arg, const atomic_bool *stopping),
+		  void (*done)(void *arg), void *arg, struct error *err)
+{
+	return offload_start(agent->offload, work, done, arg, err);
+}

@@ -1,0 +1,18 @@
+/* The routes that tell of the node and of its past. The loop's thread. */
+#ifndef RIPSTOP_AGENT_ROUTES_READ_H
+#define RIPSTOP_AGENT_ROUTES_READ_H
+
+#include "agent/api.h"
+#include "agent/bodies.h"
+
+struct read_routes {
+	struct node *node;
+	struct recorder *recorder;
+	struct bodies *bodies;
+	const struct status *status;
+};
+
+/* `routes` must outlast the server. */
+int read_routes_add(struct read_routes *routes, struct api *api, struct error *err);
+
+#endif

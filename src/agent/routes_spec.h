@@ -1,0 +1,17 @@
+/* The routes that show and change the spec. The loop's thread. */
+#ifndef RIPSTOP_AGENT_ROUTES_SPEC_H
+#define RIPSTOP_AGENT_ROUTES_SPEC_H
+
+#include "agent/api.h"
+#include "agent/specs.h"
+
+struct spec_routes {
+	struct node *node;
+	struct judging *judging;
+	struct specs *specs;
+};
+
+/* `routes` must outlast the server. */
+int spec_routes_add(struct spec_routes *routes, struct api *api, struct error *err);
+
+#endif
