@@ -46,6 +46,7 @@ enum code_flag {
 	CODE_HAS_XID = 1 << 12,	    /* a drain's reason gives its Xid, and prefers it to others */
 	CODE_IN_ROWS = 1 << 13,	    /* one cause gives dozens, so each is printed on one line */
 	CODE_IN_FORMAT_1 = 1 << 14, /* the first release can read it in a stored state */
+	CODE_HIDES_PART = 1 << 15,  /* `spec learn` would miss a part, so it warns even of info */
 };
 
 struct code {

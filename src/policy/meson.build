@@ -1,6 +1,6 @@
 policy_deps = [schema_dep]
 policy_dep = declare_dependency(dependencies: policy_deps, link_with: static_library('policy',
-  'job.c', 'marks.c', 'names.c', 'policy.c', 'ports.c', 'share.c', 'show.c',
+  'job.c', 'marks.c', 'names.c', 'policy.c', 'ports.c', 'read.c', 'share.c', 'show.c',
   dependencies: policy_deps, kwargs: common))
 
 unit_tests += {'policy': {'dependencies': policy_dep}}

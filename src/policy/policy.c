@@ -43,7 +43,7 @@ static int check_references(const struct yaml *node, struct error *err)
 	return 0;
 }
 
-static int read_groups(struct policy_variable *variable, struct error *err)
+static int parse_groups(struct policy_variable *variable, struct error *err)
 {
 	const char *at = variable->value;
 	char group[NAME_SIZE];
@@ -84,10 +84,10 @@ static int add_variable(struct policy_rule *rule, const char *name, const char *
 	if (!variable)
 		return error_no_memory(err);
 	*variable = (struct policy_variable){.name = name, .value = value, .origin = origin};
-	return read_groups(variable, err);
+	return parse_groups(variable, err);
 }
 
-static int read_variable(struct policy_rule *rule, const struct yaml *node, struct error *err)
+static int parse_variable(struct policy_rule *rule, const struct yaml *node, struct error *err)
 {
 	const char *value = NULL;
 
@@ -125,7 +125,7 @@ static int check_labels(const struct yaml *labels, struct error *err)
 	return 0;
 }
 
-static int read_conditions(struct policy_rule *rule, const struct yaml *when, struct error *err)
+static int parse_conditions(struct policy_rule *rule, const struct yaml *when, struct error *err)
 {
 	bool gpu = false;
 
@@ -147,7 +147,7 @@ static int read_conditions(struct policy_rule *rule, const struct yaml *when, st
 	return 0;
 }
 
-static int read_rule(struct policy *policy, const struct yaml *node, struct error *err)
+static int parse_rule(struct policy *policy, const struct yaml *node, struct error *err)
 {
 	struct policy_rule *rule = ARRAY_PUSH(policy->rules, policy->count);
 	const struct yaml *set = yaml_get(node, "set");
@@ -155,7 +155,7 @@ static int read_rule(struct policy *policy, const struct yaml *node, struct erro
 	if (!rule)
 		return error_no_memory(err);
 	if (yaml_map(node, TEXTS("when", "set", "force"), err) < 0 ||
-	    read_conditions(rule, yaml_get(node, "when"), err) < 0 ||
+	    parse_conditions(rule, yaml_get(node, "when"), err) < 0 ||
 	    yaml_bool(yaml_get(node, "force"), &rule->force, err) < 0 ||
 	    yaml_map(set, NULL, err) < 0)
 		return -1;
@@ -163,17 +163,17 @@ static int read_rule(struct policy *policy, const struct yaml *node, struct erro
 	if (!set)
 		return yaml_error(node, err, "the rule sets nothing; add 'set: {NAME: VALUE}'");
 	for (size_t i = 0; i < set->count; i++)
-		if (read_variable(rule, set->items[i], err) < 0)
+		if (parse_variable(rule, set->items[i], err) < 0)
 			return -1;
 	return 0;
 }
 
-static int read_rules(struct policy *policy, const struct yaml *list, struct error *err)
+static int parse_rules(struct policy *policy, const struct yaml *list, struct error *err)
 {
 	size_t variables = 0;
 
 	for (size_t i = 0; i < yaml_count(list); i++) {
-		if (read_rule(policy, yaml_item(list, i), err) < 0)
+		if (parse_rule(policy, yaml_item(list, i), err) < 0)
 			return -1;
 		variables += policy->rules[policy->count - 1].count;
 		if (variables > POLICY_MAX_VARIABLES)
@@ -184,7 +184,7 @@ static int read_rules(struct policy *policy, const struct yaml *list, struct err
 	return 0;
 }
 
-static int read_log_level(struct policy *policy, const struct yaml *node, struct error *err)
+static int parse_log_level(struct policy *policy, const struct yaml *node, struct error *err)
 {
 	/* Each is set, since HAMi's chart and its library have different defaults. */
 	static const char *const levels[] = {"0", "1", "2", "3", "4"};
@@ -207,7 +207,7 @@ static int read_log_level(struct policy *policy, const struct yaml *node, struct
 	return add_variable(rule, "LIBCUDA_LOG_LEVEL", levels[level], node, err);
 }
 
-static int read_shares(struct policy *policy, const struct yaml *map, struct error *err)
+static int parse_shares(struct policy *policy, const struct yaml *map, struct error *err)
 {
 	policy->adapter_objects = DEFAULT_ADAPTER_OBJECTS;
 	if (yaml_map(map, TEXTS("memlock", "rdma_objects", "adapter_objects"), err) < 0 ||
@@ -218,8 +218,7 @@ static int read_shares(struct policy *policy, const struct yaml *map, struct err
 			    &policy->adapter_objects, err);
 }
 
-/* Takes the tree, which may be NULL after a failure. */
-static struct policy *from_tree(struct yaml *tree, struct error *err)
+struct policy *policy_from_tree(struct yaml *tree, struct error *err)
 {
 	struct policy *policy;
 
@@ -233,23 +232,18 @@ static struct policy *from_tree(struct yaml *tree, struct error *err)
 	policy->tree = tree;
 	errno = EINVAL;
 	if (yaml_map(tree, TEXTS("version", "libcuda_log_level", "env", "shares"), err) < 0 ||
-	    read_log_level(policy, yaml_get(tree, "libcuda_log_level"), err) < 0 ||
-	    read_rules(policy, yaml_get(tree, "env"), err) < 0 ||
-	    read_shares(policy, yaml_get(tree, "shares"), err) < 0) {
+	    parse_log_level(policy, yaml_get(tree, "libcuda_log_level"), err) < 0 ||
+	    parse_rules(policy, yaml_get(tree, "env"), err) < 0 ||
+	    parse_shares(policy, yaml_get(tree, "shares"), err) < 0) {
 		policy_destroy(policy);
 		return NULL;
 	}
 	return policy;
 }
 
-struct policy *policy_load(const char *path, struct error *err)
-{
-	return from_tree(yaml_load_config(path, err), err);
-}
-
 struct policy *policy_parse(const char *text, size_t len, const char *file, struct error *err)
 {
-	return from_tree(yaml_parse_config(text, len, file, err), err);
+	return policy_from_tree(yaml_parse_config(text, len, file, err), err);
 }
 
 void policy_destroy(struct policy *policy)

@@ -31,6 +31,7 @@ struct source_schema {
 
 extern const struct source_schema *const source_schemas[SOURCE_COUNT];
 
+struct learner;
 struct series;
 struct spec;
 
@@ -56,6 +57,8 @@ struct source_output {
 	/* GET /metrics/EXPORTER serves the values under the names of that other exporter. */
 	const char *exporter;
 	void (*exporter_metrics)(struct series *series, const struct node_view *view);
+	/* Writes its keys into the spec that `spec learn` prints: see spec/learn.h. */
+	void (*learn)(struct learner *learner);
 };
 
 /* A row of the half of the table that runs on a node. */

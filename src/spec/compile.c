@@ -38,17 +38,17 @@ static int check_document(struct compiler *c, struct document *document)
 }
 
 /* libyaml would take UTF-16, but the text could then be neither stored nor pushed on. */
-static struct yaml *parse_source(const struct spec_text *source, struct error *err)
+static struct yaml *parse_text(const struct spec_text *item, struct error *err)
 {
-	if (!text_starts(source->text, "\xff\xfe") && !text_starts(source->text, "\xfe\xff"))
-		return yaml_parse(source->text, source->len, source->name, err);
-	error_set(err, "%s:1: this is UTF-16; save the file as UTF-8 text", source->name);
+	if (!text_starts(item->text, "\xff\xfe") && !text_starts(item->text, "\xfe\xff"))
+		return yaml_parse(item->text, item->len, item->name, err);
+	error_set(err, "%s:1: this is UTF-16; save the file as UTF-8 text", item->name);
 	return NULL;
 }
 
-static int read_source(struct compiler *c, const struct spec_text *source)
+static int add_text(struct compiler *c, const struct spec_text *item)
 {
-	struct yaml *trees = parse_source(source, c->err);
+	struct yaml *trees = parse_text(item, c->err);
 	int rc = trees ? 0 : -1;
 
 	for (size_t i = 0; rc == 0 && i < trees->count; i++) {
@@ -60,7 +60,7 @@ static int read_source(struct compiler *c, const struct spec_text *source)
 		} else if (!(document = ARRAY_PUSH(c->documents, c->count))) {
 			rc = error_no_memory(c->err);
 		} else {
-			*document = (struct document){trees->items[i], .layer = source->layer};
+			*document = (struct document){trees->items[i], .layer = item->layer};
 			trees->items[i] = NULL;
 			rc = check_document(c, document);
 		}
@@ -69,11 +69,11 @@ static int read_source(struct compiler *c, const struct spec_text *source)
 	return rc;
 }
 
-static int read_sources(struct compiler *c, const struct spec_texts *texts)
+static int add_texts(struct compiler *c, const struct spec_texts *texts)
 {
 	c->host_room = MOST_HOSTS;
 	for (size_t i = 0; i < texts->count; i++)
-		if (read_source(c, &texts->items[i]) < 0)
+		if (add_text(c, &texts->items[i]) < 0)
 			return -1;
 	return 0;
 }
@@ -158,7 +158,7 @@ enum spec_status spec_compile(const struct spec_texts *texts, const char *host, 
 	*spec = NULL;
 	if (!texts->count)
 		return SPEC_NONE;
-	if (read_sources(&c, texts) < 0)
+	if (add_texts(&c, texts) < 0)
 		status = SPEC_ERROR;
 	else if (!covers_node(&c))
 		status = no_match(&c);
@@ -261,7 +261,7 @@ int spec_compile_variants(const struct spec_texts *texts, struct spec_variants *
 			  struct error *err)
 {
 	struct compiler c = {.err = err};
-	int rc = read_sources(&c, texts) < 0 ? -1 : add_variants(&c, variants);
+	int rc = add_texts(&c, texts) < 0 ? -1 : add_variants(&c, variants);
 
 	if (rc < 0)
 		spec_variants_free(variants);

@@ -31,7 +31,7 @@ static int read_config(const json_t *config, struct thresholds *wanted, struct e
 				 ": expected an object with at_least_ports and at_least_rate");
 	if (read_threshold(config, "at_least_ports", MOST_SELECTORS, &wanted->ports, err) < 0)
 		return -1;
-	return read_threshold(config, "at_least_rate", MOST_GBPS, &wanted->rate, err);
+	return read_threshold(config, "at_least_rate", SPEC_MOST_GBPS, &wanted->rate, err);
 }
 
 /* gpud sends JSON inside a string; people who write the body themselves send the object. */

@@ -11,9 +11,6 @@ enum {
 	MOST_ENTRIES = 256, /* in one map or list */
 	MOST_SELECTORS = 4096,
 	MOST_HOSTS = 131072,
-	MOST_GBPS = 12800,
-	LEAST_MTU = 68,
-	MOST_MTU = 65536,
 };
 
 /* keys.c */
@@ -41,6 +38,9 @@ const struct yaml *key_value(const struct spec_key *key, const struct yaml *docu
 /* shared_keys.c: the keys that no one source owns. Their section is the spec itself. */
 extern const struct spec_key shared_keys[];
 
+/* layers.c */
+void drop_text(struct spec_texts *texts, size_t index);
+
 /* parse.c: all but `match`. The result has no tree and no digest. */
 struct spec *parse_document(const struct yaml *document, struct error *err);
 
@@ -48,16 +48,10 @@ struct spec *parse_document(const struct yaml *document, struct error *err);
 int parse_link_layer(const struct yaml *node, enum link_layer *layer, struct error *err);
 int parse_rate(const struct yaml *node, double *gbps, struct error *err);
 int parse_roce(const struct yaml *node, struct spec_roce *roce, struct error *err);
-bool is_pcie_speed(double speed);
-bool is_pcie_width(int width);
-bool is_read_request(int64_t bytes);
-/* How a spec spells a known link layer. */
-const char *link_layer_word(enum link_layer layer);
 
 /* selector.c: `room` is how many more the document may have. */
 int parse_selectors(const struct yaml *node, struct spec_selectors *selectors, size_t *room,
 		    struct error *err);
-int selector_from_text(struct spec_selector *selector, const char *text, struct error *err);
 /* text_glob in any letter case. */
 bool glob_any_case(const char *pattern, const char *text);
 
@@ -75,8 +69,6 @@ bool merge_removes(const struct yaml *map, const char *key);
 
 /* write.c */
 void write_document(const struct yaml *document, bool origins, struct buf *out);
-/* Adds text, in quotes if a YAML reader could take it for anything else. */
-void write_text(const char *text, struct buf *out);
 
 /* digest.c */
 void digest_spec(struct spec *spec);

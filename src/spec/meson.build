@@ -1,8 +1,9 @@
 schema_files += files(
-  'advice.c', 'candidates.c', 'changes.c', 'compile.c', 'digest.c', 'digest_values.c', 'gpud.c',
-  'keys.c', 'layers.c', 'learn.c', 'match.c', 'merge.c', 'parse.c', 'select.c', 'selector.c',
-  'shared_keys.c', 'spec.c', 'survey.c', 'traits.c', 'values.c', 'version.c', 'write.c',
+  'advice.c', 'changes.c', 'compile.c', 'digest.c', 'digest_values.c', 'files.c', 'gpud.c',
+  'keys.c', 'layers.c', 'match.c', 'merge.c', 'parse.c', 'select.c', 'selector.c', 'shared_keys.c',
+  'spec.c', 'values.c', 'version.c', 'write.c',
 )
+node_files += files('consensus.c', 'learn.c')
 
 foreach name : ['spec_layers', 'spec_select', 'spec_values']
   unit_tests += {name: {}}

@@ -71,7 +71,7 @@ static bool is_device_name(const char *name)
 	return name[0] && !made_of(name, DIGITS ".-");
 }
 
-int selector_from_text(struct spec_selector *selector, const char *text, struct error *err)
+int spec_selector_from_text(struct spec_selector *selector, const char *text, struct error *err)
 {
 	bool valid = TEXT_SET(selector->name, text) && take_port(selector);
 
@@ -100,7 +100,7 @@ static int add_selectors(struct spec_selectors *selectors, const struct strlist 
 	for (size_t i = 0; i < names->count; i++) {
 		struct spec_selector selector = {0}, *slot;
 
-		if (selector_from_text(&selector, names->items[i], err) < 0)
+		if (spec_selector_from_text(&selector, names->items[i], err) < 0)
 			return -1;
 		if (is_listed(selectors, &selector))
 			continue;

@@ -31,7 +31,8 @@ static int parse_group(const struct yaml *node, void *section, struct error *err
 	    spec_parse_int(yaml_get(node, "count"), 0, MOST_SELECTORS, &group->count, err) < 0 ||
 	    parse_link_layer(yaml_get(node, "link_layer"), &group->link_layer, err) < 0 ||
 	    parse_rate(yaml_get(node, "rate"), &group->rate_gbps, err) < 0 ||
-	    spec_parse_int(yaml_get(node, "mtu"), LEAST_MTU, MOST_MTU, &group->mtu, err) < 0 ||
+	    spec_parse_int(yaml_get(node, "mtu"), SPEC_LEAST_MTU, SPEC_MOST_MTU, &group->mtu, err) <
+		    0 ||
 	    spec_parse_versions(yaml_get(node, "firmware"), &group->firmware, err) < 0 ||
 	    parse_boards(yaml_get(node, "board"), &group->boards, err) < 0 ||
 	    spec_parse_pcie(yaml_get(node, "pcie"), &group->pcie, err) < 0 ||

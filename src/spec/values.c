@@ -87,7 +87,7 @@ int spec_parse_yes_no(const struct yaml *node, int *value, struct error *err)
 	return 0;
 }
 
-const char *link_layer_word(enum link_layer layer)
+const char *spec_link_layer_word(enum link_layer layer)
 {
 	return layer == LINK_ETHERNET ? "ethernet" : "infiniband";
 }
@@ -122,12 +122,12 @@ int parse_rate(const struct yaml *node, double *gbps, struct error *err)
 			return 0;
 		}
 	}
-	if (node && (units_scaled(text_of(node), units, gbps) < 0 || *gbps > MOST_GBPS))
+	if (node && (units_scaled(text_of(node), units, gbps) < 0 || *gbps > SPEC_MOST_GBPS))
 		return expected(node, "Gb/s up to 12800, such as 400, 400G or NDR", err);
 	return 0;
 }
 
-bool is_pcie_speed(double speed)
+bool spec_is_pcie_speed(double speed)
 {
 	for (size_t i = 0; i < COUNT(pcie_speeds); i++)
 		if (speed == pcie_speeds[i])
@@ -148,7 +148,7 @@ static int parse_speed(const struct yaml *node, double *speed, struct error *err
 		for (size_t i = 0; i < COUNT(pcie_speeds); i++)
 			if (generation == (double)i + 1)
 				*speed = pcie_speeds[i];
-	if (!is_pcie_speed(*speed))
+	if (!spec_is_pcie_speed(*speed))
 		return expected(node, "2.5, 5, 8, 16, 32, 64 or 128 GT/s, or gen1 to gen7", err);
 	return 0;
 }
@@ -158,7 +158,7 @@ static bool is_power_of_two(int64_t number, int64_t min, int64_t max)
 	return number >= min && number <= max && !(number & (number - 1));
 }
 
-bool is_pcie_width(int width)
+bool spec_is_pcie_width(int width)
 {
 	return width == 12 || is_power_of_two(width, 1, 32);
 }
@@ -172,13 +172,13 @@ static int parse_width(const struct yaml *node, int *width, struct error *err)
 		return 0;
 	if (!number_after("x", text_of(node), &lanes))
 		units_scaled(text_of(node), units, &lanes);
-	if (lanes > 32 || lanes != (int)lanes || !is_pcie_width((int)lanes))
+	if (lanes > 32 || lanes != (int)lanes || !spec_is_pcie_width((int)lanes))
 		return expected(node, "1, 2, 4, 8, 12, 16 or 32 lanes, such as x16", err);
 	*width = (int)lanes;
 	return 0;
 }
 
-bool is_read_request(int64_t bytes)
+bool spec_is_read_request(int64_t bytes)
 {
 	return is_power_of_two(bytes, 128, 4096);
 }
@@ -189,7 +189,7 @@ static int parse_read_request(const struct yaml *node, int *bytes, struct error 
 
 	if (!node)
 		return 0;
-	if (units_size(text_of(node), &size, NULL) < 0 || !is_read_request(size))
+	if (units_size(text_of(node), &size, NULL) < 0 || !spec_is_read_request(size))
 		return expected(node, "128, 256, 512, 1024, 2048 or 4096 bytes", err);
 	*bytes = (int)size;
 	return 0;

@@ -11,6 +11,8 @@
 
 #define SPEC_OFF_WORDS "off|no|false|none"
 
+enum { SPEC_MOST_GBPS = 12800, SPEC_LEAST_MTU = 68, SPEC_MOST_MTU = 65536 };
+
 /* Whether the node is one of the words between '|', in any letter case. */
 bool spec_is_word(const struct yaml *node, const char *words);
 
@@ -27,7 +29,18 @@ int spec_parse_pcie(const struct yaml *node, struct spec_pcie *pcie, struct erro
 int spec_parse_versions(const struct yaml *node, struct spec_versions *versions, struct error *err);
 void spec_versions_free(struct spec_versions *versions);
 
-/* Whether a spec could ask for exactly this version. */
+/* One entry of `ports` or `ignore`, without ranges. */
+int spec_selector_from_text(struct spec_selector *selector, const char *text, struct error *err);
+
+/* For `spec learn`: whether the parsers above would accept a value that was read from the node. */
 bool spec_is_exact_version(const char *text);
+bool spec_is_pcie_speed(double speed);
+bool spec_is_pcie_width(int width);
+bool spec_is_read_request(int64_t bytes);
+
+/* How a spec spells a known link layer. */
+const char *spec_link_layer_word(enum link_layer layer);
+/* Appends the text, in quotes if a YAML reader could take it for anything but text. */
+void spec_write_text(const char *text, struct buf *out);
 
 #endif

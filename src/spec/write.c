@@ -131,7 +131,7 @@ static void write_quoted(const char *text, struct buf *out)
 	buf_putc(out, '"');
 }
 
-void write_text(const char *text, struct buf *out)
+void spec_write_text(const char *text, struct buf *out)
 {
 	if (is_plain(text))
 		buf_puts(out, text);
@@ -161,7 +161,7 @@ static void write_value(const struct yaml *node, enum type type, struct buf *out
 	} else if (is_bool(node, type, &value)) {
 		buf_puts(out, value ? "true" : "false");
 	} else {
-		write_text(node->text, out);
+		spec_write_text(node->text, out);
 	}
 }
 
@@ -182,7 +182,7 @@ static void write_map(const struct yaml *map, struct place above, bool origins, 
 		size_t start = out->len;
 
 		buf_printf(out, "%*s", 2 * above.depth, "");
-		write_text(node->key, out);
+		spec_write_text(node->key, out);
 		if (node->type == YAML_MAP && node->count) {
 			buf_puts(out, ":\n");
 			write_map(node, place, origins, out);

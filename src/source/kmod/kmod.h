@@ -16,4 +16,8 @@ struct kmod_spec {
 	size_t count;
 };
 
+struct learner;
+
+void kmod_learn(struct learner *learner);
+
 #endif

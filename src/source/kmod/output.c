@@ -2,6 +2,7 @@
 #include "model/topology.h"
 #include "render/json_writer.h"
 #include "render/series.h"
+#include "source/kmod/kmod.h"
 #include "source/source.h"
 
 static void write_json(struct buf *out, const struct node_view *view)
@@ -50,4 +51,5 @@ const struct source_output kmod_output = {
 	.json = write_json,
 	.summary = summarise,
 	.metrics = write_metrics,
+	.learn = kmod_learn,
 };

@@ -1,5 +1,5 @@
 schema_files += files('spec.c')
-node_files += files('output.c')
+node_files += files('learn.c', 'output.c')
 node_files += files(
   'read.c', 'read_config.c', 'rules_errors.c', 'rules_gpus.c', 'rules_links.c', 'rules_settings.c',
 )

@@ -4,6 +4,7 @@
 #include "model/topology.h"
 #include "render/json_writer.h"
 #include "render/series.h"
+#include "source/pcie/learn.h"
 #include "source/source.h"
 
 static const char *const kinds[] = {
@@ -141,4 +142,5 @@ const struct source_output pcie_output = {
 	.json = write_json,
 	.summary = summarise,
 	.metrics = write_metrics,
+	.learn = pcie_learn,
 };

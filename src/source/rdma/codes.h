@@ -49,7 +49,7 @@
 	  "Read the kernel log, then power-cycle the node; if the driver still fails, "            \
 	  "replace the card.",                                                                     \
 	  "was left without a working driver")                                                     \
-	X(port_lent, INFO, CONFIGURE, 320, 0,                                                      \
+	X(port_lent, INFO, CONFIGURE, 320, CODE_HIDES_PART,                                        \
 	  "Nothing needs doing; the port is judged again when it returns.",                        \
 	  "was lent to a pod or a guest")                                                          \
 	X(counter_saturated, INFO, RESET, 330, CODE_IN_ROWS | CODE_IN_FORMAT_1,                    \

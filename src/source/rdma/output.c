@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "render/style.h"
+#include "source/rdma/learn.h"
 #include "spec/spec.h"
 
 static const char *group_cell(const struct snapshot *snapshot, const struct spec *spec,
@@ -70,4 +71,5 @@ const struct source_output rdma_output = {
 	.metrics = rdma_write_metrics,
 	.exporter = "node_exporter",
 	.exporter_metrics = rdma_write_node_exporter,
+	.learn = rdma_learn,
 };

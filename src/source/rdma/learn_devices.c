@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "model/topology.h"
-#include "spec/internal.h"
-#include "spec/survey.h"
+#include "source/rdma/learn.h"
+#include "spec/values.h"
 
 static bool is_function_of(const struct device *virtual, const struct device *physical)
 {
@@ -99,7 +99,7 @@ struct member member_of(const struct snapshot *snapshot, const struct device *de
  * A cloud keeps the addresses of a VM's fabric adapters, but not those of its other cards. Azure
  * gives the Ethernet card a PCI domain at random, also where that is the only card.
  */
-bool address_varies(const struct survey *survey, const struct cohort *group)
+bool address_varies(const struct survey *survey, const struct port_group *group)
 {
 	for (size_t i = 0; i < group->count; i++) {
 		const struct member *member = &group->members[i];
@@ -123,32 +123,34 @@ static bool has_own_address(const struct snapshot *snapshot, const struct device
 		if (&snapshot->devices[i] != device && snapshot->devices[i].role != ROLE_PLANES &&
 		    text_equal(snapshot->devices[i].pci, device->pci))
 			return false;
-	return selector_from_text(&selector, device->pci, NULL) == 0;
+	return spec_selector_from_text(&selector, device->pci, NULL) == 0;
 }
 
-static void write_port(const struct member *member, bool by_address, struct buf *out)
+static void write_port(struct learner *learner, const struct member *member, bool by_address)
 {
 	const struct device *device = member->device;
 	char selector[SUBJECT_SIZE];
+	struct buf item = {0};
 
 	TEXT_SET(selector, by_address ? device->pci : device->name);
 	if (device->port_count > 1)
 		TEXT_APPEND(selector, ":%d", member->port->number);
-	buf_puts(out, "      - ");
-	write_text(selector, out);
+	spec_write_text(selector, &item);
 	if (by_address)
-		buf_printf(out, "  # %s", device->name);
+		buf_printf(&item, "  # %s", device->name);
 	if (by_address && member->gpu)
-		buf_printf(out, ", serves GPU %s", member->gpu->address);
-	buf_putc(out, '\n');
+		buf_printf(&item, ", serves GPU %s", member->gpu->address);
+	learn_write(learner, "groups", "    - %s", buf_text(&item));
+	learner->failed |= item.failed;
+	buf_free(&item);
 }
 
 /* Whether `link_layer` alone would select no port of another group that also names none. */
-static bool can_be_selected(const struct survey *survey, const struct cohort *group)
+static bool can_be_selected(const struct survey *survey, const struct port_group *group)
 {
 	enum link_layer layer = group->members->port->link_layer;
 
-	for (const struct cohort *other = survey->groups;
+	for (const struct port_group *other = survey->groups;
 	     other < survey->groups + survey->group_count; other++)
 		if (other != group && other->members->port->link_layer == layer &&
 		    address_varies(survey, other))
@@ -156,18 +158,19 @@ static bool can_be_selected(const struct survey *survey, const struct cohort *gr
 	return layer != LINK_UNKNOWN;
 }
 
-void write_ports(const struct survey *survey, const struct cohort *group, struct buf *out)
+void write_ports(const struct survey *survey, const struct port_group *group)
 {
 	bool varies = address_varies(survey, group);
 
 	if (varies && can_be_selected(survey, group)) {
-		buf_printf(out, "    count: %zu  # a VM's card has no fixed address or name\n",
-			   group->count);
+		learn_write(survey->learner, "groups",
+			    "  count: %zu  # a VM's card has no fixed address or name",
+			    group->count);
 		return;
 	}
-	buf_puts(out, "    ports:\n");
+	learn_write(survey->learner, "groups", "  ports:");
 	for (const struct member *member = group->members; member < group->members + group->count;
 	     member++)
-		write_port(member, !varies && has_own_address(survey->snapshot, member->device),
-			   out);
+		write_port(survey->learner, member,
+			   !varies && has_own_address(survey->snapshot, member->device));
 }

@@ -1,35 +1,20 @@
 /* Sorts a node's ports into groups of like ones, and notices the odd ones out. */
-#include "spec/survey.h"
-
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/text.h"
 #include "model/topology.h"
-#include "spec/internal.h"
+#include "source/rdma/learn.h"
+#include "spec/values.h"
 
-void survey_warn(struct survey *survey, const char *format, ...)
+static void add_member(struct survey *survey, struct port_group *group, const struct member *member)
 {
-	char text[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof text, format, args);
-	va_end(args);
-	text_clean(text);
-	survey->failed |= strlist_add(survey->warnings, text) < 0;
-}
-
-static void add_member(struct survey *survey, struct cohort *cohort, const struct member *member)
-{
-	struct member *slot = ARRAY_PUSH(cohort->members, cohort->count);
+	struct member *slot = ARRAY_PUSH(group->members, group->count);
 
 	if (slot)
 		*slot = *member;
-	survey->failed |= !slot;
+	survey->learner->failed |= !slot;
 }
 
 static bool same_kind_of_card(const struct member *a, const struct member *b)
@@ -50,12 +35,12 @@ static bool same_card(const struct device *a, const struct device *b)
 	return a == b || (a->pci[0] && strncmp(a->pci, b->pci, strcspn(a->pci, ".") + 1) == 0);
 }
 
-static size_t count_at_rate(const struct cohort *up, const struct member *like, double rate)
+static size_t count_at_rate(const struct port_group *up, const struct member *model, double rate)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < up->count; i++)
-		count += alike(&up->members[i], like) && up->members[i].port->rate_gbps == rate;
+		count += alike(&up->members[i], model) && up->members[i].port->rate_gbps == rate;
 	return count;
 }
 
@@ -63,7 +48,8 @@ static size_t count_at_rate(const struct cohort *up, const struct member *like, 
  * Several like cards at a lower rate may be a second fabric. One alone, or any that serves a GPU,
  * is more likely a bad cable: it joins the faster ones if they are more.
  */
-static double due_rate(struct survey *survey, const struct cohort *up, const struct member *member)
+static double expected_rate(struct survey *survey, const struct port_group *up,
+			    const struct member *member)
 {
 	double rate = member->port->rate_gbps, best = rate;
 	size_t slow = count_at_rate(up, member, rate), fast;
@@ -76,22 +62,22 @@ static double due_rate(struct survey *survey, const struct cohort *up, const str
 		return rate;
 	fast = count_at_rate(up, member, best);
 	joins = fast > slow;
-	survey_warn(survey,
-		    "%s runs at %g Gb/s, while %zu like it %s at %g; the spec asks %g of it",
-		    member->port->name, rate, fast, fast == 1 ? "runs" : "run", best,
-		    joins ? best : rate);
+	learn_warn(survey->learner,
+		   "%s runs at %g Gb/s, while %zu like it %s at %g; the spec asks %g of it",
+		   member->port->name, rate, fast, fast == 1 ? "runs" : "run", best,
+		   joins ? best : rate);
 	return joins ? best : rate;
 }
 
 static void place(struct survey *survey, const struct member *member, double rate)
 {
-	struct cohort *group = NULL;
+	struct port_group *group = NULL;
 
 	for (size_t i = 0; !group && i < survey->group_count; i++)
 		if (survey->groups[i].rate_gbps == rate && alike(survey->groups[i].members, member))
 			group = &survey->groups[i];
 	if (!group && !(group = ARRAY_PUSH(survey->groups, survey->group_count))) {
-		survey->failed = true;
+		survey->learner->failed = true;
 		return;
 	}
 	group->rate_gbps = rate;
@@ -99,43 +85,44 @@ static void place(struct survey *survey, const struct member *member, double rat
 }
 
 /* A cabled port's twin is often not cabled; a whole card that is dark among its like is odd. */
-static bool should_be_up(const struct cohort *up, const struct member *down)
+static bool should_be_up(const struct port_group *up, const struct member *down)
 {
-	bool has_like = false;
+	bool has_similar = false;
 
 	for (size_t i = 0; i < up->count; i++) {
 		if (same_card(up->members[i].device, down->device))
 			return false;
-		has_like |= same_kind_of_card(&up->members[i], down);
+		has_similar |= same_kind_of_card(&up->members[i], down);
 	}
-	return has_like || down->gpu;
+	return has_similar || down->gpu;
 }
 
-static void leave_out(struct survey *survey, const struct cohort *up, const struct member *down)
+static void leave_out(struct survey *survey, const struct port_group *up, const struct member *down)
 {
-	survey->failed |= strlist_add(&survey->down, down->port->name) < 0;
+	survey->learner->failed |= strlist_add(&survey->down, down->port->name) < 0;
 	if (should_be_up(up, down))
-		survey_warn(survey, "%s is down, though %s; the spec leaves it out as uncabled",
-			    down->port->name,
-			    down->gpu ? "it is a GPU's adapter" : "cards like it are up");
+		learn_warn(survey->learner,
+			   "%s is down, though %s; the spec leaves it out as uncabled",
+			   down->port->name,
+			   down->gpu ? "it is a GPU's adapter" : "cards like it are up");
 }
 
 static bool can_be_named(const struct device *device)
 {
 	struct spec_selector selector;
 
-	return selector_from_text(&selector, device->name, NULL) == 0 && !selector.is_glob &&
+	return spec_selector_from_text(&selector, device->name, NULL) == 0 && !selector.is_glob &&
 	       text_equal(selector.name, device->name);
 }
 
-static void add_ports(struct survey *survey, const struct device *device, struct cohort *up,
-		      struct cohort *down)
+static void add_ports(struct survey *survey, const struct device *device, struct port_group *up,
+		      struct port_group *down)
 {
 	struct member member = member_of(survey->snapshot, device);
 
 	if (!can_be_named(device)) {
-		survey_warn(survey, "%s has a name that a spec cannot hold, and is left out",
-			    device->name);
+		learn_warn(survey->learner,
+			   "%s has a name that a spec cannot hold, and is left out", device->name);
 		return;
 	}
 	for (size_t i = 0; i < device->port_count; i++) {
@@ -143,19 +130,20 @@ static void add_ports(struct survey *survey, const struct device *device, struct
 		if (member.port->is_representor)
 			continue;
 		if (port_is_up(member.port) == UNKNOWN)
-			survey_warn(survey, "the state of %s cannot be read, so it is left out",
-				    member.port->name);
+			learn_warn(survey->learner,
+				   "the state of %s cannot be read, so it is left out",
+				   member.port->name);
 		else
 			add_member(survey, port_is_up(member.port) ? up : down, &member);
 	}
 }
 
-static bool is_ethernet(const struct cohort *group)
+static bool is_ethernet(const struct port_group *group)
 {
 	return group->members->port->link_layer == LINK_ETHERNET;
 }
 
-static double bandwidth(const struct cohort *group)
+static double bandwidth(const struct port_group *group)
 {
 	return group->rate_gbps > 0 ? group->rate_gbps * (double)group->count : 0;
 }
@@ -163,7 +151,7 @@ static double bandwidth(const struct cohort *group)
 /* The first becomes `compute`. A front end can have more ports than the fabric, but slower ones. */
 static int compare_groups(const void *left, const void *right)
 {
-	const struct cohort *a = left, *b = right;
+	const struct port_group *a = left, *b = right;
 
 	if (!a->members->gpu != !b->members->gpu)
 		return a->members->gpu ? -1 : 1;
@@ -186,11 +174,11 @@ static bool name_is_taken(const struct survey *survey, size_t index)
 
 static void name_group(struct survey *survey, size_t index)
 {
-	struct cohort *group = &survey->groups[index];
+	struct port_group *group = &survey->groups[index];
 	enum link_layer layer = group->members->port->link_layer;
 	char stem[32];
 
-	TEXT_SET(stem, layer == LINK_UNKNOWN ? "other" : link_layer_word(layer));
+	TEXT_SET(stem, layer == LINK_UNKNOWN ? "other" : spec_link_layer_word(layer));
 	if (group->rate_gbps > 0)
 		TEXT_APPEND(stem, "_%gg", group->rate_gbps);
 	TEXT_SET(group->name, index ? stem : "compute");
@@ -201,18 +189,18 @@ static void name_group(struct survey *survey, size_t index)
 static void group_ports(struct survey *survey)
 {
 	const struct snapshot *snapshot = survey->snapshot;
-	struct cohort up = {0}, down = {0};
+	struct port_group up = {0}, down = {0};
 
 	for (size_t i = 0; i < snapshot->device_count; i++)
 		if (device_is_learnt(snapshot, &snapshot->devices[i]))
 			add_ports(survey, &snapshot->devices[i], &up, &down);
-	for (size_t i = 0; !survey->failed && i < up.count; i++)
-		place(survey, &up.members[i], due_rate(survey, &up, &up.members[i]));
+	for (size_t i = 0; !survey->learner->failed && i < up.count; i++)
+		place(survey, &up.members[i], expected_rate(survey, &up, &up.members[i]));
 	for (size_t i = 0; i < down.count; i++)
 		leave_out(survey, &up, &down.members[i]);
 	free(up.members);
 	free(down.members);
-	if (survey->failed)
+	if (survey->learner->failed)
 		return;
 	ARRAY_SORT(survey->groups, survey->group_count, compare_groups);
 	for (size_t i = 0; i < survey->group_count; i++)
@@ -222,29 +210,24 @@ static void group_ports(struct survey *survey)
 /* A part that has vanished leaves no trace but the numbers that no longer add up. */
 static void check_numbers(struct survey *survey)
 {
-	const struct cohort *compute = survey->groups;
-	size_t gpus = survey->gpus.count;
+	const struct port_group *compute = survey->groups;
+	size_t gpus = snapshot_gpu_count(survey->snapshot);
 
 	if (!survey->group_count)
-		survey_warn(survey, "no RDMA port is up, so the spec asks for none");
+		learn_warn(survey->learner, "no RDMA port is up, so the spec asks for none");
 	else if (gpus > 2 && gpus % 2)
-		survey_warn(survey, "%zu GPUs is an unusual number; one may be missing", gpus);
+		learn_warn(survey->learner, "%zu GPUs is an unusual number; one may be missing",
+			   gpus);
 	else if (compute->members->gpu && compute->count < gpus && 2 * compute->count > gpus)
-		survey_warn(survey,
-			    "%zu GPUs have only %zu like ports up; an adapter may be missing", gpus,
-			    compute->count);
+		learn_warn(survey->learner,
+			   "%zu GPUs have only %zu like ports up; an adapter may be missing", gpus,
+			   compute->count);
 }
 
 void survey_run(struct survey *survey)
 {
-	const struct snapshot *snapshot = survey->snapshot;
-
-	for (size_t i = 0; i < snapshot->pci_count; i++)
-		if (snapshot->pci[i].kind == PCI_GPU)
-			add_member(survey, &survey->gpus,
-				   &(struct member){.function = &snapshot->pci[i]});
 	group_ports(survey);
-	if (!survey->failed)
+	if (!survey->learner->failed)
 		check_numbers(survey);
 }
 
@@ -253,6 +236,5 @@ void survey_free(struct survey *survey)
 	for (size_t i = 0; i < survey->group_count; i++)
 		free(survey->groups[i].members);
 	free(survey->groups);
-	free(survey->gpus.members);
 	strlist_free(&survey->down);
 }
