@@ -85,13 +85,21 @@ static void on_tick(void *arg)
 	specs_poll(m->specs);
 }
 
-static void on_ready(void *arg)
+static void start_serving(void *arg, bool stored)
 {
 	struct modules *m = arg;
 
 	notify_send(m->notify, "READY=1");
 	api_open(m->api);
 	malloc_trim(0); /* frees what the kernel log's backlog and the journal's check used */
+}
+
+/* The first judgement is stored before it is served, unless the disk is slow. */
+static void on_ready(void *arg)
+{
+	struct modules *m = arg;
+
+	committer_await(recorder_committer(m->recorder), SECOND, start_serving, m);
 }
 
 static int create_loop(struct modules *m, struct error *err)
@@ -215,6 +223,7 @@ static int create_modules(struct modules *m, struct error *err)
 static void destroy_modules(struct modules *m)
 {
 	offload_stop(m->offload);
+	recorder_stop(m->recorder);
 	parts_stop(m->parts);
 	bodies_destroy(m->bodies);
 	reload_destroy(m->reload);

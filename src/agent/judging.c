@@ -115,7 +115,7 @@ static void record(struct judging *judging)
 	if (judge_memory_changed(judging->memory) &&
 	    recorder_set(recorder, MEMORY_KEY, judge_memory_to_json(judging->memory)) == 0)
 		judge_memory_stored(judging->memory);
-	recorder_flush(recorder, NULL);
+	committer_request(recorder_committer(recorder));
 }
 
 /* The last findings stay, but a node that cannot be judged is not known to be fit. */

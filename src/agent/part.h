@@ -10,6 +10,7 @@
 
 #include "agent/route.h"
 #include "agent/status_note.h"
+#include "agent/store_wait.h"
 #include "base/yaml.h"
 #include "model/event.h"
 
@@ -57,12 +58,21 @@ const char *agent_maintenance_reason(const struct agent *agent);
 void agent_metrics(struct agent *agent, struct buf *out);
 
 /*
- * Gives the event its id, stores it, and tells the parts; it takes the reference, and NULL is
- * logged as a lack of memory. While the disk is full the event waits in memory.
+ * Queues the event for the journal, and tells the parts at once, before it is on disk. It takes the
+ * reference, and logs NULL as a lack of memory. Nobody may change the event afterwards.
  */
 void agent_record(struct agent *agent, json_t *event);
-/* Stores now what would wait for the end of the loop's turn. It fails while the disk is full. */
-int agent_commit(struct agent *agent, struct error *err);
+/*
+ * Calls `done` exactly once, possibly before it returns, and always before any part is destroyed.
+ * `stored` is true once everything recorded or stored so far is on disk. It is false if the disk is
+ * full, or after at most `timeout`.
+ */
+void agent_await_stored(struct agent *agent, int64_t timeout, store_callback *done, void *arg);
+/*
+ * Answers a write request with 200 and `body` once its effect is on disk, or after at most
+ * STORE_REPLY_WAIT. If `body` has the member "stored", that is set to say which. It takes `body`.
+ */
+void agent_reply_stored(struct agent *agent, struct http_request *request, json_t *body);
 /* For journal_read and journal_scan, from the `work` of a read. */
 struct journal *agent_journal(const struct agent *agent);
 /*
@@ -71,9 +81,9 @@ struct journal *agent_journal(const struct agent *agent);
  */
 int64_t agent_state_lost(const struct agent *agent);
 /*
- * A part's own state, kept in the journal under a key; load gives NULL if there is none. Store
- * commits at once, together with the events recorded so far, unless the value is unchanged; NULL
- * removes it. If the disk is full it fails, but the value is kept and stored later.
+ * A part's own state, kept in the journal under a key. Neither call touches the disk. Load returns
+ * the last value that was set, or NULL. Store queues the value for the same transaction as the
+ * events recorded so far, or a later one; NULL removes it. It fails only without memory.
  */
 json_t *agent_load(struct agent *agent, const char *key);
 int agent_store(struct agent *agent, const char *key, const json_t *value, struct error *err);

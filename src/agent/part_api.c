@@ -54,9 +54,14 @@ void agent_record(struct agent *agent, json_t *event)
 	recorder_record(agent->recorder, event);
 }
 
-int agent_commit(struct agent *agent, struct error *err)
+void agent_await_stored(struct agent *agent, int64_t timeout, store_callback *done, void *arg)
 {
-	return recorder_flush(agent->recorder, err);
+	committer_await(recorder_committer(agent->recorder), timeout, done, arg);
+}
+
+void agent_reply_stored(struct agent *agent, struct http_request *request, json_t *body)
+{
+	recorder_reply(agent->recorder, request, body);
 }
 
 struct journal *agent_journal(const struct agent *agent)

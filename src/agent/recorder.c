@@ -1,8 +1,6 @@
 #include "agent/recorder.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "agent/status_note.h"
 #include "agent/timer.h"
@@ -10,27 +8,27 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "http/server.h"
 
 #define CANNOT_STORE_ALARM "RipstopCannotStore"
-#define RETRY_EVERY (2 * SECOND)
 
-/* So many in a second of the node's events, and in a minute of those that jobs cause. */
+/* The log takes this many of the node's events a second, and this many of jobs' a minute. */
 enum { LOGGED_EVENTS = 50 };
 
 struct log_budget {
-	int64_t period; /* its number, on the monotonic clock */
+	int64_t period; /* which second or minute of the monotonic clock */
 	unsigned count;
 };
 
 struct recorder {
 	recorder_listener *listener;
 	void *arg;
-	int64_t max_age;
 	struct journal *journal;
-	struct event *commit, *expiry;
-	json_t *untold; /* events that the parts have not heard of */
+	struct committer *committer;
+	struct event *tell;
+	json_t *untold; /* events that the listener has not received yet */
 	bool may_tell, telling;
-	bool failing;
 	struct log_budget node_log, job_log;
 };
 
@@ -47,7 +45,7 @@ static void log_event(const json_t *event)
 		log_info("%s: %s", kind, json_get_text(event, "message"));
 }
 
-/* When thousands of ranks stall at once, the journal has them all and the log the first few. */
+/* When thousands of ranks stall at once, the journal gets every event and the log a few. */
 static bool log_has_room(struct recorder *recorder, const json_t *event)
 {
 	bool of_job = event_user(event) != EVENT_NO_USER;
@@ -61,12 +59,6 @@ static bool log_has_room(struct recorder *recorder, const json_t *event)
 	return budget->count <= LOGGED_EVENTS;
 }
 
-static void commit_soon(struct recorder *recorder)
-{
-	if (!recorder->failing)
-		event_active(recorder->commit, EV_TIMEOUT, 0);
-}
-
 void recorder_add(struct recorder *recorder, json_t *event)
 {
 	if (!event || journal_add(recorder->journal, event, NULL) < 0 ||
@@ -75,7 +67,8 @@ void recorder_add(struct recorder *recorder, json_t *event)
 	if (event && log_has_room(recorder, event))
 		log_event(event);
 	json_decref(event);
-	commit_soon(recorder);
+	committer_request(recorder->committer);
+	event_active(recorder->tell, EV_TIMEOUT, 0);
 }
 
 int recorder_set(struct recorder *recorder, const char *key, json_t *value)
@@ -85,7 +78,7 @@ int recorder_set(struct recorder *recorder, const char *key, json_t *value)
 	if (rc < 0)
 		log_error("out of memory: cannot store the state '%s'", key);
 	json_decref(value);
-	commit_soon(recorder);
+	committer_request(recorder->committer);
 	return rc;
 }
 
@@ -105,7 +98,7 @@ void recorder_start_telling(struct recorder *recorder)
 	recorder->may_tell = true;
 }
 
-/* `failure` is NULL once it is over. */
+/* `failure` is NULL when storing works again. */
 static json_t *storage_event(const char *failure)
 {
 	char message[1024];
@@ -122,69 +115,25 @@ static json_t *storage_event(const char *failure)
 	return event;
 }
 
-static void follow_outcome(struct recorder *recorder)
+static void on_storage_change(void *recorder, const char *failure)
 {
-	const char *failure = journal_state(recorder->journal).failure;
-	bool was_failing = recorder->failing;
-
-	recorder->failing = failure != NULL;
-	if (recorder->failing)
-		timer_start(recorder->commit, RETRY_EVERY);
-	if (recorder->failing == was_failing)
-		return;
 	recorder_add(recorder, storage_event(failure));
-	event_active(recorder->commit, EV_TIMEOUT, 0); /* which tells the parts */
 }
 
-int recorder_flush(struct recorder *recorder, struct error *err)
+static void on_tell(int fd, short what, void *recorder)
 {
-	if (!recorder->failing) {
-		journal_commit(recorder->journal, clock_wall(), NULL);
-		follow_outcome(recorder);
-	}
-	if (!recorder->failing)
-		return 0;
-	errno = EIO;
-	return error_set(err, "cannot store the journal: %s",
-			 journal_state(recorder->journal).failure);
-}
-
-static void on_commit(int fd, short what, void *arg)
-{
-	struct recorder *recorder = arg;
-
-	journal_commit(recorder->journal, clock_wall(), NULL);
-	follow_outcome(recorder);
 	recorder_tell(recorder);
-}
-
-static void await_expiry(struct recorder *recorder)
-{
-	timer_start(recorder->expiry, MIN(recorder->max_age, HOUR));
-}
-
-static void on_expiry(int fd, short what, void *arg)
-{
-	struct recorder *recorder = arg;
-
-	journal_expire(recorder->journal, clock_wall(), NULL);
-	follow_outcome(recorder);
-	await_expiry(recorder);
 }
 
 static int set_up(struct recorder *recorder, struct event_base *loop, const char *state_dir,
 		  const struct journal_limits *limits, struct error *err)
 {
-	recorder->max_age = limits->max_age;
-	recorder->journal = journal_open(state_dir, limits, clock_wall(), err);
-	if (!recorder->journal ||
-	    timer_new(&recorder->commit, loop, on_commit, recorder, err) < 0 ||
-	    timer_new(&recorder->expiry, loop, on_expiry, recorder, err) < 0)
+	if (!(recorder->journal = journal_open(state_dir, limits, clock_wall(), err)) ||
+	    !(recorder->committer = committer_create(loop, recorder->journal, limits->max_age,
+						     on_storage_change, recorder, err)) ||
+	    timer_new(&recorder->tell, loop, on_tell, recorder, err) < 0)
 		return -1;
-	if (!(recorder->untold = json_array()))
-		return error_no_memory(err);
-	await_expiry(recorder);
-	return 0;
+	return (recorder->untold = json_array()) ? 0 : error_no_memory(err);
 }
 
 struct recorder *recorder_create(struct event_base *loop, const char *state_dir,
@@ -204,20 +153,31 @@ struct recorder *recorder_create(struct event_base *loop, const char *state_dir,
 	return NULL;
 }
 
+void recorder_stop(struct recorder *recorder)
+{
+	if (recorder)
+		committer_flush(recorder->committer);
+}
+
 void recorder_destroy(struct recorder *recorder)
 {
-	struct error err;
-
 	if (!recorder)
 		return;
-	if (recorder->journal && journal_commit(recorder->journal, clock_wall(), &err) < 0)
+	recorder_stop(recorder);
+	if (recorder->committer && committer_failure(recorder->committer))
 		log_error("cannot store the journal, so %zu events are lost: %s",
-			  journal_state(recorder->journal).waiting, err.text);
+			  journal_state(recorder->journal).waiting,
+			  committer_failure(recorder->committer));
+	committer_destroy(recorder->committer);
 	journal_close(recorder->journal);
-	timer_free(recorder->commit);
-	timer_free(recorder->expiry);
+	timer_free(recorder->tell);
 	json_decref(recorder->untold);
 	free(recorder);
+}
+
+struct committer *recorder_committer(const struct recorder *recorder)
+{
+	return recorder->committer;
 }
 
 struct journal *recorder_journal(const struct recorder *recorder)
@@ -225,18 +185,32 @@ struct journal *recorder_journal(const struct recorder *recorder)
 	return recorder->journal;
 }
 
+/* How long the current commit has taken, once that counts as slow; otherwise 0. */
+static int64_t time_behind(const struct journal_state *state)
+{
+	return state->commit_age > JOURNAL_SLOW_AFTER ? state->commit_age : 0;
+}
+
 int recorder_status(const struct recorder *recorder, json_t *status)
 {
 	struct journal_state state = journal_state(recorder->journal);
-	int rc = json_object_set_new(status, "storage",
-				     json_pack("{s:b, s:o, s:I, s:I}", "ok", !state.failure,
-					       "error", json_text(state.failure), "waiting",
-					       (json_int_t)state.waiting, "last_id",
-					       (json_int_t)state.last_id));
+	const char *failure = committer_failure(recorder->committer);
+	int64_t behind = time_behind(&state);
+	int rc = json_object_set_new(
+		status, "storage",
+		json_pack("{s:b, s:o, s:I, s:I, s:I}", "ok", !failure, "error", json_text(failure),
+			  "waiting", (json_int_t)state.waiting, "last_id",
+			  (json_int_t)state.last_id, "behind_ms", (json_int_t)behind));
 
-	if (state.failure)
+	if (failure)
 		rc |= status_note(status, "cannot store the journal; %zu events wait in memory: %s",
-				  state.waiting, state.failure);
+				  state.waiting, failure);
+	else if (behind)
+		rc |= status_note(status,
+				  "the state disk is behind: a commit has taken %s so far, and %zu "
+				  "events wait in memory",
+				  units_format_duration(behind - behind % SECOND).text,
+				  state.waiting);
 	return rc;
 }
 
@@ -245,9 +219,13 @@ void recorder_metrics(const struct recorder *recorder, struct buf *out)
 	struct journal_state state = journal_state(recorder->journal);
 
 	metrics_single(out, "ripstop_journal_failing", "gauge",
-		       "1 while the journal cannot be written.", state.failure != NULL);
+		       "1 while the journal cannot be written.",
+		       committer_failure(recorder->committer) != NULL);
 	metrics_single(out, "ripstop_journal_waiting_events", "gauge",
 		       "Events that wait in memory to be stored.", (double)state.waiting);
+	metrics_single(out, "ripstop_journal_behind_seconds", "gauge",
+		       "How long the current commit has taken, once that is over a second.",
+		       (double)time_behind(&state) / SECOND);
 }
 
 void recorder_record(struct recorder *recorder, json_t *event)
@@ -266,5 +244,34 @@ int recorder_store(struct recorder *recorder, const char *key, const json_t *val
 {
 	if (journal_set(recorder->journal, key, value, err) < 0)
 		return -1;
-	return recorder_flush(recorder, err);
+	committer_request(recorder->committer);
+	return 0;
+}
+
+struct pending_reply {
+	struct http_request *request;
+	json_t *body;
+};
+
+static void send_reply(void *arg, bool stored)
+{
+	struct pending_reply *reply = arg;
+
+	if (json_object_get(reply->body, "stored"))
+		reply->body = json_with(reply->body, "stored", json_boolean(stored));
+	http_reply_json(reply->request, 200, reply->body);
+	free(reply);
+}
+
+void recorder_reply(struct recorder *recorder, struct http_request *request, json_t *body)
+{
+	struct pending_reply *reply = malloc(sizeof *reply);
+
+	if (!reply) {
+		json_decref(body);
+		http_reply_error(request, 500, "out of memory");
+		return;
+	}
+	*reply = (struct pending_reply){request, body};
+	committer_await(recorder->committer, STORE_REPLY_WAIT, send_reply, reply);
 }

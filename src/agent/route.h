@@ -11,6 +11,7 @@ struct read_type {
 	/* On the thread: writes the JSON of the reply. */
 	int (*work)(void *read, struct buf *body, struct error *err);
 	void (*destroy)(void *read);
+	bool uses_journal; /* so it waits for earlier events to be stored, and may get a 503 */
 };
 
 /* A table of routes ends with {0}. */

@@ -48,9 +48,7 @@ static json_t *read_body(struct http_request *request, const char *const *keys)
 static void reply_changed(struct http_request *request, struct control_routes *routes,
 			  json_t *reply)
 {
-	bool stored = recorder_flush(routes->recorder, NULL) == 0;
-
-	http_reply_json(request, 200, json_with(reply, "stored", json_boolean(stored)));
+	recorder_reply(routes->recorder, request, json_with(reply, "stored", json_false()));
 }
 
 static json_t *still_open(const struct findings *findings, const struct code *code,

@@ -124,7 +124,8 @@ static int write_events(void *arg, struct buf *body, struct error *err)
 	return 0;
 }
 
-static const struct read_type events_read = {prepare_events, write_events, free};
+static const struct read_type events_read = {prepare_events, write_events, free,
+					     .uses_journal = true};
 
 static const struct route table[] = {
 	{"GET", "/healthz", get_health},

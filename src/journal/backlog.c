@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-/* In one pass, since a storm may leave tens of thousands to drop. */
+/* Makes one pass over the list, since a storm may leave tens of thousands of events to drop. */
 static void drop_oldest(json_t *events, int64_t user, size_t count)
 {
 	size_t kept = 0;
@@ -19,17 +19,17 @@ static void drop_oldest(json_t *events, int64_t user, size_t count)
 		json_array_remove(events, json_array_size(events) - 1);
 }
 
-size_t backlog_trim(json_t *events)
+size_t backlog_trim(json_t *events, size_t limit)
 {
 	size_t before = json_array_size(events);
 
-	while (json_array_size(events) > JOURNAL_MAX_BACKLOG) {
+	while (json_array_size(events) > limit) {
 		struct user_count busiest = events_busiest_user(events, 0);
 
-		/* Many of a user's at a time, or each event of a storm would cost a whole pass. */
+		/* Drop many at a time, or each new event of a storm would cost a whole pass. */
 		drop_oldest(events, busiest.user,
 			    busiest.count ? MAX(busiest.count / 8, 1)
-					  : json_array_size(events) - JOURNAL_MAX_BACKLOG);
+					  : json_array_size(events) - limit);
 	}
 	return before - json_array_size(events);
 }

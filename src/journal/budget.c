@@ -1,13 +1,13 @@
 /*
- * An event is a user's if their job caused it (see event_user), and otherwise the node's.
+ * An event belongs to a user if their job caused it (see event_user), and otherwise to the node.
  *
- * The node's events have all of max_size, and give way only to newer events of the node. Users
- * share whatever the node leaves free, and at least an eighth of max_size, by which the file may
- * then grow past its limit. Among users, those who hold most are cut down to a common level, so one
- * who floods the journal loses only their own events.
+ * The node's events may use all of max_size, and are deleted only to make room for newer events of
+ * the node. Users share the space that the node leaves free. They always get at least an eighth of
+ * max_size, so the file may grow past its limit by that much. The users who hold most are cut down
+ * to a common level, so a user who floods the journal loses only their own events.
  *
- * Each loses their oldest events, and gets an events_lost that counts against their own share. A
- * sixteenth of max_size is freed at a time, since finding out who holds what reads every row.
+ * An owner loses their oldest events, and gets an events_lost that counts against their own share.
+ * A sixteenth of max_size is freed at a time, because measuring the shares reads every row.
  */
 #include "journal/budget.h"
 
@@ -39,7 +39,9 @@ struct usage {
 	"SELECT id, time, job IS NOT NULL OR kind = '" EVENT_EVENTS_LOST "', body FROM events"
 enum { ID, TIME, MAY_BE_USERS, BODY };
 
-/* The format has no column for it. A quote within a JSON string is escaped, so no text can match.
+/*
+ * The table has no uid column, so this searches the JSON. A user's text cannot match, because
+ * quotes inside JSON strings are escaped.
  */
 static int64_t user_of(sqlite3_stmt *row)
 {
@@ -120,7 +122,7 @@ static bool plan(struct usage *usage, int64_t max_size)
 {
 	struct account *node = &usage->accounts[0];
 	int64_t reserve = max_size / 8, step = max_size / 16;
-	/* A row can take twice its size, in pages that are half empty. */
+	/* Pages may be half empty, so a row can take twice its size. */
 	int64_t node_excess = usage->file - 2 * (usage->users + usage->state) - max_size;
 
 	if (usage->users > reserve + step / 4) {

@@ -1,4 +1,4 @@
-/* Which events give way when the journal is full. One thread at a time. */
+/* Deletes old events when the journal passes its size limit. One thread at a time. */
 #ifndef RIPSTOP_JOURNAL_BUDGET_H
 #define RIPSTOP_JOURNAL_BUDGET_H
 

@@ -11,7 +11,7 @@
 #define STRINGIFY(number) #number
 #define AS_TEXT(number) STRINGIFY(number)
 
-/* A reader such as the sqlite3 shell may delay a commit this long; then the change waits. */
+/* A reader such as the sqlite3 shell may delay a commit this long; then the commit fails. */
 enum { BUSY_MS = 100 };
 
 /*
@@ -125,8 +125,7 @@ static int add_row(struct database_slice *slice, sqlite3_stmt *row)
 	return 0;
 }
 
-/* The filter is no WHERE clause, so that a slice ends after so many rows whether they match or not.
- */
+/* The filter is outside the WHERE clause, so that rows that do not match also count in a slice. */
 #define SELECT_SLICE                                                              \
 	"SELECT id, time, CASE WHEN time >= ?2 AND (?4 IS NULL OR kind = ?4) AND" \
 	" (?5 IS NULL OR job = ?5) THEN body END FROM events "
@@ -155,14 +154,17 @@ int database_events(struct database *database, const struct journal_query *query
 	return sql_finish(rows, rc);
 }
 
-static int write_values(struct database *database, const json_t *values, struct error *err)
+static int write_values(struct database *database, const struct database_change *change,
+			struct error *err)
 {
 	const char *key;
 	json_t *value;
 
-	json_object_foreach ((json_t *)values, key, value) {
+	json_object_foreach ((json_t *)change->values, key, value) {
 		const char *text = json_string_value(value);
 
+		if (json_equal(value, json_object_get(change->stored, key)))
+			continue;
 		if (sql_run(database,
 			    text ? "REPLACE INTO state VALUES (?4, ?5)"
 				 : "DELETE FROM state WHERE key = ?4",
@@ -185,8 +187,7 @@ static int write_change(struct database *database, struct database_change *chang
 	for (size_t i = 0; i < count; i++)
 		if (sql_insert_event(database, json_array_get(change->events, i), err) < 0)
 			return -1;
-	if (write_values(database, change->values, err) < 0 ||
-	    budget_trim(database, change, err) < 0)
+	if (write_values(database, change, err) < 0 || budget_trim(database, change, err) < 0)
 		return -1;
 	return sql_run(database,
 		       "REPLACE INTO sequence (rowid, last_id) SELECT 1, ?1"
@@ -198,7 +199,7 @@ int database_apply(struct database *database, struct database_change *change, st
 {
 	int saved;
 
-	/* Only a file without tables can be told to give its free pages back. */
+	/* auto_vacuum, which shrinks the file, can only be set before any table exists. */
 	if (!database->has_tables && sql_execute(database, "PRAGMA auto_vacuum = FULL", err) < 0)
 		return -1;
 	if (sql_execute(database, "BEGIN IMMEDIATE", err) == 0 &&
@@ -208,7 +209,7 @@ int database_apply(struct database *database, struct database_change *change, st
 		return 0;
 	}
 	saved = errno;
-	sql_execute(database, "ROLLBACK", NULL); /* which fails if SQLite has done so itself */
+	sql_execute(database, "ROLLBACK", NULL); /* fails if SQLite has rolled back already */
 	errno = saved;
 	return -1;
 }

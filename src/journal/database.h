@@ -5,11 +5,12 @@
 #ifndef RIPSTOP_JOURNAL_DATABASE_H
 #define RIPSTOP_JOURNAL_DATABASE_H
 
-#include "journal/journal.h"
+#include "journal/types.h"
 
 struct database_change {
 	const json_t *events; /* a list */
 	const json_t *values; /* key: JSON text, or null to remove it */
+	const json_t *stored; /* the values that the file holds already, which are skipped */
 	int64_t last_id;      /* raised by each events_lost that the change causes */
 	int64_t wall;
 	struct journal_limits limits;
@@ -19,10 +20,10 @@ enum { DATABASE_SLICE = 256 };
 
 struct database_row {
 	int64_t id, time;
-	char *body; /* the caller's to free */
+	char *body; /* the caller frees it */
 };
 
-/* The rows that match a query, of the next DATABASE_SLICE after the id `cursor`. */
+/* The rows that match a query, among the next DATABASE_SLICE rows after the id `cursor`. */
 struct database_slice {
 	int64_t cursor;
 	bool more;
@@ -30,7 +31,7 @@ struct database_slice {
 	struct database_row rows[DATABASE_SLICE];
 };
 
-/* Checks the whole file, and writes nothing: the first change makes the tables. */
+/* Checks the whole file. It writes nothing; the first change creates the tables. */
 struct database *database_open(const char *path, struct error *err);
 void database_close(struct database *database);
 
@@ -41,7 +42,7 @@ int64_t database_last_id(const struct database *database);
 int database_values(struct database *database, json_t *values, struct error *err);
 int database_events(struct database *database, const struct journal_query *query,
 		    struct database_slice *slice, struct error *err);
-/* All of it, or none. */
+/* Applies the whole change in one transaction, or none of it. */
 int database_apply(struct database *database, struct database_change *change, struct error *err);
 
 #endif

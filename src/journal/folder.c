@@ -15,8 +15,8 @@
 enum { RECEIPT_VERSION = 1, RECEIPT_LIMIT = 64 << 10 };
 
 /*
- * A receipt that cannot be parsed still shows that there was a journal. Until the first one, the
- * file holds one NUL, for which even a full disk has room. So an empty file is new or was emptied.
+ * A receipt that cannot be parsed still shows that there was a journal. Before the first receipt
+ * the file holds one NUL, which fits even on a full disk. So an empty file is new or was emptied.
  */
 static void read_receipt(struct folder *folder)
 {
@@ -54,7 +54,7 @@ void folder_write_receipt(struct folder *folder, int64_t last_id, const char *su
 		buf_json_string(&text, summary);
 	}
 	buf_puts(&text, "}\n");
-	/* An id that lags after a power cut does no harm, so most commits spare the sync. */
+	/* An outdated id after a power cut is harmless, so only a new summary is synced. */
 	if (!text.failed &&
 	    pwrite(folder->lock_file, text.data, text.len, 0) == (ssize_t)text.len &&
 	    ftruncate(folder->lock_file, (off_t)text.len) == 0 &&
@@ -66,8 +66,8 @@ void folder_write_receipt(struct folder *folder, int64_t last_id, const char *su
 }
 
 /*
- * Older versions lock the folder itself, so this keeps them out. That it fails means nothing, since
- * any user can take that lock.
+ * Older versions lock the folder itself, so this lock keeps them out. A failure is ignored,
+ * because any user can take that lock.
  */
 static void lock_directory(struct folder *folder)
 {
@@ -105,7 +105,7 @@ int folder_lock(struct folder *folder, struct error *err)
 		return error_set(err,
 				 "another agent keeps its state in %s; stop it, or use --state-dir",
 				 folder->path);
-	/* On a disk without room for the lock file, the lock on the folder has to do. */
+	/* On a disk without room for the lock file, the lock on the folder is enough. */
 	return folder->directory >= 0 ? 0 : -1;
 }
 
@@ -132,9 +132,9 @@ static int copy_file(const char *from, const char *to)
 }
 
 /*
- * A descriptor outlives a chmod, and a read lock through it would block every commit. So a copy
- * takes the file's place. Without room for one, the mode 0700 keeps new readers out, and marks the
- * file for another try.
+ * An open descriptor survives a chmod, and a read lock through it would block every commit. So a
+ * private copy replaces the file. If there is no room for a copy, the mode 0700 keeps new readers
+ * out, and its execute bit makes the next call try again.
  */
 void folder_make_private(const char *path)
 {

@@ -3,15 +3,16 @@
  * the agent can open. The folder itself stays open to all, since `ripstop check` reads the pushed
  * spec there.
  *
- * The lock file also holds a receipt of the last commit. It is how a later agent tells a journal
- * that was deleted, emptied or put back from a backup, from one that never existed. One thread.
+ * The lock file also holds a receipt of the last commit. With it, a later agent can distinguish
+ * a journal that was deleted, emptied or restored from a backup from one that never existed. One
+ * thread at a time.
  */
 #ifndef RIPSTOP_JOURNAL_FOLDER_H
 #define RIPSTOP_JOURNAL_FOLDER_H
 
 #include <limits.h>
 
-#include "journal/journal.h"
+#include "journal/types.h"
 
 struct receipt {
 	bool exists; /* a journal has been stored in this folder */
@@ -24,18 +25,18 @@ struct receipt {
 struct folder {
 	char path[PATH_MAX];
 	int lock_file, directory;
-	bool had_lock_file;	/* not an empty one; older versions made none */
+	bool had_lock_file;	/* and it was not empty; older versions created none */
 	struct receipt receipt; /* what the lock file holds */
 };
 
-/* Makes the folder, locks it, and reads the receipt. It does so again if the lock was removed. */
+/* Creates the folder, locks it, and reads the receipt. Does nothing while the lock is in place. */
 int folder_lock(struct folder *folder, struct error *err);
 void folder_unlock(struct folder *folder);
-/* Does nothing if the lock file says so already. A failure only leaves an older receipt. */
+/* Does nothing if the receipt is unchanged. On failure, the older receipt remains. */
 void folder_write_receipt(struct folder *folder, int64_t last_id,
 			  const char *summary /* or NULL */);
 
-/* Puts the file out of other users' reach, even of those who have it open. It may be missing. */
+/* Denies other users access to the file, even if they have it open. The file may be missing. */
 void folder_make_private(const char *path);
 
 #endif

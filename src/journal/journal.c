@@ -1,109 +1,100 @@
+/*
+ * The journal's side in memory.
+ *
+ * An event is first in `waiting`, then in the batch of a commit, and then on disk. It gets its id
+ * when a commit first takes it, because a commit may add events of its own and so use up ids. If
+ * the commit fails, its events return to the front of `waiting` and keep their ids. A failed commit
+ * may have reached the disk after all, and the next one then overwrites the same rows.
+ *
+ * `values` always holds every value. Each batch gets all of them and the store writes those that
+ * differ, so a file that replaces a damaged one receives the whole state.
+ */
 #include "journal/journal.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "journal/backlog.h"
-#include "journal/private.h"
+#include "journal/read.h"
+#include "journal/writer.h"
 
-struct journal *journal_open(const char *folder, const struct journal_limits *limits, int64_t wall,
-			     struct error *err)
+struct journal {
+	struct store *store;
+	struct writer *writer;
+
+	json_t *waiting; /* the events that no commit has taken */
+	json_t *values;	 /* as in a batch */
+	bool has_summary;
+	char summary[JOURNAL_SUMMARY_SIZE];
+	bool changed;
+	size_t dropped; /* events that no events_lost has reported yet */
+
+	bool committing;
+	int64_t commit_started; /* monotonic */
+	size_t commit_size;	/* in events */
+	struct batch batch;	/* belongs to the writer while `committing` */
+
+	/* The outcome of the last commit. */
+	int64_t stored_id;
+	struct journal_damage damage;
+	bool failing;
+	struct error failure;
+};
+
+static int64_t commit_age(const struct journal *journal)
 {
-	struct journal *journal = calloc(1, sizeof *journal);
-
-	if (!journal) {
-		error_no_memory(err);
-		return NULL;
-	}
-	pthread_mutex_init(&journal->mutex, NULL);
-	journal->folder.lock_file = journal->folder.directory = -1;
-	journal->limits = *limits;
-	journal->values = json_object();
-	journal->changed = json_object();
-	journal->waiting = json_array();
-	TEXT_SET(journal->folder.path, folder);
-	TEXT_FORMAT(journal->path, "%s/" JOURNAL_FILE, folder);
-	if (!journal->values || !journal->changed || !journal->waiting)
-		error_no_memory(err);
-	else if (!TEXT_FORMAT(journal->sqlite_journal, "%s-journal", journal->path))
-		error_set(err, "the name of the state folder is too long");
-	else if (journal_load(journal, wall, &journal->failure) == 0)
-		return journal;
-	else
-		error_set(err, "%s", journal->failure.text);
-	journal_close(journal);
-	return NULL;
-}
-
-void journal_close(struct journal *journal)
-{
-	int saved = errno;
-
-	if (!journal)
-		return;
-	database_close(journal->database);
-	folder_unlock(&journal->folder);
-	pthread_mutex_destroy(&journal->mutex);
-	json_decref(journal->values);
-	json_decref(journal->changed);
-	json_decref(journal->waiting);
-	free(journal);
-	errno = saved;
+	return journal->committing ? clock_mono() - journal->commit_started : 0;
 }
 
 struct journal_state journal_state(const struct journal *journal)
 {
 	return (struct journal_state){
-		.last_id = journal->last_id,
-		.waiting = json_array_size(journal->waiting),
+		.last_id = journal->stored_id,
+		.waiting = json_array_size(journal->waiting) + journal->commit_size,
+		.changed = journal->changed,
+		.committing = journal->committing,
+		.commit_age = commit_age(journal),
 		.failure = journal->failing ? journal->failure.text : NULL,
 		.damage = &journal->damage,
 	};
 }
 
-static void bound_backlog(struct journal *journal)
+/* A healthy disk takes a storm of any size, so the limits apply only to one that is in trouble. */
+static void limit_backlog(struct journal *journal)
 {
 	if (journal->failing)
-		journal->lost += backlog_trim(journal->waiting);
+		journal->dropped += backlog_trim(journal->waiting, JOURNAL_MAX_BACKLOG);
+	else if (commit_age(journal) > JOURNAL_SLOW_AFTER)
+		journal->dropped += backlog_trim(journal->waiting, JOURNAL_MAX_SLOW_BACKLOG);
 }
 
 int journal_add(struct journal *journal, json_t *event, struct error *err)
 {
-	if (json_object_set_new(event, "id", json_integer(journal->last_id + 1)) < 0 ||
+	if (json_object_set_new(event, "id", json_integer(0)) < 0 ||
 	    json_array_append(journal->waiting, event) < 0)
 		return error_no_memory(err);
-	journal->last_id++;
-	bound_backlog(journal);
+	journal->changed = true;
+	limit_backlog(journal);
 	return 0;
-}
-
-/* Not by json_dumps, which leaves out part of a key if memory runs out just then. */
-static json_t *as_text(const json_t *value)
-{
-	struct buf dump = {0};
-	json_t *text;
-
-	buf_json(&dump, value);
-	text = dump.failed ? NULL : json_string_nocheck(dump.data);
-	buf_free(&dump);
-	return text;
 }
 
 int journal_set(struct journal *journal, const char *key, const json_t *value, struct error *err)
 {
 	json_t *before = json_object_get(journal->values, key);
-	json_t *text = value ? as_text(value) : json_null();
-	int rc = 0;
+	json_t *text = value ? batch_encode_value(value) : json_null();
 
-	if (!text)
+	if (json_equal(text, before ? before : json_null())) {
+		json_decref(text);
+		return 0;
+	}
+	if (json_object_set_new(journal->values, key, text) < 0)
 		return error_no_memory(err);
-	if (!json_equal(text, before ? before : json_null()) &&
-	    (json_object_set(journal->changed, key, text) < 0 ||
-	     json_object_set(journal->values, key, text) < 0))
-		rc = error_no_memory(err);
-	json_decref(text);
-	return rc;
+	journal->changed = true;
+	return 0;
 }
 
 json_t *journal_get(const struct journal *journal, const char *key)
@@ -116,6 +107,7 @@ json_t *journal_get(const struct journal *journal, const char *key)
 
 void journal_set_summary(struct journal *journal, const char *summary)
 {
+	journal->changed |= !journal->has_summary || !text_equal(journal->summary, summary);
 	TEXT_SET(journal->summary, summary);
 	journal->has_summary = true;
 }
@@ -125,79 +117,166 @@ const char *journal_summary(const struct journal *journal)
 	return journal->has_summary ? journal->summary : NULL;
 }
 
-static void write_receipt(struct journal *journal)
+/* json_copy is not used, because it skips a member silently if memory runs out. */
+static int copy_values(json_t *to, json_t *from)
 {
-	if (!journal->database || database_is_empty(journal->database))
-		return;
-	journal->expected = (struct receipt){.exists = true, .last_id = journal->last_id};
-	folder_write_receipt(&journal->folder, journal->last_id, journal_summary(journal));
-}
+	const char *key;
+	json_t *text;
 
-static bool needs_reopening(const struct journal *journal)
-{
-	return journal->failing || journal->suspect || journal_file_changed(journal);
-}
-
-static int apply(struct journal *journal, int64_t wall, struct error *err)
-{
-	struct database_change change = {journal->waiting, journal->changed, .wall = wall,
-					 .limits = journal->limits};
-
-	if ((!journal->database || needs_reopening(journal)) &&
-	    journal_reopen(journal, wall, err) < 0)
-		return -1;
-	journal->suspect = false;
-	change.last_id = journal->last_id;
-	if (database_apply(journal->database, &change, err) < 0)
-		return -1;
-	journal->last_id = change.last_id;
-	json_array_clear(journal->waiting);
-	json_object_clear(journal->changed);
-	stat(journal->path, &journal->file);
-	write_receipt(journal);
+	json_object_foreach (from, key, text)
+		if (json_object_set_nocheck(to, key, text) < 0)
+			return -1;
 	return 0;
 }
 
-static int confess_loss(struct journal *journal, int64_t wall, struct error *err)
+static void swap_events(struct journal *journal)
+{
+	json_t *events = journal->batch.events;
+
+	journal->batch.events = journal->waiting;
+	journal->waiting = events;
+}
+
+static void assign_ids(struct batch *batch)
+{
+	for (size_t i = 0; i < json_array_size(batch->events); i++) {
+		json_t *id = json_object_get(json_array_get(batch->events, i), "id");
+
+		if (!json_integer_value(id))
+			json_integer_set(id, ++batch->last_id);
+	}
+}
+
+void journal_start_commit(struct journal *journal, int64_t wall, bool expire)
+{
+	struct batch *batch = &journal->batch;
+
+	assert(!journal->committing);
+	swap_events(journal);
+	assign_ids(batch);
+	batch->wall = wall;
+	batch->expire = expire;
+	batch->has_summary = journal->has_summary;
+	memcpy(batch->summary, journal->summary, sizeof batch->summary);
+	batch->failed = copy_values(batch->values, journal->values) < 0;
+	if (batch->failed)
+		error_no_memory(&batch->failure);
+	journal->changed = false;
+	journal->committing = true;
+	journal->commit_started = clock_mono();
+	journal->commit_size = json_array_size(batch->events);
+	writer_start(journal->writer, batch);
+}
+
+int journal_fd(const struct journal *journal)
+{
+	return writer_fd(journal->writer);
+}
+
+static void requeue_batch(struct journal *journal)
+{
+	if (json_array_extend(journal->batch.events, journal->waiting) < 0)
+		journal->dropped += json_array_size(journal->waiting);
+	swap_events(journal);
+	journal->changed = true;
+	limit_backlog(journal);
+}
+
+static void report_dropped(struct journal *journal)
 {
 	char message[128];
 	json_t *event;
-	int rc;
 
 	TEXT_FORMAT(message, "%zu events were dropped while the journal could not be written",
-		    journal->lost);
-	event = json_with(event_create(EVENT_EVENTS_LOST, wall, message), "count",
-			  json_integer((json_int_t)journal->lost));
-	rc = event ? journal_add(journal, event, err) : error_no_memory(err);
+		    journal->dropped);
+	event = json_with(event_create(EVENT_EVENTS_LOST, journal->batch.wall, message), "count",
+			  json_integer((json_int_t)journal->dropped));
+	if (event && journal_add(journal, event, NULL) == 0)
+		journal->dropped = 0;
 	json_decref(event);
-	if (rc < 0)
+}
+
+bool journal_finish_commit(struct journal *journal, int64_t timeout)
+{
+	struct batch *batch = &journal->batch;
+
+	if (!writer_wait(journal->writer, timeout))
+		return false;
+	journal->committing = false;
+	journal->commit_size = 0;
+	journal->stored_id = batch->stored_id;
+	journal->damage = batch->damage;
+	journal->failing = batch->failed;
+	journal->failure = batch->failure;
+	if (journal->failing)
+		requeue_batch(journal);
+	else if (journal->dropped)
+		report_dropped(journal);
+	json_array_clear(batch->events);
+	return true;
+}
+
+int journal_scan(struct journal *journal, const struct journal_query *query, journal_visitor *visit,
+		 void *arg, struct error *err)
+{
+	return read_scan(journal->store, query, visit, arg, err);
+}
+
+json_t *journal_read(struct journal *journal, const struct journal_query *query, bool *more,
+		     struct error *err)
+{
+	return read_page(journal->store, query, more, err);
+}
+
+static int load(struct journal *journal, const char *folder, const struct journal_limits *limits,
+		int64_t wall, struct error *err)
+{
+	struct batch *batch = &journal->batch;
+
+	*batch = (struct batch){json_array(), json_object(), .wall = wall};
+	journal->waiting = json_array();
+	journal->values = json_object();
+	if (!batch->events || !batch->values || !journal->waiting || !journal->values)
+		return error_no_memory(err);
+	if (!(journal->store = store_open(folder, limits, batch, err)))
 		return -1;
-	journal->lost = 0;
-	return apply(journal, wall, err);
-}
-
-int journal_expire(struct journal *journal, int64_t wall, struct error *err)
-{
-	struct error *failure = &journal->failure;
-	int rc;
-
-	pthread_mutex_lock(&journal->mutex);
-	rc = apply(journal, wall, failure);
-	if (rc < 0 && errno == EBADMSG && journal_set_aside(journal, wall, failure) == 0)
-		rc = apply(journal, wall, failure);
-	journal->failing = rc < 0;
-	if (rc == 0 && journal->lost)
-		journal->failing = confess_loss(journal, wall, failure) < 0;
-	pthread_mutex_unlock(&journal->mutex);
-	bound_backlog(journal);
-	return journal->failing ? error_set(err, "%s", failure->text) : 0;
-}
-
-int journal_commit(struct journal *journal, int64_t wall, struct error *err)
-{
-	if (json_array_size(journal->waiting) || json_object_size(journal->changed) ||
-	    needs_reopening(journal))
-		return journal_expire(journal, wall, err);
-	write_receipt(journal);
+	if (copy_values(journal->values, batch->values) < 0)
+		return error_no_memory(err);
+	if (batch->has_summary)
+		journal_set_summary(journal, batch->summary);
+	swap_events(journal); /* which takes the events about damage */
+	journal->changed = batch->damage.count > 0;
+	journal->stored_id = batch->stored_id;
+	journal->damage = batch->damage;
 	return 0;
+}
+
+struct journal *journal_open(const char *folder, const struct journal_limits *limits, int64_t wall,
+			     struct error *err)
+{
+	struct journal *journal = calloc(1, sizeof *journal);
+
+	if (!journal)
+		error_no_memory(err);
+	else if (load(journal, folder, limits, wall, err) == 0 &&
+		 (journal->writer = writer_create(journal->store, err)))
+		return journal;
+	journal_close(journal);
+	return NULL;
+}
+
+void journal_close(struct journal *journal)
+{
+	int saved = errno;
+
+	if (!journal || journal->committing)
+		return;
+	writer_destroy(journal->writer);
+	store_close(journal->store);
+	json_decref(journal->waiting);
+	json_decref(journal->values);
+	json_decref(journal->batch.events);
+	json_decref(journal->batch.values);
+	free(journal);
+	errno = saved;
 }

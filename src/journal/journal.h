@@ -1,87 +1,78 @@
 /*
- * Events, and values under keys, that outlive the agent. Changes gather in memory until
- * journal_commit stores them all in one transaction; if it cannot, they wait for the next. Call
- * everything here from one thread, except journal_scan and journal_read.
+ * Events, and values under keys, that outlive the agent. Changes collect in memory. A commit hands
+ * all of them to a writer thread, which stores them in one transaction while new changes collect.
+ * If a commit fails, its changes wait for the next one.
+ *
+ * Call everything here from the loop's thread, except journal_scan and journal_read. Only those
+ * two, journal_open and journal_close touch the disk.
  */
 #ifndef RIPSTOP_JOURNAL_JOURNAL_H
 #define RIPSTOP_JOURNAL_JOURNAL_H
 
-#include "model/event.h"
-
-#define JOURNAL_FILE "journal.db"
-#define JOURNAL_LOCK_FILE "agent.lock"
-#define EVENT_EVENTS_LOST "events_lost"
-#define EVENT_JOURNAL_DAMAGED "journal_damaged"
+#include "journal/types.h"
 
 enum {
-	JOURNAL_MAX_BACKLOG = 1000, /* events that wait after a failed commit */
-	JOURNAL_SUMMARY_SIZE = 512,
-	JOURNAL_PAGE_BYTES = 1 << 20,
-};
-
-struct journal_limits {
-	int64_t max_age;
-	int64_t max_size; /* bytes */
-};
-
-struct journal_query {
-	int64_t after;		/* an id */
-	int64_t since;		/* wall clock; 0 for any */
-	const char *kind, *job; /* NULL for any */
-	bool newest_first;
-	size_t limit; /* for journal_read */
-};
-
-/* What was found damaged, emptied or deleted since journal_open began. */
-struct journal_damage {
-	unsigned count;
-	bool whole_file;    /* and not just some values */
-	char message[1024]; /* of the last */
+	JOURNAL_SLOW_AFTER = 1000, /* a commit that takes longer, in ms, counts as slow */
+	/* How many events may wait. Beyond that, some are dropped and counted in events_lost. */
+	JOURNAL_MAX_BACKLOG = 1000,	  /* after a failed commit */
+	JOURNAL_MAX_SLOW_BACKLOG = 10000, /* behind a slow commit */
 };
 
 struct journal_state {
-	int64_t last_id;
+	int64_t last_id;     /* of the last event that was stored */
 	size_t waiting;	     /* events that are not stored yet */
+	bool changed;	     /* there are changes that no commit has taken yet */
+	bool committing;     /* a commit is under way */
+	int64_t commit_age;  /* for how long, or 0 */
 	const char *failure; /* why the last commit failed, or NULL */
 	const struct journal_damage *damage;
 };
 
 /*
- * Makes the folder and locks it. A damaged journal is renamed, and a new one begun. It fails for a
- * journal that is in use, unreadable or of a newer version, but not for a full disk.
+ * Creates the folder and locks it. A damaged journal is renamed, and a new one is begun. It fails
+ * for a journal that is in use, unreadable or of a newer version, but not for a full disk.
  */
 struct journal *journal_open(const char *folder, const struct journal_limits *limits, int64_t wall,
 			     struct error *err);
-/* Does not commit. */
+/* Does not commit. If a commit is under way, the journal stays open until the process exits. */
 void journal_close(struct journal *journal);
 struct journal_state journal_state(const struct journal *journal);
 
-/* Sets the event's "id", and keeps a reference. */
+/*
+ * Keeps a reference to the event, which nobody may change afterwards. Its "id" is 0 until a commit
+ * takes it. Do not publish an id before it is stored, because it is used again after a crash.
+ */
 int journal_add(struct journal *journal, json_t *event, struct error *err);
-/* NULL removes the key. Setting what is there already changes nothing. */
+/* NULL removes the key. Setting the current value again changes nothing. */
 int journal_set(struct journal *journal, const char *key, const json_t *value, struct error *err);
-/* The last value set, stored or not; NULL if there is none (ENOENT), or without memory. */
+/* Returns the last value set, stored or not; NULL if there is none (ENOENT), or without memory. */
 json_t *journal_get(const struct journal *journal, const char *key);
 
 /*
- * A line about the values, which each commit copies to the lock file, so that it can say what was
- * lost if the journal is. Before the first is set, this gives the last agent's; NULL if it left
- * none.
+ * The summary is one line about the values. Each commit copies it to the lock file, so that the
+ * next agent can say what was lost if the journal is damaged. Until one is set, journal_summary
+ * returns that of the previous agent, or NULL.
  */
 void journal_set_summary(struct journal *journal, const char *summary);
 const char *journal_summary(const struct journal *journal);
 
-/* When this returns 0, all is on disk. With nothing to store it writes nothing. */
-int journal_commit(struct journal *journal, int64_t wall, struct error *err);
-/* A commit that drops the events past their age even if nothing else is to be stored. */
-int journal_expire(struct journal *journal, int64_t wall, struct error *err);
+/*
+ * Starts a commit; none may be under way. Without changes it writes nothing and only checks that
+ * the file is in place, unless `expire` asks it to delete the events that are past their age.
+ */
+void journal_start_commit(struct journal *journal, int64_t wall, bool expire);
+/* Becomes readable when the commit has ended. */
+int journal_fd(const struct journal *journal);
+/* Waits at most `timeout` for the commit to end. If it has, updates the state and returns true. */
+bool journal_finish_commit(struct journal *journal, int64_t timeout);
 
-/* `text` is the event as JSON. Returns 0 to go on, 1 to stop, and -1 without memory. */
-typedef int journal_visitor(void *arg, json_t *event, const char *text);
-/* Visits the stored events that match, in the order of their ids. Any thread. */
+/*
+ * Visits the stored events that match, in the order of their ids. Fails with EBUSY if a commit
+ * keeps it waiting for 5 s.
+ */
 int journal_scan(struct journal *journal, const struct journal_query *query, journal_visitor *visit,
 		 void *arg, struct error *err);
-/* The same as a list, cut short at about JOURNAL_PAGE_BYTES. Any thread. */
+/* Returns the same events as a list, cut short at about JOURNAL_PAGE_BYTES. */
 json_t *journal_read(struct journal *journal, const struct journal_query *query, bool *more,
 		     struct error *err);
 

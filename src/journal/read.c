@@ -1,31 +1,10 @@
-/*
- * Reads events, on any thread. Readers share the writer's connection, since a second one would hold
- * a lock that makes commits fail. They take it for a slice of rows at a time, and parse those after
- * they have let go, so no query holds up a commit for long.
- */
+#include "journal/read.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "journal/private.h"
-
-static int read_slice(struct journal *journal, const struct journal_query *query,
-		      struct database_slice *slice, struct error *err)
-{
-	int rc = 0;
-
-	slice->count = 0;
-	slice->more = false;
-	pthread_mutex_lock(&journal->mutex);
-	if (journal->database)
-		rc = database_events(journal->database, query, slice, err);
-	if (rc < 0 && errno == EBADMSG)
-		journal->suspect = true;
-	pthread_mutex_unlock(&journal->mutex);
-	return rc;
-}
-
-/* A row that is no longer JSON must not hide the rest, so it is served as what it has become. */
+/* A row that is no longer JSON must not hide the rest, so events_lost is served in its place. */
 static int visit_row(const struct database_row *row, journal_visitor *visit, void *arg,
 		     struct error *err)
 {
@@ -48,14 +27,14 @@ static int visit_row(const struct database_row *row, journal_visitor *visit, voi
 	return rc < 0 ? error_no_memory(err) : rc;
 }
 
-int journal_scan(struct journal *journal, const struct journal_query *query, journal_visitor *visit,
-		 void *arg, struct error *err)
+int read_scan(struct store *store, const struct journal_query *query, journal_visitor *visit,
+	      void *arg, struct error *err)
 {
 	struct database_slice slice = {.cursor = query->newest_first ? INT64_MAX : query->after};
 	int rc;
 
 	do {
-		rc = read_slice(journal, query, &slice, err);
+		rc = store_read(store, query, &slice, err);
 		for (size_t i = 0; i < slice.count; i++) {
 			if (rc == 0)
 				rc = visit_row(&slice.rows[i], visit, arg, err);
@@ -83,11 +62,11 @@ static int add_to_page(void *arg, json_t *event, const char *text)
 	return json_array_append(page->events, event);
 }
 
-json_t *journal_read(struct journal *journal, const struct journal_query *query, bool *more,
-		     struct error *err)
+json_t *read_page(struct store *store, const struct journal_query *query, bool *more,
+		  struct error *err)
 {
 	struct page page = {json_array(), query->limit};
-	int rc = page.events ? journal_scan(journal, query, add_to_page, &page, err)
+	int rc = page.events ? read_scan(store, query, add_to_page, &page, err)
 			     : error_no_memory(err);
 
 	*more = page.more;

@@ -93,7 +93,7 @@ int sql_insert_event(struct database *database, const json_t *event, struct erro
 
 	buf_json(&body, event);
 	row.texts[2] = body.data;
-	/* REPLACE, since a commit that reported a failure may have reached the disk after all. */
+	/* REPLACE is needed because a commit that reported failure may have reached the disk. */
 	rc = body.failed ? error_no_memory(err)
 			 : sql_run(database, "REPLACE INTO events VALUES (?1, ?2, ?4, ?5, ?6)", row,
 				   err);

@@ -11,7 +11,7 @@ struct database {
 	char *path;
 	bool has_tables;
 	int64_t last_id;
-	int64_t tolerated_size; /* past max_size, but budget_trim found nothing that it may drop */
+	int64_t tolerated_size; /* a size above max_size at which budget_trim could drop nothing */
 };
 
 /* A statement's parameters: ?1 to ?3 are numbers, and ?4 to ?6 texts. */

@@ -74,10 +74,20 @@ static void add(struct fixture *f, const char *kind, int64_t wall, const char *j
 	free(message);
 }
 
+static int run_commit(struct fixture *f, int64_t wall, bool expire)
+{
+	journal_start_commit(f->journal, wall, expire);
+	assert_true(journal_finish_commit(f->journal, 10 * MINUTE));
+	return journal_state(f->journal).failure ? -1 : 0;
+}
+
+/* A commit may leave an events_lost for the next. */
 static void commit(struct fixture *f)
 {
-	if (journal_commit(f->journal, NOW, &f->err) < 0)
-		fail_msg("%s", f->err.text);
+	do {
+		if (run_commit(f, NOW, false) < 0)
+			fail_msg("%s", journal_state(f->journal).failure);
+	} while (journal_state(f->journal).changed);
 }
 
 static void set(struct fixture *f, const char *key, int number)
@@ -235,9 +245,9 @@ static void ids_grow_when_every_event_has_expired(void **state)
 	add(f, "a", NOW, NULL, 1);
 	add(f, "a", NOW + HOUR, NULL, 1);
 	commit(f);
-	assert_int_equal(journal_expire(f->journal, NOW + DAY + 1, &f->err), 0);
+	assert_int_equal(run_commit(f, NOW + DAY + 1, true), 0);
 	assert_ids(ASK(f, 0), "2");
-	assert_int_equal(journal_expire(f->journal, NOW + 2 * DAY, &f->err), 0);
+	assert_int_equal(run_commit(f, NOW + 2 * DAY, true), 0);
 	reopen(f);
 	assert_ids(ASK(f, 0), "");
 	add(f, "a", NOW, NULL, 1);
@@ -279,7 +289,7 @@ static void nothing_new_writes_nothing(void **state)
 	assert_int_equal(stat(f->path, &before), 0);
 	reopen(f);
 	set(f, "key", 1);
-	assert_int_equal(journal_expire(f->journal, NOW, &f->err), 0);
+	assert_int_equal(run_commit(f, NOW, true), 0);
 	assert_int_equal(stat(f->path, &after), 0);
 	assert_int_equal(before.st_mtime, after.st_mtime);
 }
@@ -292,7 +302,7 @@ static int commit_without_room(struct fixture *f)
 	signal(SIGXFSZ, SIG_IGN);
 	getrlimit(RLIMIT_FSIZE, &before);
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, before.rlim_max});
-	rc = journal_commit(f->journal, NOW, &f->err);
+	rc = run_commit(f, NOW, false);
 	setrlimit(RLIMIT_FSIZE, &before);
 	return rc;
 }
@@ -316,8 +326,59 @@ static void a_backlog_is_bounded_and_its_loss_is_told(void **state)
 	assert_null(journal_state(f->journal).failure);
 	reopen(f);
 	assert_int_equal(get(f, "key"), 5);
-	assert_ids(ask(f, (struct journal_query){.limit = 3}, true), "1 5 6");
+	assert_ids(ask(f, (struct journal_query){.limit = 3}, true), "1 2 3");
 	assert_int_equal(lost(f, EVENT_NO_USER), 3);
+}
+
+static void changes_during_a_commit_wait_for_the_next(void **state)
+{
+	struct fixture *f = *state;
+
+	add(f, "a", NOW, NULL, 1);
+	set(f, "key", 1);
+	journal_start_commit(f->journal, NOW, false);
+	add(f, "b", NOW, NULL, 1);
+	set(f, "key", 2);
+	assert_int_equal(journal_state(f->journal).waiting, 2);
+	assert_int_equal(journal_state(f->journal).last_id, 0);
+	assert_true(journal_finish_commit(f->journal, 10 * MINUTE));
+	assert_int_equal(journal_state(f->journal).last_id, 1);
+	reopen(f);
+	assert_ids(ASK(f, 0), "1");
+	assert_int_equal(get(f, "key"), 1);
+}
+
+/* The commit finds the file deleted and adds journal_damaged, while another event arrives. */
+static void an_event_of_the_commit_shares_no_id(void **state)
+{
+	struct fixture *f = *state;
+
+	add(f, "a", NOW, NULL, 1);
+	commit(f);
+	assert_int_equal(unlink(f->path), 0);
+	journal_start_commit(f->journal, NOW, false);
+	add(f, "b", NOW, NULL, 1);
+	assert_true(journal_finish_commit(f->journal, 10 * MINUTE));
+	commit(f);
+	assert_ids(ASK(f, .kind = EVENT_JOURNAL_DAMAGED), "2");
+	assert_ids(ASK(f, .kind = "b"), "3");
+}
+
+static void the_backlog_behind_a_slow_commit_is_bounded(void **state)
+{
+	struct fixture *f = *state;
+
+	journal_start_commit(f->journal, NOW, false);
+	add(f, "a", NOW, NULL, 1);
+	while (journal_state(f->journal).commit_age <= JOURNAL_SLOW_AFTER)
+		usleep(10000);
+	add_of_user(f, 1000, JOURNAL_MAX_SLOW_BACKLOG + 1);
+	assert_in_range(journal_state(f->journal).waiting, 1, JOURNAL_MAX_SLOW_BACKLOG);
+	assert_true(journal_finish_commit(f->journal, 10 * MINUTE));
+	commit(f);
+	assert_int_equal(count(f, "a", EVENT_NO_USER), 1);
+	assert_int_equal(count(f, "stall", 1000) + lost(f, EVENT_NO_USER),
+			 JOURNAL_MAX_SLOW_BACKLOG + 1);
 }
 
 static void a_flood_in_the_backlog_costs_only_its_user(void **state)
@@ -438,7 +499,7 @@ static void a_file_that_is_removed_is_written_anew(void **state)
 	commit(f);
 	assert_int_equal(unlink(f->path), 0);
 	add(f, "a", NOW, NULL, 1);
-	journal_commit(f->journal, NOW, &f->err);
+	run_commit(f, NOW, false);
 	commit(f);
 	reopen(f);
 	assert_int_equal(get(f, "key"), 1);
@@ -540,6 +601,9 @@ int main(void)
 		TEST(the_file_keeps_to_its_size),
 		TEST(nothing_new_writes_nothing),
 		TEST(a_backlog_is_bounded_and_its_loss_is_told),
+		TEST(changes_during_a_commit_wait_for_the_next),
+		TEST(an_event_of_the_commit_shares_no_id),
+		TEST(the_backlog_behind_a_slow_commit_is_bounded),
 		TEST(a_damaged_file_is_kept_and_ids_still_grow),
 		TEST(a_file_that_is_removed_is_written_anew),
 		TEST(a_flood_in_the_backlog_costs_only_its_user),

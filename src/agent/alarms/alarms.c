@@ -13,12 +13,19 @@
 #define STATE_KEY "alarms"
 #define STATE_VERSION 1
 
+/*
+ * New notices wait this long for the disk before they are sent. If one is sent first and the agent
+ * then crashes, the next agent may repeat it, or not know that it has to be resolved.
+ */
+#define STORE_WAIT (SECOND / 5)
+
 struct alarms {
 	struct agent *agent;
 	struct alarms_config config;
 	struct alarm_table *table; /* NULL without receivers, and then the part does nothing */
 	struct event *timer;
 	bool unsaved;
+	bool storing; /* deliveries wait for the outboxes to reach the disk */
 	int64_t overflow_logged;
 };
 
@@ -41,18 +48,18 @@ static json_t *state_of(const struct alarms *alarms, struct instant now)
 /*
  * The table and the outboxes are stored as one value, so that a crash cannot leave an alarm marked
  * as sent without its notice. If the disk is full, the journal stores the value later, and the
- * alarms are still sent.
+ * alarms are still sent. Returns whether there was a change to store.
  */
-static void save(struct alarms *alarms, struct instant now)
+static bool save(struct alarms *alarms, struct instant now)
 {
-	struct error err;
 	json_t *state;
 
 	alarms->unsaved |= alarm_table_take_changed(alarms->table);
 	if (!alarms->unsaved || !(state = state_of(alarms, now)))
-		return;
-	alarms->unsaved = agent_store(alarms->agent, STATE_KEY, state, &err) < 0 && errno == ENOMEM;
+		return false;
+	alarms->unsaved = agent_store(alarms->agent, STATE_KEY, state, NULL) < 0;
 	json_decref(state);
+	return true;
 }
 
 static void schedule(struct alarms *alarms, bool muted, int64_t now)
@@ -123,18 +130,39 @@ static void deliver(struct alarms *alarms, struct receiver *receiver, struct ins
 		on_sent(receiver);
 }
 
+static void deliver_all(struct alarms *alarms)
+{
+	struct instant now = clock_now();
+
+	for (size_t i = 0; i < alarms->config.receiver_count; i++)
+		deliver(alarms, &alarms->config.receivers[i], now);
+	schedule(alarms, is_muted(alarms), now.mono);
+}
+
+static void on_stored(void *arg, bool stored)
+{
+	struct alarms *alarms = arg;
+
+	alarms->storing = false;
+	deliver_all(alarms);
+}
+
 static void advance(struct alarms *alarms)
 {
 	struct instant now = clock_now();
-	bool muted = is_muted(alarms);
+	bool changed;
 
 	if (!agent_judgement(alarms->agent))
 		return;
-	queue_notices(alarms, muted, now);
-	save(alarms, now);
-	for (size_t i = 0; i < alarms->config.receiver_count; i++)
-		deliver(alarms, &alarms->config.receivers[i], now);
-	schedule(alarms, muted, now.mono);
+	queue_notices(alarms, is_muted(alarms), now);
+	changed = save(alarms, now);
+	if (alarms->storing)
+		return;
+	alarms->storing = changed;
+	if (changed)
+		agent_await_stored(alarms->agent, STORE_WAIT, on_stored, alarms);
+	else
+		deliver_all(alarms);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *arg)

@@ -50,10 +50,10 @@ static void on_report(struct http_request *request, void *agent)
 						   : 400,
 				 "%s", err.text);
 	else
-		http_reply_json(request, 200,
-				json_pack("{s:s, s:b}", "verdict",
-					  verdict_names[agent_judgement(agent)->verdict], "stored",
-					  agent_commit(agent, NULL) == 0));
+		agent_reply_stored(agent, request,
+				   json_pack("{s:s, s:b}", "verdict",
+					     verdict_names[agent_judgement(agent)->verdict],
+					     "stored", false));
 	json_decref(body);
 }
 

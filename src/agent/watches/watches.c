@@ -6,8 +6,8 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "agent/watches/listener.h"
 #include "agent/watches/evidence.h"
+#include "agent/watches/listener.h"
 #include "base/array.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -88,8 +88,6 @@ static bool write_until(struct watches *watches, int64_t until)
 			return false;
 		agent_record(watches->agent, notice_event(&watches->outbox[watches->written++]));
 	}
-	if (watches->written)
-		agent_commit(watches->agent, NULL); /* if the disk is full, it tries again */
 	watches->waiting = watches->written = 0;
 	prepare_outbox(watches);
 	while (registry_save(watches->registry))
@@ -173,7 +171,6 @@ static bool write_for_evidence(struct watches *watches, const char *job)
 		}
 	}
 	watches->waiting = kept;
-	agent_commit(watches->agent, NULL);
 	return complete;
 }
 
@@ -198,7 +195,8 @@ static void *prepare_evidence(struct http_request *request, void *arg)
 }
 
 static const struct read_type list_read = {prepare_list, evidence_write_watches, evidence_destroy};
-static const struct read_type evidence_read = {prepare_evidence, evidence_write, evidence_destroy};
+static const struct read_type evidence_read = {prepare_evidence, evidence_write, evidence_destroy,
+					       .uses_journal = true};
 
 /* Half of the descriptors that the agent may have are left to the rest of it. */
 static size_t room_for_processes(void)
@@ -240,8 +238,8 @@ static int open_folders(struct watches *watches, const struct registry_options *
 	if (file_make_dirs(parent, 0755, err) < 0 ||
 	    !(watches->registry = registry_create(private, options, err)))
 		return -1;
-	watches->listener = watch_listener_create(agent_loop(watches->agent), public, watches->registry,
-				    write_soon, watches, err);
+	watches->listener = watch_listener_create(agent_loop(watches->agent), public,
+						  watches->registry, write_soon, watches, err);
 	return watches->listener ? 0 : -1;
 }
 

@@ -1,0 +1,16 @@
+/* What the core and the parts need in order to wait for the state disk. The loop's thread. */
+#ifndef RIPSTOP_AGENT_STORE_WAIT_H
+#define RIPSTOP_AGENT_STORE_WAIT_H
+
+#include <stdbool.h>
+
+#include "base/clock.h"
+
+/* The longest that a reply waits for the disk. Clients give up after 10 s. */
+#define STORE_REPLY_WAIT (5 * SECOND)
+/* A commit that takes longer counts as a failure of the disk. */
+#define STORE_HUNG_AFTER (25 * SECOND)
+
+typedef void store_callback(void *arg, bool stored);
+
+#endif
