@@ -1,21 +1,21 @@
-/* What a policy gives one job. Pure; any thread. */
+/* Computes the variables that a policy gives one job. Pure; any thread. */
 #ifndef RIPSTOP_POLICY_JOB_H
 #define RIPSTOP_POLICY_JOB_H
 
 #include "policy/policy.h"
 
-/* A fact that is NULL, as a pod's partition is, fits no condition. */
+/* A NULL fact, such as a pod's partition, satisfies no condition. */
 struct job_facts {
 	bool gpu;
 	const char *namespace, *partition, *account;
-	/* The value of a label, or NULL. May itself be NULL. */
+	/* Returns the value of a label, or NULL. The function is optional. */
 	const char *(*label)(const void *labels, const char *key);
 	const void *labels;
 };
 
-/* Whether the user's own value is kept is for the caller, who can see it, to settle by `force`. */
+/* One variable. The caller sees the user's own value, and keeps it unless `force` is set. */
 struct setting {
-	const char *name; /* the policy's, like `origin` */
+	const char *name; /* owned by the policy, as is `origin` */
 	char *value;
 	bool force;
 	const struct yaml *origin;
@@ -28,14 +28,16 @@ struct job_env {
 };
 
 /*
- * Adds each group whose ports the job's variables need. `ports` below holds "GROUP=PORTS" for
- * them; one that is missing or empty leaves its variable unset.
+ * Adds the groups whose ports the job's variables refer to. The caller passes those to
+ * job_env_make() in `ports`, as "GROUP=PORTS". A variable whose group is missing or empty there
+ * stays unset.
  */
 int job_groups(const struct policy *policy, const struct job_facts *facts, struct strlist *groups,
 	       struct error *err);
 /*
- * Of the rules that fit and set a variable, the last wins, but one that forces beats all that do
- * not. So the choice never depends on the job's environment, and applying it twice changes nothing.
+ * If several matching rules set a variable, the last one wins, except that a rule with `force`
+ * beats any without. The result never depends on the job's own environment, so applying it twice
+ * changes nothing.
  */
 int job_env_make(const struct policy *policy, const struct job_facts *facts,
 		 const struct strlist *ports, struct job_env *env, struct error *err);
@@ -43,7 +45,7 @@ int job_env_make(const struct policy *policy, const struct job_facts *facts,
 int job_env_set(struct job_env *env, const struct setting *setting, struct error *err);
 void job_env_free(struct job_env *env);
 
-/* The value of "NAME=VALUE" in a `struct strlist`, or NULL; it serves as a job's `label`. */
+/* Looks up a name in a `struct strlist` of "NAME=VALUE". NULL if absent. It fits `label` above. */
 const char *pairs_get(const void *pairs, const char *name);
 
 #endif

@@ -10,7 +10,7 @@ struct mark {
 	char text[POLICY_MAX_NAME + 16];
 };
 
-/* A user gains nothing by a collision: their own value would give way to the policy's. */
+/* A collision gains the user nothing: the policy's value would only replace their own. */
 static struct mark mark_of(const char *name, const char *value)
 {
 	struct mark mark;

@@ -1,7 +1,7 @@
 /*
- * A Slurm step inherits the batch script's environment, and a job that of the job that submitted
- * it. So that the policy's values do not pass for the user's own there, MARKS_VARIABLE lists them,
- * each as "NAME:HASH". Pure; any thread.
+ * A Slurm step inherits the batch script's environment, and a job inherits that of the job that
+ * submitted it. Values that the policy set there must not be mistaken for the user's own, so
+ * MARKS_VARIABLE lists each of them as "NAME:HASH". Pure; any thread.
  */
 #ifndef RIPSTOP_POLICY_MARKS_H
 #define RIPSTOP_POLICY_MARKS_H

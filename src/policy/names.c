@@ -15,7 +15,7 @@ static size_t separator_length(const char *at)
 	return *at == ',' || isspace((unsigned char)*at) ? 1 : text_unusual_space(at);
 }
 
-/* Moves `at` past the name; false if there is no other. */
+/* Copies the next name and moves `at` past it. Returns false at the end. */
 static bool next_name(const char **at, struct name *name)
 {
 	size_t len;
@@ -66,7 +66,7 @@ bool names_allow(const struct yaml *names, const char *name)
 		const char *at = yaml_item(names, i)->text;
 		struct name glob;
 
-		/* The whole text comes first, since a label's value may be empty. */
+		/* Try the whole text first, because a label's value may be empty. */
 		if (text_glob(at, name))
 			return true;
 		while (next_name(&at, &glob))

@@ -27,16 +27,16 @@ const char *policy_next_reference(const char *value, char *group, size_t size, c
 	return start;
 }
 
-/* "${HOME}" is text. "${port.compute}" means nothing to a shell either, so it is a slip. */
+/* "${HOME}" stays text. "${port.compute}" means nothing to a shell either, so it is a typo. */
 static int check_references(const struct yaml *node, struct error *err)
 {
 	for (const char *at = node->text; (at = strstr(at, "${")); at += 2) {
 		size_t word = strspn(at + 2, WORD), len = strcspn(at, "}");
-		bool meant = (word && at[2 + word] == '.') || text_starts(at, "${ports}");
+		bool intended = (word && at[2 + word] == '.') || text_starts(at, "${ports}");
 		bool whole =
 			at[len] && len > strlen(REFERENCE) && len - strlen(REFERENCE) < NAME_SIZE;
 
-		if (meant && !(whole && text_starts(at, REFERENCE)))
+		if (intended && !(whole && text_starts(at, REFERENCE)))
 			return yaml_error(node, err, "expected ${ports.GROUP}, saw '%.*s'",
 					  (int)(len < 80 ? len + 1 : 80), at);
 	}
@@ -186,7 +186,7 @@ static int parse_rules(struct policy *policy, const struct yaml *list, struct er
 
 static int parse_log_level(struct policy *policy, const struct yaml *node, struct error *err)
 {
-	/* Each is set, since HAMi's chart and its library have different defaults. */
+	/* Every level is exported, because HAMi's chart and its library have different defaults. */
 	static const char *const levels[] = {"0", "1", "2", "3", "4"};
 	const char *text = NULL;
 	struct policy_rule *rule;

@@ -20,11 +20,11 @@ enum {
 	DEFAULT_ADAPTER_OBJECTS = 131072, /* a ConnectX-6's or -7's queue pairs */
 };
 
-/* The texts and nodes in these are the policy's tree's. */
+/* The strings and YAML nodes in these structs belong to the policy's tree. */
 struct policy_variable {
 	const char *name;
 	const char *value;
-	struct strlist groups; /* of its ${ports.GROUP} */
+	struct strlist groups; /* the groups that the value refers to */
 	const struct yaml *origin;
 };
 
@@ -42,7 +42,7 @@ struct policy {
 	size_t count;
 	bool limit_memlock;
 	bool limit_rdma;
-	int64_t adapter_objects; /* what a share of 100 stands for */
+	int64_t adapter_objects; /* the number of objects in a share of 100% */
 	struct yaml *tree;
 };
 
@@ -54,7 +54,7 @@ struct policy *policy_parse(const char *text, size_t len, const char *file, stru
 struct policy *policy_from_tree(struct yaml *tree, struct error *err);
 void policy_destroy(struct policy *policy);
 
-/* The next ${ports.GROUP} in a value, with its group and where it ends; NULL if there is none. */
+/* Finds the next ${ports.GROUP} in a value, and sets `group` and `end`. NULL if there is none. */
 const char *policy_next_reference(const char *value, char *group, size_t size, const char **end);
 
 #endif

@@ -28,7 +28,7 @@ static bool is_present(const struct spec_selector *selector, const struct snapsh
 	return false;
 }
 
-/* Without a snapshot, that is all that are named. */
+/* Adds the named ports that the node lacks. Without a snapshot, it adds every named port. */
 static int add_absent(const struct spec *spec, const struct spec_group *group,
 		      const struct snapshot *snapshot, struct strlist *names)
 {
@@ -61,7 +61,7 @@ static int add_present(const struct spec *spec, const struct spec_group *group,
 	return 0;
 }
 
-/* Leaves `out` empty, or failed, or holding "GROUP=PORTS". `snapshot` may be NULL. */
+/* Writes "GROUP=PORTS", or nothing if the group has no ports. `snapshot` may be NULL. */
 static void write_pair(const struct spec *spec, const struct spec_group *group,
 		       const struct snapshot *snapshot, struct buf *out)
 {
@@ -121,9 +121,9 @@ static int write_named(const struct spec *spec, const char *name, struct buf *pa
 	return pair->failed ? error_no_memory(err) : 0;
 }
 
-/* A kind of node without the group, such as one without GPUs, has no say. */
-static int agree(const struct spec_variants *specs, const char *name, struct buf *agreed,
-		 struct error *err)
+/* Fails unless every spec that has the group gives it the same ports. */
+static int common_ports(const struct spec_variants *specs, const char *name, struct buf *common,
+			struct error *err)
 {
 	struct buf other = {0};
 	size_t found = 0;
@@ -132,12 +132,12 @@ static int agree(const struct spec_variants *specs, const char *name, struct buf
 	for (size_t i = 0; rc == 0 && i < specs->count; i++) {
 		if (!spec_group(specs->items[i], name))
 			continue;
-		rc = write_named(specs->items[i], name, found++ ? &other : agreed, err);
-		if (rc == 0 && found > 1 && !text_equal(buf_text(agreed), buf_text(&other)))
+		rc = write_named(specs->items[i], name, found++ ? &other : common, err);
+		if (rc == 0 && found > 1 && !text_equal(buf_text(common), buf_text(&other)))
 			rc = error_set(err,
 				       "the spec gives some nodes %.200s and others %.200s; give "
 				       "each kind a group and a rule of its own",
-				       buf_text(agreed), buf_text(&other));
+				       buf_text(common), buf_text(&other));
 		buf_free(&other);
 	}
 	if (!found)
@@ -157,7 +157,7 @@ static int resolve(const struct policy_variable *variable, const struct spec_var
 
 		if (pairs_get(ports, name))
 			continue;
-		if (agree(specs, name, &pair, err) < 0) {
+		if (common_ports(specs, name, &pair, err) < 0) {
 			error_prefix(err, "cannot resolve ${ports.%s}", name);
 			rc = yaml_blame(variable->origin, err);
 		} else if (pair.len && strlist_add(ports, pair.data) < 0) {

@@ -9,7 +9,7 @@
 
 struct outcome {
 	const char *name, *value;
-	bool kept; /* the user's own */
+	bool kept; /* the user's own value is kept */
 	char from[PATH_MAX + 64];
 };
 
@@ -67,7 +67,7 @@ static void show_json(const struct job_env *env, const struct strlist *own, stru
 	buf_puts(out, "}}\n");
 }
 
-/* Between single quotes, nothing is special but the quote. */
+/* Between single quotes, only the quote itself is special. */
 static void put_quoted(struct buf *out, const char *text)
 {
 	buf_putc(out, '\'');
@@ -80,7 +80,7 @@ static void put_quoted(struct buf *out, const char *text)
 	buf_putc(out, '\'');
 }
 
-/* No comment says where a value is from: an unquoted `eval $(...)` would join the lines. */
+/* Writes no comments, because an unquoted `eval $(...)` would join the lines into one. */
 static void show_shell(const struct job_env *env, const struct strlist *own, struct buf *out)
 {
 	for (size_t i = 0; i < env->count; i++) {

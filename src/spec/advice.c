@@ -8,7 +8,7 @@
 #include "base/yaml.h"
 #include "source/source.h"
 
-/* A name that differs from a common one in a longer stretch is taken for another counter. */
+/* A name that differs from a common one in more characters is assumed to be another counter. */
 enum { MOST_MISTYPED = 3 };
 
 static bool same_letter(char a, char b)
@@ -42,67 +42,67 @@ static const char *nearest_common_counter(const char *name)
 	return text_nearest(name, nearest);
 }
 
-static bool doubt_name(const struct spec_counter *counter, struct error *doubt)
+static bool has_odd_name(const struct spec_counter *counter, struct error *advice)
 {
 	const char *nearest = nearest_common_counter(counter->name);
 
 	if (!is_mistyped(counter->name, nearest))
 		return false;
-	error_set(doubt, "is watched only on a port that has such a counter; did you mean '%s'?",
+	error_set(advice, "is watched only on a port that has such a counter; did you mean '%s'?",
 		  nearest);
 	return true;
 }
 
-static bool doubt_order(const struct spec_counter *counter, struct error *doubt)
+static bool has_swapped_rates(const struct spec_counter *counter, struct error *advice)
 {
 	const struct spec_threshold *warning = &counter->warning, *critical = &counter->critical;
 
 	if (warning->state != THRESHOLD_SET || critical->state != THRESHOLD_SET ||
 	    warning->count <= critical->count || warning->per_second <= critical->per_second)
 		return false;
-	error_set(doubt, "it turns critical before it warns; swap the two rates");
+	error_set(advice, "it turns critical before it warns; swap the two rates");
 	return true;
 }
 
-static bool doubt_group(const struct spec_group *group, struct error *doubt)
+static bool only_selects(const struct spec_group *group, struct error *advice)
 {
 	if (group->count != UNKNOWN)
 		return false;
 	for (size_t i = 0; i < group->ports.count; i++)
 		if (!group->ports.items[i].is_glob)
 			return false;
-	error_set(doubt, "only selects ports, so one that is down or missing goes unnoticed; add "
-			 "'count', or name the ports");
+	error_set(advice, "only selects ports, so one that is down or missing goes unnoticed; add "
+			  "'count', or name the ports");
 	return true;
 }
 
-static int warn(const struct yaml *map, const char *key, struct error *doubt,
+static int warn(const struct yaml *map, const char *key, struct error *advice,
 		struct strlist *warnings)
 {
 	const struct yaml *node = yaml_get(map, key);
 
 	if (node)
-		yaml_blame(node, doubt);
-	return strlist_has(warnings, doubt->text) ? 0 : strlist_add(warnings, doubt->text);
+		yaml_blame(node, advice);
+	return strlist_has(warnings, advice->text) ? 0 : strlist_add(warnings, advice->text);
 }
 
 static int advise(const struct spec *spec, struct strlist *warnings, struct error *err)
 {
 	const struct yaml *groups = yaml_get(spec->tree, "groups");
 	const struct yaml *counters = yaml_get(spec->tree, "counters");
-	struct error doubt;
+	struct error advice;
 	int rc = 0;
 
 	for (size_t i = 0; i < spec->warnings.count; i++)
 		if (!strlist_has(warnings, spec->warnings.items[i]))
 			rc |= strlist_add(warnings, spec->warnings.items[i]);
 	for (size_t i = 0; i < spec->group_count; i++)
-		if (doubt_group(&spec->groups[i], &doubt))
-			rc |= warn(groups, spec->groups[i].name, &doubt, warnings);
+		if (only_selects(&spec->groups[i], &advice))
+			rc |= warn(groups, spec->groups[i].name, &advice, warnings);
 	for (size_t i = 0; i < spec->counter_count; i++)
-		if (doubt_name(&spec->counters[i], &doubt) ||
-		    doubt_order(&spec->counters[i], &doubt))
-			rc |= warn(counters, spec->counters[i].name, &doubt, warnings);
+		if (has_odd_name(&spec->counters[i], &advice) ||
+		    has_swapped_rates(&spec->counters[i], &advice))
+			rc |= warn(counters, spec->counters[i].name, &advice, warnings);
 	return rc < 0 ? error_no_memory(err) : 0;
 }
 

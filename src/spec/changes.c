@@ -7,7 +7,7 @@
 #include "base/yaml_diff.h"
 #include "spec/internal.h"
 
-/* A key set to "null" says something, since it removes what an earlier layer set. */
+/* An explicit "null" counts as a value, because it removes what an earlier layer set. */
 static bool has_value(const struct yaml *node)
 {
 	if (node->type == YAML_NULL)
@@ -18,7 +18,7 @@ static bool has_value(const struct yaml *node)
 	return node->type != YAML_MAP || !node->count;
 }
 
-/* What is no map says something wrong, which compiling it will name. */
+/* A document that is not a map counts as content, so that compiling it reports the error. */
 static bool says_something(const struct yaml *document)
 {
 	if (document->type != YAML_MAP || (document->count == 1 && yaml_get(document, "version")))
@@ -85,7 +85,10 @@ static int note_dropped(void *list, const char *path, const struct yaml *before,
 	return rc;
 }
 
-/* A shorter `ports` or a longer `ignore` drops no key. A group that is gone is named already. */
+/*
+ * Finds ports that a shorter `ports` or a longer `ignore` takes out of their group, which drops no
+ * key. A group that is gone altogether has been listed already.
+ */
 static int note_ports(json_t *list, const struct spec *before, const struct spec *after,
 		      const struct snapshot *node, const struct device *device)
 {
@@ -114,7 +117,7 @@ json_t *spec_unjudged(const struct spec *before, const struct spec *after,
 	return json_unless_failed(list, rc);
 }
 
-/* JSON's null for a value that was removed. */
+/* Returns JSON's null for a value that was removed. */
 static json_t *value_text(const struct yaml *node)
 {
 	struct buf text = {0};

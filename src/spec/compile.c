@@ -1,4 +1,4 @@
-/* From the layers' texts to a spec: check every document, pick this node's, and merge them. */
+/* Compiles the layers' texts: checks every document, picks this node's, and merges them. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,7 +21,7 @@ struct compiler {
 	struct error *err;
 };
 
-/* A mistake is found on every node, not only on those that its document is for. */
+/* Every node checks every document, so an error is also found where `match` does not apply. */
 static int check_document(struct compiler *c, struct document *document)
 {
 	struct spec *alone = parse_document(document->tree, c->err);
@@ -37,7 +37,7 @@ static int check_document(struct compiler *c, struct document *document)
 	return fits < 0 ? -1 : 0;
 }
 
-/* libyaml would take UTF-16, but the text could then be neither stored nor pushed on. */
+/* libyaml accepts UTF-16, but such a text could not be stored or forwarded as JSON. */
 static struct yaml *parse_text(const struct spec_text *item, struct error *err)
 {
 	if (!text_starts(item->text, "\xff\xfe") && !text_starts(item->text, "\xfe\xff"))
@@ -86,8 +86,8 @@ static void compiler_free(struct compiler *c)
 }
 
 /*
- * A drop-in for other nodes does no harm. But when the main file has nothing for this node, a
- * layer that only adjusts it must not pass for the node's spec.
+ * Whether the chosen documents amount to a spec for this node. If the main file has no document for
+ * it, a layer that only adjusts settings must not be mistaken for the node's whole spec.
  */
 static bool covers_node(const struct compiler *c)
 {
@@ -108,17 +108,17 @@ static struct yaml *merge_chosen(const struct compiler *c)
 {
 	static const char first[] = "version: 1", last[] = "{version: 1, match: null}";
 	struct yaml *merged = yaml_parse_config(first, strlen(first), "", c->err);
-	struct yaml *tidy = merged ? yaml_parse_config(last, strlen(last), "", c->err) : NULL;
-	int rc = tidy ? 0 : -1;
+	struct yaml *overrides = merged ? yaml_parse_config(last, strlen(last), "", c->err) : NULL;
+	int rc = overrides ? 0 : -1;
 
 	for (size_t i = 0; rc == 0 && i < c->count; i++)
 		if (c->documents[i].chosen)
 			rc = merge_maps(merged, c->documents[i].tree, c->err);
-	if (rc < 0 || merge_maps(merged, tidy, c->err) < 0) {
+	if (rc < 0 || merge_maps(merged, overrides, c->err) < 0) {
 		yaml_destroy(merged);
 		merged = NULL;
 	}
-	yaml_destroy(tidy);
+	yaml_destroy(overrides);
 	return merged;
 }
 
@@ -208,7 +208,7 @@ static bool same_match(const struct yaml *a, const struct yaml *b)
 	       same_values(yaml_get(a, "product"), yaml_get(b, "product"));
 }
 
-/* Chooses the documents with that match or with none; returns the first with that match. */
+/* Chooses the documents that have this `match` or none. Returns the first that has this one. */
 static size_t choose(struct compiler *c, const struct yaml *match)
 {
 	size_t first = c->count;
@@ -223,7 +223,7 @@ static size_t choose(struct compiler *c, const struct yaml *match)
 	return first;
 }
 
-/* Takes the spec, which is NULL if it could not be built. */
+/* Takes ownership of the spec, which is NULL if it could not be built. */
 static int add_variant(struct spec_variants *variants, struct spec *spec, struct error *err)
 {
 	struct spec **slot = spec ? ARRAY_PUSH(variants->items, variants->count) : NULL;

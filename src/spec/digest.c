@@ -22,7 +22,7 @@ static bool is_set(const struct spec_key *key, const struct spec *spec)
 
 static uint64_t add_value(uint64_t hash, const struct listed_key *listed, const struct spec *spec)
 {
-	const void *section = listed->owner == SHARED ? spec : spec->sections[listed->owner];
+	const void *section = listed->owner == OWNER_SHARED ? spec : spec->sections[listed->owner];
 
 	return listed->key->digest ? listed->key->digest(hash, section) : hash;
 }

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "spec/internal.h"
 
-/* Defaults are looked for under the root; a path that the operator gave is taken as it is. */
+/* Default paths are resolved under the root. A path that the operator gave is used as it is. */
 struct layer_reader {
 	struct spec_texts *texts;
 	const struct spec_paths *paths;
@@ -66,7 +66,7 @@ static int list_folder(const struct layer_reader *r, bool under_root, const char
 	return rc < 0 && !is_missing(errno) ? error_errno(r->err, "cannot list %s", path) : 0;
 }
 
-/* For a file that cannot be opened: a link to nowhere, as to an unmounted share, is a fault. */
+/* Called for a file that was not found. A dangling link, as to an unmounted share, is an error. */
 static int check_absent(const struct layer_reader *r, bool under_root, const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -76,7 +76,7 @@ static int check_absent(const struct layer_reader *r, bool under_root, const cha
 
 	TEXT_FORMAT(folder, "%.*s", (int)(slash + 1 - path), path);
 	rc = list_folder(r, under_root, folder, &names) < 0 && errno != EACCES ? -1 : 0;
-	/* Unless it has come into being just now. */
+	/* Try again, because the file may have been created since the first attempt. */
 	if (strlist_has(&names, slash + 1) && !can_open(r, under_root, path))
 		rc = error_set(r->err, "cannot read %s: it is a link to nothing", path);
 	strlist_free(&names);
@@ -102,7 +102,7 @@ static int read_layer(struct layer_reader *r, enum spec_layer layer, bool under_
 	return rc;
 }
 
-/* Not what editors leave behind, nor the hidden folders of a mounted ConfigMap. */
+/* Skips editors' backup files, and the hidden folders of a mounted ConfigMap. */
 static bool is_drop_in(const char *name)
 {
 	return name[0] != '.' && text_ends(name, ".yaml");
@@ -123,7 +123,7 @@ static int read_drop_ins(struct layer_reader *r, bool under_root, const char *ba
 
 	TEXT_FORMAT(folder, "%.*sspec.d", slash ? (int)(slash + 1 - base) : 0, base);
 	rc = list_folder(r, under_root, folder, &names);
-	/* The order of ls in the C locale, and of every other conf.d. */
+	/* Byte order, as with ls in the C locale and with other conf.d folders. */
 	ARRAY_SORT(names.items, names.count, compare_bytes);
 	for (size_t i = 0; rc == 0 && i < names.count; i++) {
 		if (!is_drop_in(names.items[i]))

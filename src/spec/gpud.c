@@ -1,4 +1,4 @@
-/* gpud's updateConfig body, as a change to the pushed layer. */
+/* Translates the body of gpud's updateConfig into a change to the pushed layer. */
 #include <string.h>
 
 #include "base/text.h"
@@ -34,7 +34,7 @@ static int read_config(const json_t *config, struct thresholds *wanted, struct e
 	return read_threshold(config, "at_least_rate", SPEC_MOST_GBPS, &wanted->rate, err);
 }
 
-/* gpud sends JSON inside a string; people who write the body themselves send the object. */
+/* gpud sends the JSON inside a string. People who write the body by hand send an object. */
 static int read_component(const json_t *value, struct thresholds *wanted, struct error *err)
 {
 	json_t *config;
@@ -65,7 +65,7 @@ static int read_request(const json_t *request, struct thresholds *wanted, struct
 	return read_component(ours, wanted, err) < 0 ? -1 : 1;
 }
 
-/* Zero is gpud's way to say that it expects nothing. */
+/* In gpud, zero means that nothing is expected. */
 static struct yaml *make_change(const struct thresholds *wanted, struct error *err)
 {
 	char rate[16] = "null", group[96] = "null", text[160];
@@ -79,7 +79,10 @@ static struct yaml *make_change(const struct thresholds *wanted, struct error *e
 	return yaml_parse_config(text, strlen(text), SPEC_PUSHED_NAME, err);
 }
 
-/* Not one that is for some nodes only, nor one whose removal the change would undo. */
+/*
+ * The change cannot be merged into a document that applies to only some nodes, or into one that
+ * removes the group, since merging would cancel that removal.
+ */
 static bool can_take_change(const struct yaml *document)
 {
 	return document->type == YAML_MAP && !yaml_get(document, "match") &&
@@ -95,7 +98,7 @@ static int apply_change(struct yaml *documents, const struct yaml *change, struc
 	return merge_maps(documents->items[documents->count - 1], change, err);
 }
 
-/* What is rewritten must be understood, or a newer file's keys could be lost. */
+/* Only documents that this release understands are rewritten, so that no newer key is lost. */
 static int check_documents(const struct yaml *documents, struct error *err)
 {
 	for (size_t i = 0; i < documents->count; i++) {

@@ -14,13 +14,13 @@ enum {
 };
 
 /* keys.c */
-enum { MOST_KEYS = 128, KEY_PATH_SIZE = 64, SHARED = SOURCE_COUNT };
+enum { MOST_KEYS = 128, KEY_PATH_SIZE = 64, OWNER_SHARED = SOURCE_COUNT };
 
 /* The keys of all sources and the shared ones, in the order in which they are parsed. */
 struct key_list {
 	struct listed_key {
 		const struct spec_key *key;
-		int owner; /* an enum source_id, or SHARED */
+		int owner; /* an enum source_id, or OWNER_SHARED */
 	} items[MOST_KEYS];
 	size_t count;
 };
@@ -41,7 +41,7 @@ extern const struct spec_key shared_keys[];
 /* layers.c */
 void drop_text(struct spec_texts *texts, size_t index);
 
-/* parse.c: all but `match`. The result has no tree and no digest. */
+/* parse.c: parses every key except `match`. The result has no tree and no digest. */
 struct spec *parse_document(const struct yaml *document, struct error *err);
 
 /* values.c */
@@ -49,20 +49,20 @@ int parse_link_layer(const struct yaml *node, enum link_layer *layer, struct err
 int parse_rate(const struct yaml *node, double *gbps, struct error *err);
 int parse_roce(const struct yaml *node, struct spec_roce *roce, struct error *err);
 
-/* selector.c: `room` is how many more the document may have. */
+/* selector.c: `room` is how many more selectors the document may have. */
 int parse_selectors(const struct yaml *node, struct spec_selectors *selectors, size_t *room,
 		    struct error *err);
 /* text_glob in any letter case. */
 bool glob_any_case(const char *pattern, const char *text);
 
-/* version.c */
+/* board.c */
 int parse_boards(const struct yaml *node, struct strlist *boards, struct error *err);
 
 /* match.c: 1 if the node fits, 0 if not. `room` is how many more hosts may be listed. */
 int match_node(const struct yaml *match, const char *host, const char *product, size_t *room,
 	       struct error *err);
 
-/* merge.c: lays one map over another. A key set to "null" or "~" is taken out. */
+/* merge.c: merges `from` into `into`. A key set to "null" or "~" is removed. */
 int merge_maps(struct yaml *into, const struct yaml *from, struct error *err);
 /* Whether the map has that key, set to "null" or "~". */
 bool merge_removes(const struct yaml *map, const char *key);

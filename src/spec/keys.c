@@ -36,7 +36,7 @@ static void add_keys(struct key_list *keys, const struct spec_key *key, int owne
 	for (; key && key->name; key++) {
 		assert(keys->count < MOST_KEYS);
 		assert(!key_find(keys, key->parent, key->name));
-		assert(owner == SHARED || (key->digest && !key->parse != !key->parse_entry));
+		assert(owner == OWNER_SHARED || (key->digest && !key->parse != !key->parse_entry));
 		keys->items[keys->count++] = (struct listed_key){key, owner};
 	}
 }
@@ -44,7 +44,7 @@ static void add_keys(struct key_list *keys, const struct spec_key *key, int owne
 void key_list_fill(struct key_list *keys)
 {
 	keys->count = 0;
-	add_keys(keys, shared_keys, SHARED);
+	add_keys(keys, shared_keys, OWNER_SHARED);
 	for (int id = 0; id < SOURCE_COUNT; id++)
 		add_keys(keys, source_schemas[id]->keys, id);
 	qsort(keys->items, keys->count, sizeof *keys->items, compare_keys);

@@ -1,4 +1,4 @@
-/* Whether a document's `match` is for this node. */
+/* Decides whether a document's `match` applies to this node. */
 #include <string.h>
 
 #include "base/hostlist.h"

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "spec/internal.h"
 
-/* The key's place in the map, or the map's length. */
+/* The key's index in the map, or the map's length if the key is absent. */
 static size_t find_key(const struct yaml *map, const char *key)
 {
 	size_t i = 0;
@@ -13,7 +13,7 @@ static size_t find_key(const struct yaml *map, const char *key)
 	return i;
 }
 
-/* A key with nothing behind it, as when its lines are commented out, removes nothing. */
+/* A key without a value, as when the lines under it are commented out, removes nothing. */
 static bool is_removal(const struct yaml *node)
 {
 	return node->type == YAML_NULL && node->text[0];
@@ -29,7 +29,7 @@ bool merge_removes(const struct yaml *map, const char *key)
 	return at < map->count && is_removal(map->items[at]);
 }
 
-/* A map is copied without its keys, which the caller merges in. */
+/* A map is copied without its entries. The caller then merges those in. */
 static int put_copy(struct yaml *map, size_t at, const struct yaml *node, struct error *err)
 {
 	struct yaml shell = *node, *copy;

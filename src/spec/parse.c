@@ -31,7 +31,7 @@ static int parse_key(const struct listed_key *listed, const struct yaml *documen
 {
 	const struct spec_key *key = listed->key;
 	const struct yaml *value = key_value(key, document);
-	void *section = listed->owner == SHARED ? spec : spec->sections[listed->owner];
+	void *section = listed->owner == OWNER_SHARED ? spec : spec->sections[listed->owner];
 
 	if (value && key->parse_entry)
 		return parse_entries(value, key->parse_entry, section, err);

@@ -1,4 +1,4 @@
-/* Which of a node's ports the spec speaks of, and in which group. */
+/* Decides which of a node's ports the spec covers, and which group each belongs to. */
 #include "spec/internal.h"
 
 bool spec_ignores_port(const struct spec *spec, const struct device *device,
@@ -12,7 +12,7 @@ bool spec_ignores_port(const struct spec *spec, const struct device *device,
 
 bool spec_ignores(const struct spec *spec, const struct device *device)
 {
-	/* Before its ports are known, a number that no entry can name stands for all of them. */
+	/* The ports are not known yet. Only an entry without a port number matches this. */
 	if (!device->port_count)
 		return spec_ignores_port(spec, device, &(struct port){.number = UNKNOWN});
 	for (size_t i = 0; i < device->port_count; i++)
@@ -34,9 +34,12 @@ bool spec_ignores_selector(const struct spec *spec, const struct spec_selector *
 	return false;
 }
 
-/* Ports without a cable are meant only by an entry that could mean nothing else. */
-static bool means(const struct spec_selector *selector, const struct device *device,
-		  const struct port *port)
+/*
+ * Planes and representors have no cable of their own, so they match only an entry that cannot refer
+ * to anything else: a plane by its device's name, and a representor by its port number.
+ */
+static bool refers_to(const struct spec_selector *selector, const struct device *device,
+		      const struct port *port)
 {
 	if ((device->role == ROLE_PLANES && selector->is_pci) ||
 	    (port && port->is_representor && selector->port == UNKNOWN))
@@ -55,7 +58,7 @@ static bool any_matches(const struct spec_selectors *selectors, bool globs,
 {
 	for (size_t i = 0; i < selectors->count; i++)
 		if (selectors->items[i].is_glob == globs &&
-		    means(&selectors->items[i], device, port))
+		    refers_to(&selectors->items[i], device, port))
 			return true;
 	return false;
 }
@@ -76,7 +79,8 @@ static bool selects(const struct spec_group *group, const struct snapshot *snaps
 	return group->link_layer == LINK_UNKNOWN || group->link_layer == port->link_layer;
 }
 
-static bool left_out(const struct spec *spec, const struct device *device, const struct port *port)
+static bool is_excluded(const struct spec *spec, const struct device *device,
+			const struct port *port)
 {
 	return device->role == ROLE_MANAGEMENT || spec_ignores_port(spec, device, port);
 }
@@ -92,7 +96,7 @@ static bool is_named(const struct spec *spec, const struct device *device, const
 bool spec_covers(const struct spec *spec, const struct snapshot *snapshot,
 		 const struct device *device, const struct port *port)
 {
-	return !left_out(spec, device, port) &&
+	return !is_excluded(spec, device, port) &&
 	       (port_counts(snapshot, device, port) || is_named(spec, device, port));
 }
 
@@ -100,7 +104,7 @@ bool spec_group_has(const struct spec *spec, const struct spec_group *group,
 		    const struct snapshot *snapshot, const struct device *device,
 		    const struct port *port)
 {
-	return !left_out(spec, device, port) &&
+	return !is_excluded(spec, device, port) &&
 	       (spec_group_names(group, device, port) || selects(group, snapshot, device, port));
 }
 
@@ -109,7 +113,7 @@ const struct spec_group *spec_group_of(const struct spec *spec, const struct sna
 {
 	const struct spec_group *selected = NULL;
 
-	if (!spec || left_out(spec, device, port))
+	if (!spec || is_excluded(spec, device, port))
 		return NULL;
 	for (size_t i = 0; i < spec->group_count; i++) {
 		if (spec_group_names(&spec->groups[i], device, port))

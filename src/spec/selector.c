@@ -1,4 +1,4 @@
-/* One entry of `ports` or `ignore`: how it is written, and what it matches. */
+/* Parses and matches one entry of `ports` or `ignore`. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -27,7 +27,7 @@ static bool made_of(const char *text, const char *characters)
 	return text[0] && !text[strspn(text, characters)];
 }
 
-/* Cuts ":PORT" off. What follows the last colon of a PCI address has a dot, so it stays. */
+/* Removes ":PORT" from the name. The last part of a PCI address has a dot, so it is kept. */
 static bool take_port(struct spec_selector *selector)
 {
 	char *colon = strrchr(selector->name, ':');
@@ -44,7 +44,7 @@ static bool take_port(struct spec_selector *selector)
 	return true;
 }
 
-/* Brings an address into the kernel's form; lspci leaves out domain 0. */
+/* Converts an address to the kernel's form. lspci omits domain 0. */
 static bool take_address(struct spec_selector *selector)
 {
 	char *name = selector->name, typed[NAME_SIZE];

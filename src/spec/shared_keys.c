@@ -267,7 +267,7 @@ const struct spec_key shared_keys[] = {
 		.parse = parse_severities,
 		.digest = digest_severities,
 		.only_tunes = true,
-		.v1 = {12, .summed = true},
+		.v1 = {14, .summed = true},
 	},
 	{0},
 };

@@ -1,7 +1,7 @@
 /*
- * What a node should be, and which ports that speaks of. A value that the spec does not set is
- * UNKNOWN in a number or a yes-or-no int, and empty in a list. A spec never changes once it is
- * made, so any thread may use it. See sources.h for how to get one from files.
+ * A spec says what a node should look like, and which ports it covers. A value that it does not set
+ * is UNKNOWN in a number or a yes-or-no int, and empty in a list. A spec never changes after it is
+ * made, so any thread may use it. layers.h loads one from files, and key.h lets a source add keys.
  */
 #ifndef RIPSTOP_SPEC_SPEC_H
 #define RIPSTOP_SPEC_SPEC_H
@@ -17,7 +17,7 @@ struct spec_selector {
 	char name[NAME_SIZE]; /* a device, or a PCI address in the kernel's form */
 	int port;	      /* UNKNOWN for every port of the device */
 	bool is_pci;
-	bool is_glob; /* it only selects; otherwise it names a port that must exist */
+	bool is_glob; /* a glob selects ports; any other entry names a port that must exist */
 };
 
 struct spec_selectors {
@@ -57,10 +57,10 @@ struct spec_group {
 	double rate_gbps;
 	int mtu;
 	struct spec_versions firmware;
-	struct strlist boards; /* globs for the board id, of which one must fit */
+	struct strlist boards; /* globs for the board id; one of them must match */
 	struct spec_pcie pcie;
 	struct spec_roce roce;
-	enum severity severity; /* the worst that its findings may be; critical unless set */
+	enum severity severity; /* the limit for its findings; critical unless set */
 };
 
 struct spec_gpus {
@@ -102,14 +102,14 @@ struct spec {
 	size_t severity_count;
 	void *sections[SOURCE_COUNT]; /* see spec_section() */
 
-	struct strlist warnings; /* of what is doubtful in its documents; see yaml_warn */
-	char digest[17];	 /* of the values alone: the same for two specs that say the same */
+	struct strlist warnings; /* about suspicious YAML; see yaml_warn */
+	char digest[17];	 /* the same for two specs with the same values */
 	struct yaml *tree;	 /* the merged document; private */
 	size_t selector_room;	 /* how many more names the parser accepts; private */
 	struct strlist module_names;
 };
 
-/* One text as the only layer, for a node without a name or product. NULL if no document fits. */
+/* Parses one text as the only layer, for a node with no name or product. NULL on failure. */
 struct spec *spec_parse(const char *text, const char *name, struct error *err);
 void spec_destroy(struct spec *spec);
 
@@ -131,7 +131,7 @@ int spec_severity(const struct spec *spec, const struct code *code);
 const struct spec_group *spec_group(const struct spec *spec, const char *name);
 const struct spec_counter *spec_counter(const struct spec *spec, const char *name);
 
-/* A NULL port asks about the device alone. */
+/* With a NULL port, only the device is compared. */
 bool spec_selector_matches(const struct spec_selector *selector, const struct device *device,
 			   const struct port *port);
 /* As it would be written: mlx5_4, mlx5_4:1 or 0000:4d:00.0. */
@@ -145,12 +145,13 @@ bool spec_ignores_port(const struct spec *spec, const struct device *device,
 bool spec_ignores_selector(const struct spec *spec, const struct spec_selector *selector);
 
 /*
- * Whether the port is judged at all. Ignored ports and management cards are not; nor are planes,
- * representors and virtual functions, unless a group names them or the last are all there is.
+ * Whether the port is judged at all. Ignored ports and management cards never are. Planes,
+ * representors and virtual functions are judged only if a group names them; virtual functions are
+ * also judged on a node that has nothing else.
  */
 bool spec_covers(const struct spec *spec, const struct snapshot *snapshot,
 		 const struct device *device, const struct port *port);
-/* Whether the group names the port, and does not merely select it. */
+/* Whether the group names the port explicitly, and not by a glob or a link layer. */
 bool spec_group_names(const struct spec_group *group, const struct device *device,
 		      const struct port *port);
 /*

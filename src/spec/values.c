@@ -1,4 +1,4 @@
-/* A spec's values, in the spellings that operators use. */
+/* Parses a spec's values, in the spellings that operators use. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -30,7 +30,7 @@ bool spec_is_word(const struct yaml *node, const char *words)
 	return false;
 }
 
-/* The number behind a prefix, as in "gen5" and "x16". */
+/* The number after a prefix, as in "gen5" and "x16". */
 static bool number_after(const char *prefix, const char *text, double *number)
 {
 	text += strspn(text, " \t");
@@ -47,7 +47,7 @@ static int expected(const struct yaml *node, const char *what, struct error *err
 	return yaml_error(node, err, "expected %s, saw '%.80s'", what, text);
 }
 
-/* What is not a single value reads as "", which no parser below takes. */
+/* A list or a map reads as "", which every parser below refuses. */
 static const char *text_of(const struct yaml *node)
 {
 	return node->type == YAML_SCALAR ? node->text : "";
@@ -239,7 +239,7 @@ int parse_roce(const struct yaml *node, struct spec_roce *roce, struct error *er
 	return parse_priorities(yaml_get(node, "ecn"), &roce->ecn, err);
 }
 
-/* "h" as in "10/h", or a whole duration as in "3/10m". */
+/* Accepts a unit alone, as in "10/h", or a whole duration, as in "3/10m". */
 static bool scan_window(const char *text, int64_t *window)
 {
 	char duration[WORD_SIZE + 1];

@@ -1,4 +1,4 @@
-/* Rules for the versions of firmware and modules, and for board ids. */
+/* Parses and applies the rules for allowed versions, such as ">=28.41.1000". */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -11,7 +11,7 @@ struct relation {
 	bool older, same, newer;
 };
 
-/* Longer signs first; the last one fits any rule. */
+/* Longer signs come first. The empty sign at the end matches any rule. */
 static const struct relation relations[] = {
 	{">=", false, true, true}, {"<=", true, true, false}, {"==", false, true, false},
 	{">", false, false, true}, {"<", true, false, false}, {"=", false, true, false},
@@ -96,7 +96,7 @@ static bool rule_allows(const char *rule, const char *version)
 	return order < 0 ? relation->older : order > 0 ? relation->newer : relation->same;
 }
 
-/* Every exclusion must hold, and one of the other rules if there are any. */
+/* A version must satisfy every exclusion, and one of the other rules if there are any. */
 bool spec_versions_allow(const struct spec_versions *versions, const char *version)
 {
 	bool needed = false, found = false;
@@ -171,46 +171,4 @@ int spec_parse_versions(const struct yaml *node, struct spec_versions *versions,
 void spec_versions_free(struct spec_versions *versions)
 {
 	strlist_free(&versions->allowed);
-}
-
-bool spec_board_allowed(const struct spec_group *group, const char *board)
-{
-	for (size_t i = 0; i < group->boards.count; i++)
-		if (glob_any_case(group->boards.items[i], board))
-			return true;
-	return !group->boards.count;
-}
-
-/* A comma means a list without its brackets, and a pasted id can hide a character outside ASCII. */
-static bool is_board(const char *text)
-{
-	for (const char *at = text; *at; at++)
-		if (*at < ' ' || *at > '~' || *at == ',')
-			return false;
-	return text[0] && strlen(text) < NAME_SIZE;
-}
-
-int parse_boards(const struct yaml *node, struct strlist *boards, struct error *err)
-{
-	struct strlist typed = {0};
-	int rc;
-
-	if (yaml_count(node) > MOST_ENTRIES)
-		return yaml_error(node, err, "more boards than the limit of %d", MOST_ENTRIES);
-	rc = yaml_strings(node, &typed, err);
-	if (rc == 0 && node && !typed.count)
-		rc = yaml_error(node, err, "names no board; leave the key out to allow any");
-	for (size_t i = 0; rc == 0 && i < typed.count; i++) {
-		const char *board = text_trim(typed.items[i]);
-
-		if (!is_board(board))
-			rc = yaml_error(node, err,
-					"expected a board id such as MT_0000000838, or a list of "
-					"those in brackets, saw '%.80s'",
-					board);
-		else if (strlist_add(boards, board) < 0)
-			rc = error_no_memory(err);
-	}
-	strlist_free(&typed);
-	return rc;
 }

@@ -1,4 +1,4 @@
-/* A checked document as YAML or JSON. Values stay as they were spelled, with their own types. */
+/* Writes a checked document as YAML or JSON. Values keep their spelling, and get a type. */
 #include <ctype.h>
 #include <string.h>
 
@@ -95,7 +95,10 @@ json_t *spec_to_json(const struct spec *spec)
 	return to_json(spec->tree, (struct place){.keys = &keys});
 }
 
-/* A name, or a number with a unit; not what YAML 1.1 reads as a number, a truth or nothing. */
+/*
+ * Whether the text needs no quotes: it is a name, or a number with a unit, that YAML 1.1 does not
+ * read as a number, a boolean or null.
+ */
 static bool is_plain(const char *text)
 {
 	struct yaml node = {.type = YAML_SCALAR, .text = (char *)text};
@@ -110,7 +113,7 @@ static bool is_plain(const char *text)
 	       !spec_is_word(&node, "null|true|false|yes|no|on|off|y|n");
 }
 
-/* JSON's quoting is not enough: YAML breaks lines at, or refuses, more characters than it. */
+/* JSON's quoting is not enough: YAML refuses more characters, and takes some as line breaks. */
 static void write_quoted(const char *text, struct buf *out)
 {
 	buf_putc(out, '"');
@@ -139,7 +142,7 @@ void spec_write_text(const char *text, struct buf *out)
 		write_quoted(text, out);
 }
 
-/* Anything but a map with keys, on one line. */
+/* Writes any value except a non-empty map, on one line. */
 static void write_value(const struct yaml *node, enum type type, struct buf *out)
 {
 	double number;

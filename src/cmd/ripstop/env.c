@@ -11,7 +11,7 @@
 #include "policy/show.h"
 #include "slurm/plugin.h"
 
-struct question {
+struct request {
 	struct oneshot_options oneshot;
 	const char *mem, *mem_per_cpu;
 	int64_t cpus;
@@ -24,50 +24,50 @@ struct question {
 };
 
 /* In bytes, or -1. */
-static int64_t memory_asked(const struct question *question, struct error *err)
+static int64_t requested_memory(const struct request *request, struct error *err)
 {
 	int64_t bytes;
 
-	if (units_size(question->mem ? question->mem : question->mem_per_cpu, &bytes, err) < 0)
-		return error_prefix(err, question->mem ? "--mem" : "--mem-per-cpu");
-	if (question->mem_per_cpu && __builtin_mul_overflow(bytes, question->cpus, &bytes))
+	if (units_size(request->mem ? request->mem : request->mem_per_cpu, &bytes, err) < 0)
+		return error_prefix(err, request->mem ? "--mem" : "--mem-per-cpu");
+	if (request->mem_per_cpu && __builtin_mul_overflow(bytes, request->cpus, &bytes))
 		return INT64_MAX;
 	return bytes;
 }
 
-static int add_shares(const struct question *question, struct job_env *env, struct error *err)
+static int add_shares(const struct request *request, struct job_env *env, struct error *err)
 {
 	int64_t asked, total;
 
-	if ((question->mem || question->mem_per_cpu) &&
-	    ((asked = memory_asked(question, err)) < 0 ||
-	     (total = capacity_memory(question->oneshot.root, err)) < 0 ||
+	if ((request->mem || request->mem_per_cpu) &&
+	    ((asked = requested_memory(request, err)) < 0 ||
+	     (total = capacity_memory(request->oneshot.root, err)) < 0 ||
 	     share_export(env, MEM_SHARE_VARIABLE, share_percent(asked, total), err) < 0))
 		return -1;
-	if (question->cpus == UNKNOWN)
+	if (request->cpus == UNKNOWN)
 		return 0;
-	if ((total = capacity_cpus(question->oneshot.root, err)) < 0)
+	if ((total = capacity_cpus(request->oneshot.root, err)) < 0)
 		return -1;
-	return share_export(env, CPU_SHARE_VARIABLE, share_percent(question->cpus, total), err);
+	return share_export(env, CPU_SHARE_VARIABLE, share_percent(request->cpus, total), err);
 }
 
-static int answer(const struct question *question, const struct strlist *ports, struct buf *out,
-		  struct error *err)
+static int print_env(const struct request *request, const struct strlist *ports, struct buf *out,
+		     struct error *err)
 {
-	enum env_format format = question->json ? ENV_JSON : question->shell ? ENV_SHELL : ENV_TEXT;
+	enum env_format format = request->json ? ENV_JSON : request->shell ? ENV_SHELL : ENV_TEXT;
 	struct job_env env = {0};
-	int rc = job_env_make(question->policy, &question->facts, ports, &env, err);
+	int rc = job_env_make(request->policy, &request->facts, ports, &env, err);
 
-	if (rc == 0 && (rc = add_shares(question, &env, err)) == 0)
-		job_env_show(&env, &question->own, format, out);
+	if (rc == 0 && (rc = add_shares(request, &env, err)) == 0)
+		job_env_show(&env, &request->own, format, out);
 	job_env_free(&env);
 	return rc;
 }
 
-static int answer_with_ports(const struct oneshot *oneshot, void *arg, struct buf *out,
-			     struct buf *messages)
+static int print_env_with_ports(const struct oneshot *oneshot, void *arg, struct buf *out,
+				struct buf *messages)
 {
-	const struct question *question = arg;
+	const struct request *request = arg;
 	struct strlist ports = {0}, notes = {0};
 	struct error err;
 	int rc;
@@ -76,9 +76,9 @@ static int answer_with_ports(const struct oneshot *oneshot, void *arg, struct bu
 		rc = error_set(&err, "%s",
 			       oneshot->spec_error ? oneshot->spec_error
 						   : oneshot->snapshot->unreadable);
-	else if ((rc = ports_of_node(&question->groups, oneshot->spec, oneshot->snapshot, &ports,
+	else if ((rc = ports_of_node(&request->groups, oneshot->spec, oneshot->snapshot, &ports,
 				     &notes, &err)) == 0)
-		rc = answer(question, &ports, out, &err);
+		rc = print_env(request, &ports, out, &err);
 	for (size_t i = 0; i < (rc < 0 ? 1 : notes.count); i++) {
 		buf_puts(messages, rc < 0 ? "ripstop: error: " : "ripstop: warning: ");
 		buf_clean(messages, rc < 0 ? err.text : notes.items[i]);
@@ -89,36 +89,37 @@ static int answer_with_ports(const struct oneshot *oneshot, void *arg, struct bu
 	return rc < 0 ? EXIT_UNKNOWN : 0;
 }
 
-static int check_flags(const struct question *question, struct error *err)
+static int check_flags(const struct request *request, struct error *err)
 {
-	if (question->json && question->shell)
+	if (request->json && request->shell)
 		return error_set(err, "give --json or --shell, not both");
-	if (question->mem && question->mem_per_cpu)
+	if (request->mem && request->mem_per_cpu)
 		return error_set(err, "give --mem or --mem-per-cpu, not both");
-	if (question->cpus == 0)
+	if (request->cpus == 0)
 		return error_set(err, "--cpus: expected at least 1, saw 0");
-	if (question->mem_per_cpu && question->cpus == UNKNOWN)
+	if (request->mem_per_cpu && request->cpus == UNKNOWN)
 		return error_set(err, "--mem-per-cpu needs --cpus");
-	for (size_t i = 0; i < question->labels.count; i++)
-		if (!strchr(question->labels.items[i], '='))
+	for (size_t i = 0; i < request->labels.count; i++)
+		if (!strchr(request->labels.items[i], '='))
 			return error_set(err, "--label: expected KEY=VALUE, saw '%.80s'",
-					 question->labels.items[i]);
+					 request->labels.items[i]);
 	return 0;
 }
 
 /* Returns an exit status, or -1. The adapters are read only if a rule needs them. */
-static int ask(struct question *question, const char *path, struct buf *out, struct error *err)
+static int run_request(struct request *request, const char *path, struct buf *out,
+		       struct error *err)
 {
-	if (check_flags(question, err) < 0 || !(question->policy = policy_load(path, err)) ||
-	    job_groups(question->policy, &question->facts, &question->groups, err) < 0)
+	if (check_flags(request, err) < 0 || !(request->policy = policy_load(path, err)) ||
+	    job_groups(request->policy, &request->facts, &request->groups, err) < 0)
 		return -1;
-	yaml_log_warnings(question->policy->tree);
+	yaml_log_warnings(request->policy->tree);
 	for (char **pair = environ; *pair; pair++)
-		if (strlist_add(&question->own, *pair) < 0)
+		if (strlist_add(&request->own, *pair) < 0)
 			return error_no_memory(err);
-	if (!question->groups.count)
-		return answer(question, &(struct strlist){0}, out, err);
-	return oneshot_run(&question->oneshot, answer_with_ports, question, out, err);
+	if (!request->groups.count)
+		return print_env(request, &(struct strlist){0}, out, err);
+	return oneshot_run(&request->oneshot, print_env_with_ports, request, out, err);
 }
 
 /* Without a config file, Slurm's commands would look for a controller in DNS. */
@@ -134,22 +135,25 @@ static void warn_of_skipped_plugin(void)
 
 int cmd_env(int argc, char **argv)
 {
-	struct question q = {.cpus = UNKNOWN, .facts = {.label = pairs_get, .labels = &q.labels}};
+	struct request request = {.cpus = UNKNOWN,
+				  .facts = {.label = pairs_get, .labels = &request.labels}};
 	const char *path = POLICY_FILE;
 	const struct flag flags[] = {
 		{"policy", "FILE", "the job policy (" POLICY_FILE ")", .text = &path},
-		{"gpu", NULL, "the job uses a GPU", .on = &q.facts.gpu},
-		{"namespace", "NAME", "its Kubernetes namespace", .text = &q.facts.namespace},
-		{"label", "KEY=VALUE", "a label of its pod; may be repeated", .list = &q.labels},
-		{"partition", "NAME", "its Slurm partition", .text = &q.facts.partition},
-		{"account", "NAME", "its Slurm account", .text = &q.facts.account},
-		{"mem", "SIZE", "its memory, such as 64G; 0 for all", .text = &q.mem},
-		{"mem-per-cpu", "SIZE", "its memory for each of --cpus", .text = &q.mem_per_cpu},
-		{"cpus", "N", "its CPUs", .number = &q.cpus},
-		{"json", NULL, "print JSON", .on = &q.json},
-		{"shell", NULL, "print commands for a shell's eval", .on = &q.shell},
-		ONESHOT_ROOT_FLAGS(q.oneshot),
-		ONESHOT_SPEC_FLAGS(q.oneshot),
+		{"gpu", NULL, "the job uses a GPU", .on = &request.facts.gpu},
+		{"namespace", "NAME", "its Kubernetes namespace", .text = &request.facts.namespace},
+		{"label", "KEY=VALUE", "a label of its pod; may be repeated",
+		 .list = &request.labels},
+		{"partition", "NAME", "its Slurm partition", .text = &request.facts.partition},
+		{"account", "NAME", "its Slurm account", .text = &request.facts.account},
+		{"mem", "SIZE", "its memory, such as 64G; 0 for all", .text = &request.mem},
+		{"mem-per-cpu", "SIZE", "its memory for each of --cpus",
+		 .text = &request.mem_per_cpu},
+		{"cpus", "N", "its CPUs", .number = &request.cpus},
+		{"json", NULL, "print JSON", .on = &request.json},
+		{"shell", NULL, "print commands for a shell's eval", .on = &request.shell},
+		ONESHOT_ROOT_FLAGS(request.oneshot),
+		ONESHOT_SPEC_FLAGS(request.oneshot),
 		{0},
 	};
 	struct buf out = {0};
@@ -161,12 +165,12 @@ int cmd_env(int argc, char **argv)
 				"from which rule.",
 				flags},
 		  argc, argv);
-	status = ask(&q, path, &out, &err);
+	status = run_request(&request, path, &out, &err);
 	if (status == 0)
 		warn_of_skipped_plugin();
-	policy_destroy(q.policy);
-	strlist_free(&q.labels);
-	strlist_free(&q.groups);
-	strlist_free(&q.own);
+	policy_destroy(request.policy);
+	strlist_free(&request.labels);
+	strlist_free(&request.groups);
+	strlist_free(&request.own);
 	return cli_print(&out, status < 0 ? cli_fail(&err) : status);
 }

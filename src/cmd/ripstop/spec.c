@@ -84,7 +84,7 @@ static int show_files(const struct oneshot *oneshot, void *arg, struct buf *out,
 	return 0;
 }
 
-/* Returns -1 if there is no agent and none was asked for by name. */
+/* Returns an exit status, or -1 if no agent runs and --socket was not given. */
 static int show_agent(const char *socket, bool as_json)
 {
 	struct client_call call = {socket, .path = as_json ? "/v1/spec" : "/v1/spec?format=yaml"};
@@ -125,7 +125,7 @@ static int show(int argc, char **argv)
 	return status < 0 ? print_oneshot(&options, show_files, &as_json) : status;
 }
 
-static int check_sources(const struct spec_texts *texts, struct error *err)
+static int check_texts(const struct spec_texts *texts, struct error *err)
 {
 	struct strlist warnings = {0};
 	int rc = texts->count ? spec_advise(texts, &warnings, err) : error_set(err, NO_SPEC);
@@ -136,7 +136,7 @@ static int check_sources(const struct spec_texts *texts, struct error *err)
 	return rc;
 }
 
-/* One file, or with a NULL `file` the layers. */
+/* Validates one file, or all of this node's layers if `file` is NULL. */
 static int validate_one(const char *file, const struct spec_paths *paths, struct buf *out)
 {
 	struct spec_texts texts = {0};
@@ -145,7 +145,7 @@ static int validate_one(const char *file, const struct spec_paths *paths, struct
 		      : spec_texts_read(&texts, paths, &err);
 
 	if (rc == 0)
-		rc = check_sources(&texts, &err);
+		rc = check_texts(&texts, &err);
 	for (size_t i = 0; rc == 0 && i < texts.count; i++) {
 		buf_clean(out, texts.items[i].name);
 		buf_puts(out, spec_text_is_blank(&texts.items[i]) ? ": valid, but empty\n"
@@ -214,12 +214,12 @@ static void describe_reply(const json_t *reply, const char *done, bool dry_run, 
 	}
 }
 
-/* Without a text, it drops the pushed layer. */
-static int send_change(const char *socket, const struct spec_text *source, bool dry_run)
+/* A NULL text removes the pushed layer. */
+static int send_change(const char *socket, const struct spec_text *text, bool dry_run)
 {
-	struct client_call call = {socket, source ? "PUT" : "DELETE",
+	struct client_call call = {socket, text ? "PUT" : "DELETE",
 				   dry_run ? "/v1/spec?dry_run=1" : "/v1/spec",
-				   source ? source->text : NULL, source ? source->len : 0};
+				   text ? text->text : NULL, text ? text->len : 0};
 	struct buf out = {0};
 	struct error err;
 	json_t *reply = client_ask_json(&call, &err);
@@ -227,12 +227,12 @@ static int send_change(const char *socket, const struct spec_text *source, bool 
 
 	if (!reply)
 		return cli_fail(&err);
-	describe_reply(reply, source ? "pushed" : "dropped the pushed spec", dry_run, &out);
+	describe_reply(reply, text ? "pushed" : "dropped the pushed spec", dry_run, &out);
 	json_decref(reply);
 	return cli_print(&out, !dry_run ? 0 : verdict < 0 ? EXIT_UNKNOWN : verdict);
 }
 
-/* The file is checked here first, so that a message names it, and not pushed.yaml. */
+/* Checks the file here first, so that an error names that file instead of pushed.yaml. */
 static int push_file(const char *socket, const char *path, bool dry_run)
 {
 	struct spec_texts texts = {0};
@@ -242,7 +242,7 @@ static int push_file(const char *socket, const char *path, bool dry_run)
 	if (rc == 0 && spec_text_is_blank(texts.items))
 		rc = error_set(&err, "%s is empty; to remove the pushed spec, use --drop",
 			       texts.items[0].name);
-	if (rc < 0 || check_sources(&texts, &err) < 0)
+	if (rc < 0 || check_texts(&texts, &err) < 0)
 		status = cli_fail(&err);
 	else
 		status = send_change(socket, &texts.items[0], dry_run);

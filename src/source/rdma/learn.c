@@ -51,7 +51,7 @@ static bool has_no_gid(const struct port_group *group)
 	return true;
 }
 
-/* A port without an address carries no job, so that is never learnt of the compute fabric. */
+/* A port without an address cannot carry a job, so `gid: false` is never learnt for compute. */
 static const char *learn_gid(const struct survey *survey, const struct port_group *group)
 {
 	bool known = true;

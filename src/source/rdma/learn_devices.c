@@ -1,4 +1,4 @@
-/* Which devices a learnt spec speaks of, and how it names them so that it holds on a like node. */
+/* Chooses the devices of a learnt spec, and names them so that the spec fits similar nodes. */
 #include <string.h>
 
 #include "base/text.h"
@@ -26,7 +26,7 @@ static const struct device *physical_function(const struct snapshot *snapshot,
 	return NULL;
 }
 
-/* A netdev whose MTU cannot be read is in a pod, and leaves with it. */
+/* A netdev whose MTU cannot be read is in a pod, so its address lasts only as long as the pod. */
 static bool has_address(const struct port *port)
 {
 	return port->roce_v2_gid == true && !(port->netdev[0] && port->mtu == UNKNOWN);
@@ -53,8 +53,9 @@ static bool lacks_address(const struct device *device)
 }
 
 /*
- * A virtual function carries the node's traffic if its physical function cannot: that one is
- * disabled, or has no address while this one has. Others are a pool for pods and guests.
+ * A virtual function carries the node's traffic if its physical function cannot, because that is
+ * down or only the virtual one has an address. Other virtual functions are a pool for pods and
+ * guests.
  */
 static bool carries_traffic(const struct snapshot *snapshot, const struct device *virtual)
 {
@@ -89,7 +90,7 @@ struct member member_of(const struct snapshot *snapshot, const struct device *de
 	const struct device *physical = physical_function(snapshot, device);
 	struct member member = {.device = device, .function = snapshot_pci(snapshot, device->pci)};
 
-	/* A VM's pairs are guesses, which must not split a fabric's like cards into two groups. */
+	/* In a VM, which GPU an adapter serves is a guess, and must not split a fabric in two. */
 	if (!is_passed_through(snapshot, &member))
 		member.gpu = adapter_gpu(snapshot, physical ? physical : device);
 	return member;
@@ -114,7 +115,7 @@ bool address_varies(const struct survey *survey, const struct port_group *group)
 	return true;
 }
 
-/* Names shift when a card dies, and addresses do not; but subfunctions share one. */
+/* Addresses are preferred, because names shift when a card dies. But subfunctions share one. */
 static bool has_own_address(const struct snapshot *snapshot, const struct device *device)
 {
 	struct spec_selector selector;
@@ -145,7 +146,7 @@ static void write_port(struct learner *learner, const struct member *member, boo
 	buf_free(&item);
 }
 
-/* Whether `link_layer` alone would select no port of another group that also names none. */
+/* Whether `link_layer` alone identifies the group: no other group without `ports` shares it. */
 static bool can_be_selected(const struct survey *survey, const struct port_group *group)
 {
 	enum link_layer layer = group->members->port->link_layer;

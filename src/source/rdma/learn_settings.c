@@ -1,4 +1,4 @@
-/* The settings that like ports should share, and the vote on each. */
+/* The settings that the ports of a group should share, and each port's value of them. */
 #include "base/text.h"
 #include "model/topology.h"
 #include "source/rdma/learn.h"
@@ -25,7 +25,7 @@ static struct learnt_value firmware(const struct snapshot *snapshot, const struc
 	return out;
 }
 
-/* What the links can do, not what they do, so that one that has trained low is not learnt. */
+/* Uses what the links are capable of, so that a link that trained low is not learnt as normal. */
 static struct learnt_value speed(const struct snapshot *snapshot, const struct member *member)
 {
 	double value = pci_path_limit(snapshot, member->function, false);

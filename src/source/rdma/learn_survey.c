@@ -1,4 +1,4 @@
-/* Sorts a node's ports into groups of like ones, and notices the odd ones out. */
+/* Sorts a node's ports into groups of similar ones, and warns of those that stand out. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,8 +45,9 @@ static size_t count_at_rate(const struct port_group *up, const struct member *mo
 }
 
 /*
- * Several like cards at a lower rate may be a second fabric. One alone, or any that serves a GPU,
- * is more likely a bad cable: it joins the faster ones if they are more.
+ * The rate to ask of a port. Several similar cards at a lower rate may be a second fabric. A single
+ * slow card, or any that serves a GPU, more likely has a bad cable, so it joins the faster cards if
+ * they are the majority.
  */
 static double expected_rate(struct survey *survey, const struct port_group *up,
 			    const struct member *member)
@@ -84,7 +85,10 @@ static void place(struct survey *survey, const struct member *member, double rat
 	add_member(survey, group, member);
 }
 
-/* A cabled port's twin is often not cabled; a whole card that is dark among its like is odd. */
+/*
+ * The second port of a card often has no cable. But it is suspicious if a whole card is down while
+ * similar cards are up, or while it serves a GPU.
+ */
 static bool should_be_up(const struct port_group *up, const struct member *down)
 {
 	bool has_similar = false;
@@ -148,7 +152,10 @@ static double bandwidth(const struct port_group *group)
 	return group->rate_gbps > 0 ? group->rate_gbps * (double)group->count : 0;
 }
 
-/* The first becomes `compute`. A front end can have more ports than the fabric, but slower ones. */
+/*
+ * The first group becomes `compute`. A front-end network can have more ports than the fabric, but
+ * slower ones, so bandwidth counts before the number of ports.
+ */
 static int compare_groups(const void *left, const void *right)
 {
 	const struct port_group *a = left, *b = right;
@@ -207,7 +214,7 @@ static void group_ports(struct survey *survey)
 		name_group(survey, i);
 }
 
-/* A part that has vanished leaves no trace but the numbers that no longer add up. */
+/* A part that has vanished shows only in an unusual number of GPUs or ports. */
 static void check_numbers(struct survey *survey)
 {
 	const struct port_group *compute = survey->groups;
