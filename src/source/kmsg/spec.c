@@ -89,8 +89,8 @@ static void free_section(void *section)
 }
 
 static const struct spec_key keys[] = {
-	{"xids", .parse_entry = parse_xid, .digest = digest_xids, .v1 = {13, .summed = true}},
-	{"sxids", .parse_entry = parse_sxid, .digest = digest_sxids, .v1 = {14, .summed = true}},
+	{"xids", .parse_entry = parse_xid, .digest = digest_xids, .v1 = {12, .summed = true}},
+	{"sxids", .parse_entry = parse_sxid, .digest = digest_sxids, .v1 = {13, .summed = true}},
 	{0},
 };
 
