@@ -15,7 +15,10 @@ typedef int spec_parse_fn(const struct yaml *node, void *section, struct error *
 
 struct spec_key {
 	const char *name;
-	/* The top-level map that holds the key, such as "gpus" or a new one. NULL for the top. */
+	/*
+	 * The top-level map that holds the key, such as "gpus" or a new one; NULL for the top
+	 * level. Give each value of a map its own row, so that a later row changes no digest.
+	 */
 	const char *parent;
 
 	/*

@@ -1,6 +1,6 @@
 /*
- * The messages of Linux's own drivers, as they are in 6.1 and 6.12. A pattern may start with '*'
- * only in the table of a driver that prints no name that a user chooses.
+ * The messages of Linux's own drivers, as in 6.1 and 6.12. A pattern may start with '*' only if its
+ * driver never prints a name that a user can choose. Otherwise a user could forge a fault.
  */
 #include <string.h>
 
@@ -18,8 +18,8 @@
 
 /*
  * From health.c, fw_reset.c, cmd.c, main.c, events.c, en_main.c and en/reporter_rx.c in
- * drivers/net/ethernet/mellanox/mlx5/core. Fatal errors 1 to 4 say that the card is unreachable
- * or disabled, as it also is during a reset; with 5 the firmware itself asks for one.
+ * drivers/net/ethernet/mellanox/mlx5/core. Fatal errors 1 to 4 mean that the card is unreachable or
+ * disabled, which also happens during a reset. With error 5, the firmware itself asks for a reset.
  */
 static const struct message_rule mlx5_messages[] = {
 	{"*Fatal error [1-4] detected*", CRITICAL(REBOOT), DIED, LINE_OF_RESET},
@@ -42,7 +42,7 @@ static const struct message_rule mlx5_messages[] = {
 	{"*Done, err = *, device Failed*", CRITICAL(REBOOT), NO_RESET},
 	{"*wait vital failed with error code*", CRITICAL(REBOOT), NO_RESET},
 	{"*mlx5_pci_enable_device failed with error code*", CRITICAL(REBOOT), NO_RESET},
-	/* After a reload or a firmware reset, only these three tell that the start failed. */
+	/* After a reload or a firmware reset, only these three show that the start failed. */
 	{"*Failed initializing command interface*", CRITICAL(REBOOT), NO_START, LINE_OF_PROBE},
 	{"*enable hca failed*", CRITICAL(REBOOT), NO_START, LINE_OF_PROBE},
 	{"*init hca failed*", CRITICAL(REBOOT), NO_START, LINE_OF_PROBE},
@@ -64,16 +64,16 @@ static const struct message_rule mlx5_messages[] = {
 	{"*Sync Reset Unload. Function is forced down*", LINE_RESET_NOTICE},
 	{"*health recovery succeeded*", LINE_RECOVERY},
 	{"*Done, err = 0, device recovered*", LINE_RECOVERY},
-	/* A new probe begins. If it fails too, it says so again. */
+	/* A new probe begins. If that fails too, the driver logs the failure again. */
 	{"firmware version: *", LINE_RECOVERY, .flags = LINE_OF_PROBE},
 	{0},
 };
 
 /*
- * From bnxt.c and bnxt_hwrm.c in drivers/net/ethernet/broadcom/bnxt, and qplib_rcfw.c and main.c
- * in drivers/infiniband/hw/bnxt_re. The driver logs no end of a reset, but only firmware that
- * works can tell it that the link is up. That says nothing of the queue for RDMA commands, which
- * bnxt_re stops using after one stall.
+ * From bnxt.c and bnxt_hwrm.c in drivers/net/ethernet/broadcom/bnxt, and qplib_rcfw.c and main.c in
+ * drivers/infiniband/hw/bnxt_re. The driver does not log the end of a reset, so "link is up" counts
+ * as the recovery: only working firmware can report that. It does not clear a stalled queue of RDMA
+ * commands, because bnxt_re stops using that queue after one stall.
  */
 static const struct message_rule bnxt_messages[] = {
 	{"Fatal firmware reset event*", CRITICAL(REBOOT), DIED},
@@ -160,10 +160,10 @@ static const struct message_rule amdgpu_messages[] = {
 };
 
 /*
- * From aer.c, dpc.c and err.c in drivers/pci/pcie, pci.c and hotplug/pciehp_ctrl.c. Any driver's
- * name may stand before these. "Device recovery failed" is left out: it follows a harmless error
- * too, when a driver has no handler for errors. So is a slot's "Link Down", which a planned
- * removal causes.
+ * From aer.c, dpc.c and err.c in drivers/pci/pcie, pci.c and hotplug/pciehp_ctrl.c. These can
+ * appear under any driver's name. "Device recovery failed" is not listed, because it also follows a
+ * harmless error if the driver has no error handler. Nor is a slot's "Link Down", which a planned
+ * removal also causes.
  */
 static const struct message_rule pcie_messages[] = {
 	{"PCIe Bus Error: severity=Uncorrect* (Fatal)*", CRITICAL(RESEAT), FATAL_PCIE},
@@ -253,7 +253,7 @@ bool classify_driver_message(const char *name, const char *message, struct kerne
  * Where firmware handles PCIe errors, the kernel prints its report (drivers/acpi/apei/ghes.c):
  *   {1}[Hardware Error]:  Error 0, type: fatal
  *   {1}[Hardware Error]:   device_id: 0000:4d:00.0
- * A report without the number in front is from the boot before.
+ * A report without the leading number is from the previous boot.
  */
 bool classify_ghes(const char *text, struct kernel_line *line)
 {

@@ -24,8 +24,9 @@ struct error_number {
 /*
  * The numbers are from nverror.h of NVIDIA's open-gpu-kernel-modules 595.45.04, and the repairs
  * from NVIDIA's Xid catalogue (docs.nvidia.com/deploy/xid-errors) of October 2025. The catalogue
- * gives no action above 161, where the driver's own name for the Xid decides. Xid 109 is only a
- * warning, since a job that hangs can cause it. An Xid that is not listed is a note.
+ * gives no action above 161, so those rows are based on the driver's name for the Xid. Xid 109 is
+ * only a warning, since a job that hangs can cause it. An Xid that is not listed has the severity
+ * info.
  */
 static const struct error_number xids[] = {
 	{13, LINE_APPLICATION, .meaning = "graphics engine exception"},
@@ -78,7 +79,7 @@ static const struct error_number xids[] = {
 	{0},
 };
 
-/* What Xid 154 changes to, from _gpuRecoveryActionName in gpu.c. */
+/* The recovery actions that Xid 154 announces, from _gpuRecoveryActionName in gpu.c. */
 static const struct message_rule recovery_actions[] = {
 	{"* to 0x0 (*)", LINE_GPU_WAS_RESET},
 	{"* to 0x1 (*)", CRITICAL(RESET), "Xid 154: the GPU needs a reset", LINE_SECONDARY},
@@ -102,8 +103,8 @@ static const struct message_rule gpu_messages[] = {
 };
 
 /*
- * From kernel_nvlink.c, kernel_nvlink_gh100.c and nvassert.c. These name no GPU, so no reset can
- * be seen to end them, and they stay warnings.
+ * From kernel_nvlink.c, kernel_nvlink_gh100.c and nvassert.c. These lines name no GPU, so we cannot
+ * tell when a reset has fixed the fault. They are therefore only warnings.
  */
 static const struct message_rule unaddressed_messages[] = {
 	{"nv*OkFailedNoLog: * failed: Reset required \\[NV_ERR_RESET_REQUIRED]*", WARNING(RESET),
@@ -116,8 +117,8 @@ static const struct message_rule unaddressed_messages[] = {
 };
 
 /*
- * Most SXids say themselves how bad they are, as in intr_nvswitch.h. The lines that follow such a
- * one repeat its number, and add nothing.
+ * Most SXid lines state their own severity, as in intr_nvswitch.h. The "Severity" and "Data" lines
+ * that follow repeat the number, and are ignored.
  */
 static const struct message_rule sxid_messages[] = {
 	{"Fatal*", CRITICAL(RESET), "fatal NVSwitch error"},
@@ -128,7 +129,7 @@ static const struct message_rule sxid_messages[] = {
 	{0},
 };
 
-/* Those that do not say so, from ctrl_dev_nvswitch.h and the callers of NVSWITCH_PRINT_SXID. */
+/* SXids that state no severity, from ctrl_dev_nvswitch.h and the callers of NVSWITCH_PRINT_SXID. */
 static const struct error_number sxids[] = {
 	{10004, WARNING(RESEAT), "the NVSwitch is too hot"},
 	{10006, CRITICAL(REBOOT), "the NVSwitch shut down for heat"},
@@ -167,13 +168,13 @@ static bool classify_xid(int number, struct kernel_line *line)
 }
 
 /*
- * Returns the driver's own words in ", pid=N, name=NAME, words", where older drivers give no name
- * and any may give neither. A name can hold commas, so it is taken to be as long as it can be.
+ * Returns the message in ", pid=N, name=NAME, message". Older drivers omit the name, and any driver
+ * may omit both. A name can contain commas, so the longest possible name is assumed.
  */
 static const char *skip_process(const char *text)
 {
 	enum { LONGEST_NAME = 15 };
-	const char *name, *words = NULL;
+	const char *name, *message = NULL;
 
 	text = skip_optional(text, ", ");
 	if (skip(text, "pid="))
@@ -182,54 +183,56 @@ static const char *skip_process(const char *text)
 		return text;
 	for (int i = 0; i <= LONGEST_NAME && *name; i++) {
 		if (skip(name, ", "))
-			words = name + strlen(", ");
+			message = name + strlen(", ");
 		/* /dev/kmsg writes a backslash, or a byte that is not printable, as \xNN. */
 		name += skip(name, "\\x") ? strnlen(name, strlen("\\x00")) : 1;
 	}
-	return words ? words : skip_through(name, ", ");
+	return message ? message : skip_through(name, ", ");
 }
 
-/* The words are such as "NETIR_LINK_EVT Fatal XC0 i0 Link 00 (0x025001c6 ...)". */
-static void weigh_nvlink_error(const char *words, struct kernel_line *line)
+/* The message looks like "NETIR_LINK_EVT Fatal XC0 i0 Link 00 (0x025001c6 ...)". */
+static void set_nvlink_severity(const char *message, struct kernel_line *line)
 {
-	if (strcasestr(words, "nonfatal") || strcasestr(words, "non-fatal")) {
+	if (strcasestr(message, "nonfatal") || strcasestr(message, "non-fatal")) {
 		line->flags |= LINE_OF_RESET;
-	} else if (strstr(words, "Fatal")) {
+	} else if (strstr(message, "Fatal")) {
 		line->severity = SEVERITY_CRITICAL;
 		TEXT_APPEND(line->meaning, ", fatal");
 	}
 }
 
-/* One error makes the driver clean up every channel, and those lines can push its own out. */
-static void blame_cause(const char *words, struct kernel_line *line)
+/*
+ * After an error, the driver logs Xid 45 for every channel, which can push the error's own line out
+ * of the log. So an Xid 45 that names its cause is treated as that Xid.
+ */
+static void use_original_xid(const char *message, struct kernel_line *line)
 {
 	struct kernel_line cause = *line;
 	int number;
-	const char *end = read_number(skip_through(words, "caused by previous Xid "), &number);
+	const char *end = read_number(skip_through(message, "caused by previous Xid "), &number);
 
 	if (end && !*end && classify_xid(number, &cause) && cause.severity > SEVERITY_INFO)
 		*line = cause;
 }
 
-/* Takes what follows "Xid (", as krcReportXid prints it. Under MIG, an instance follows the
- * address. */
+/* Parses what krcReportXid prints after "Xid (". Under MIG, an instance follows the address. */
 static bool classify_xid_line(const char *text, struct kernel_line *line)
 {
-	const char *words;
+	const char *message;
 	int number;
 
 	text = skip_through(read_address(skip_optional(text, "PCI:"), line->address), "): ");
 	if (!(text = read_number(text, &number)))
 		return false;
 	classify_xid(number, line);
-	if (!(words = skip_process(text)))
+	if (!(message = skip_process(text)))
 		return true;
 	if (number == XID_CLEANUP)
-		blame_cause(words, line);
+		use_original_xid(message, line);
 	else if (number == XID_RECOVERY_ACTION)
-		match_message(recovery_actions, words, &code_gpu_xid, line);
+		match_message(recovery_actions, message, &code_gpu_xid, line);
 	else if (number >= XID_FIRST_NVLINK && number <= XID_LAST_NVLINK)
-		weigh_nvlink_error(words, line);
+		set_nvlink_severity(message, line);
 	return true;
 }
 
@@ -263,10 +266,10 @@ bool classify_nvidia(const char *text, struct kernel_line *line)
 	return match_message(unaddressed_messages, rest ? rest : text, &code_gpu_driver, line);
 }
 
-/* Takes such as "3: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32 egress ...". */
+/* Parses text such as "3: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32 egress ...". */
 bool classify_nvswitch(const char *text, struct kernel_line *line)
 {
-	struct kernel_line worded;
+	struct kernel_line from_text;
 	int number;
 
 	text = skip(read_number(text, &number), ": SXid (PCI:");
@@ -275,10 +278,10 @@ bool classify_nvswitch(const char *text, struct kernel_line *line)
 		return false;
 	line->code = &code_nvswitch_error;
 	look_up(sxids, "SXid", number, line);
-	worded = *line;
-	if (match_message(sxid_messages, skip(text, ", "), line->code, &worded)) {
-		*line = worded;
-		TEXT_FORMAT(line->meaning, "SXid %d: %s", number, worded.meaning);
+	from_text = *line;
+	if (match_message(sxid_messages, skip(text, ", "), line->code, &from_text)) {
+		*line = from_text;
+		TEXT_FORMAT(line->meaning, "SXid %d: %s", number, from_text.meaning);
 	}
 	return true;
 }
