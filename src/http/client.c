@@ -65,10 +65,14 @@ void http_client_destroy(struct http_client *client)
 	free(client);
 }
 
-/* Waits until a transfer ends. NULL if all have to be given up, for the reason in `result`. */
+/*
+ * Waits until a transfer ends. Returns NULL if all must be given up, with the reason in `result`.
+ */
 static struct transfer *next_ended(CURLM *multi, const atomic_bool *cancel, CURLcode *result)
 {
-	/* Without a descriptor, as during a name's lookup, curl_multi_wait would not wait at all.
+	/*
+	 * curl_multi_wait returns at once if it has no descriptor, as during a name lookup, so give
+	 * it a dummy.
 	 */
 	struct curl_waitfd none = {.fd = CURL_SOCKET_BAD};
 	int left;

@@ -30,9 +30,9 @@ struct http_call {
 	struct http_pem ca; /* trusted instead of the system's authorities */
 	struct http_pem cert, key;
 	bool insecure; /* do not verify the server */
-	bool direct;   /* ignore http_proxy and its kin; loopback is always direct */
+	bool direct;   /* ignore http_proxy and related variables; loopback never uses a proxy */
 
-	int64_t timeout;	   /* for all of it, from the name's lookup on; 10 s */
+	int64_t timeout;	   /* for the whole call, including the name lookup; 0 for 10 s */
 	size_t reply_limit;	   /* 1 MiB */
 	const atomic_bool *cancel; /* setting it ends the call within 100 ms */
 };
@@ -40,8 +40,9 @@ struct http_call {
 struct http_response {
 	int status;
 	struct buf body;
-	int64_t retry_after;	       /* from Retry-After, in ms; 0 without one */
-	struct instant sent, received; /* the request's leaving, and the reply's first byte */
+	int64_t retry_after; /* from Retry-After, in ms; 0 without one */
+	/* when the request left, and when the reply's first byte came */
+	struct instant sent, received;
 };
 
 /* It keeps its connections open between calls. */

@@ -1,4 +1,4 @@
-/* One peer: its bytes in and out, and the deadline of whatever it is doing. */
+/* One connection: its input and output, and the deadline of its current state. */
 #include <errno.h>
 #include <openssl/err.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "http/private.h"
 
-/* A whole TLS record, so that OpenSSL never holds back data of which epoll knows nothing. */
+/* The size of a whole TLS record, so that OpenSSL never buffers data that epoll cannot see. */
 enum { READ_SIZE = 16 << 10 };
 
 /* What a step of the work asks for next. */
@@ -31,7 +31,7 @@ static void to_back_of_queue(struct connection *connection)
 	TAILQ_INSERT_TAIL(&connection->server->connections, connection, link);
 }
 
-/* Bytes that trickle in or out never move the deadline. */
+/* Enters a state, and sets its deadline. A peer that trickles bytes cannot extend that. */
 static enum next begin(struct connection *connection, enum connection_state state, bool idle)
 {
 	const struct http_options *options = &connection->server->options;
@@ -201,7 +201,10 @@ static enum next end_reply(struct connection *connection)
 			ERR_clear_error();
 		shutdown(connection->fd, SHUT_WR);
 	}
-	/* A request that is here already also goes through the loop, so that others get a turn. */
+	/*
+	 * A pipelined request also waits for the loop's next turn, so that other connections are
+	 * served.
+	 */
 	return connection->early.len ? WAIT_WRITE : WAIT_READ;
 }
 
@@ -258,7 +261,7 @@ static void on_deadline(evutil_socket_t fd, short what, void *arg)
 	connection_close(arg);
 }
 
-/* Most replies leave in this one call, straight from where they lie. */
+/* Most replies are sent completely by this one call, without being copied. */
 static size_t send_at_once(const struct connection *connection, const struct buf *head,
 			   const char *body, size_t len)
 {
@@ -290,7 +293,7 @@ void connection_reply(struct connection *connection, struct buf *head, const cha
 		event_active(connection->writable, EV_WRITE, 0);
 }
 
-/* The pause was ours, so it does not count against the peer as slowness. */
+/* The server caused the pause, so that time does not count towards the peer's deadline. */
 void connection_resume(struct connection *connection)
 {
 	connection->state = CONNECTION_READING;

@@ -1,4 +1,4 @@
-/* Listening sockets, and who is at the other end of what they accept. */
+/* Listening sockets, and the identity of the peers that they accept. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
@@ -77,7 +77,10 @@ static void warn_of_refusal(struct http_server *server)
 			     strerror(errno));
 }
 
-/* If nobody can make way, the listener rests: it would be ready again at once, for ever. */
+/*
+ * If no connection can be closed, the listener pauses. Otherwise it would wake the loop without
+ * end.
+ */
 static void make_room(struct listener *listener)
 {
 	if (server_evict(listener->server) && accept_one(listener) == 0)
@@ -96,7 +99,10 @@ static void on_ready(evutil_socket_t fd, short what, void *arg)
 	struct listener *listener = arg;
 	int most = listener->server->options.fair_shares ? FAIR_ACCEPTS_AT_ONCE : ACCEPTS_AT_ONCE;
 
-	/* Only now is somebody sure to be waiting, so only now is another closed for their sake. */
+	/*
+	 * A peer is certainly waiting only on the first accept, so only then is a connection closed
+	 * to make room.
+	 */
 	if (!has_room(listener->server)) {
 		make_room(listener);
 	} else if (accept_one(listener) == 0) {
@@ -193,7 +199,7 @@ static int bind_to(const struct addrinfo *address)
 	return -1;
 }
 
-/* The first of that family that this machine has. */
+/* Binds the first address of that family that this machine has. */
 static int bind_first(const struct addrinfo *list, int family)
 {
 	int fd = -1;
@@ -245,7 +251,10 @@ static int bind_tcp(const char *address, struct error *err)
 		return -1;
 	if ((rc = getaddrinfo(host[0] ? host : NULL, port, &hints, &found)) != 0)
 		return error_set(err, "cannot listen on %s: %s", address, gai_strerror(rc));
-	/* IPv6's wildcard takes both kinds of peer; by a name, most peers come with IPv4. */
+	/*
+	 * The IPv6 wildcard also accepts IPv4 peers. For a host name IPv4 comes first, since most
+	 * peers use it.
+	 */
 	if ((fd = bind_first(found, host[0] ? AF_INET : AF_INET6)) < 0 && errno != EADDRINUSE)
 		fd = bind_first(found, AF_UNSPEC);
 	if (fd < 0)

@@ -87,7 +87,8 @@ static void take_target(struct http_parser *parser, char *target)
 
 		if (!add_decoded(&parser->query, name) ||
 		    !add_decoded(&parser->query, value ? value : "")) {
-			buf_reset(&parser->query); /* it ends with half a pair */
+			/* the query ends with a name that has no value */
+			buf_reset(&parser->query);
 			fail(parser, 400, "a % in the query needs two hex digits, and not 00");
 			return;
 		}

@@ -1,6 +1,6 @@
 /*
- * Reads one HTTP/1.x request from bytes as they arrive, and does no I/O. Whatever two parsers
- * could frame differently is refused. Private to src/http. Any thread.
+ * Reads one HTTP/1.x request from bytes as they arrive, and does no I/O. It refuses any request
+ * whose length two parsers could read differently. Private to src/http. Any thread.
  */
 #ifndef RIPSTOP_HTTP_PARSE_H
 #define RIPSTOP_HTTP_PARSE_H

@@ -21,7 +21,7 @@ struct listener {
 	int fd;
 	struct event *ready;
 	struct tls *tls;
-	char *path; /* of a Unix socket, which is ours to remove while it has this inode */
+	char *path; /* of a Unix socket, which is removed at the end if it still has this inode */
 	ino_t inode;
 	struct listener *next;
 };
@@ -34,10 +34,14 @@ struct http_request {
 
 enum connection_state {
 	CONNECTION_READING,
-	CONNECTION_PAUSED,   /* reading, but the server holds too much already */
+	CONNECTION_PAUSED,   /* reading is paused, because the server's buffers are full */
 	CONNECTION_HANDLING, /* a handler has the request, so nothing may close the connection */
 	CONNECTION_WRITING,
-	CONNECTION_CLOSING, /* input is discarded, or the kernel's reset would destroy our reply */
+	/*
+	 * input is discarded, since unread input would make the kernel reset the connection and
+	 * lose our reply
+	 */
+	CONNECTION_CLOSING,
 };
 
 struct connection {
@@ -56,10 +60,10 @@ struct connection {
 	bool in_handler;
 
 	struct http_request request;
-	struct buf early; /* what came behind the request that is being answered */
+	struct buf early; /* pipelined input that follows the request being answered */
 	struct buf out;
 	size_t sent;
-	size_t held; /* its share of the server's */
+	size_t held; /* its part of the server's `held` */
 };
 
 struct http_server {
@@ -73,7 +77,7 @@ struct http_server {
 	TAILQ_HEAD(, connection) connections; /* by `since` */
 	size_t connection_count;
 	size_t held;	      /* bytes of requests and replies */
-	struct event *relief; /* takes up listening and reading again after a pause */
+	struct event *relief; /* resumes listening and reading after a pause */
 	int64_t warned_at;
 };
 
@@ -83,7 +87,7 @@ void server_dispatch(struct http_server *server, struct http_request *request);
 bool server_evict(struct http_server *server);
 /* Whether it may read more of its request now. This may close slower connections. */
 bool server_may_read(struct http_server *server, struct connection *connection);
-/* Closes others that do not take their replies, as far as this one's needs the room. */
+/* Makes room for this connection's reply, by closing connections that do not read theirs. */
 void server_room_for_reply(struct http_server *server, struct connection *connection);
 /* Under fair_shares, closes the oldest idle connection of a client that holds too many. */
 void server_limit_client(struct http_server *server, const struct http_peer *peer);

@@ -11,9 +11,9 @@
 #define MIB ((size_t)1 << 20)
 /* A request of this size is always read, so that no upload keeps a scrape out. */
 #define SMALL_REQUEST ((size_t)4 << 10)
-/* One of this size, as most admission reviews are, may go as far again past the limit. */
+/* Requests up to this size, such as most admission reviews, may use twice the memory limit. */
 #define MODEST_REQUEST ((size_t)128 << 10)
-/* While memory is short, a peer that has taken this long makes way. */
+/* While memory is short, a connection that has waited this long for its peer may be closed. */
 #define SLOW (2 * SECOND)
 #define RETRY_AFTER 20
 
@@ -156,7 +156,10 @@ void server_dispatch(struct http_server *server, struct http_request *request)
 
 bool server_evict(struct http_server *server)
 {
-	/* Time to say a first word, yet short enough to work through a full backlog in seconds. */
+	/*
+	 * Long enough for a new peer to start its request, and short enough to clear a full backlog
+	 * in seconds.
+	 */
 	int64_t grace = 10 + (int64_t)server->connection_count / 2;
 	struct connection *oldest = TAILQ_FIRST(&server->connections);
 
@@ -257,7 +260,10 @@ static bool holds_most(const struct http_server *server, const struct connection
 	return true;
 }
 
-/* In a burst of large requests none is lost: the furthest goes on, and the rest wait. */
+/*
+ * In a burst of large requests, the one that has come furthest goes on and the others wait, so none
+ * is lost.
+ */
 bool server_may_read(struct http_server *server, struct connection *connection)
 {
 	if (connection->held <= SMALL_REQUEST)

@@ -19,7 +19,7 @@ struct event_base;
 struct http_server;
 struct http_request;
 
-/* A zero takes the default. At a limit, the connection that has waited longest makes way. */
+/* A zero takes the default. At a limit, the connection that has waited longest is closed. */
 struct http_options {
 	size_t body_limit;	 /* 413 beyond it; 1 MiB */
 	size_t memory_limit;	 /* of all buffered requests and replies; 4 MiB and two bodies */
@@ -27,12 +27,15 @@ struct http_options {
 	int64_t request_timeout; /* to send a whole request, and to take a whole reply; 30 s */
 	int64_t idle_timeout;	 /* between requests; 5 min */
 	/*
-	 * For clients that do not trust each other. Once half of the connections are taken, one
-	 * that holds an eighth makes way for its own new ones; and a reply displaces no other
-	 * client's.
+	 * For clients that do not trust each other. Once half of the connections are in use, a
+	 * client that holds an eighth loses its own oldest one for each new one. A reply never
+	 * causes another client's connection to be closed.
 	 */
 	bool fair_shares;
-	/* Hears of trouble that no caller would: a bad new certificate, no descriptors. Or NULL. */
+	/*
+	 * Reports trouble that has no caller, such as a bad new certificate or a lack of
+	 * descriptors. May be NULL.
+	 */
 	void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
 
@@ -107,10 +110,13 @@ const struct http_peer *http_peer(const struct http_request *request);
 /* "uid 1000", a remote address, or "loopback", since any local user can pick among its addresses.
  */
 const char *http_client_name(const struct http_request *request);
-/* Whether that client is taking a large reply on another connection, and is not slow at it. */
+/* Whether this client is receiving a large reply on another connection, at a normal speed. */
 bool http_client_is_receiving(const struct http_request *request);
 
-/* Before the reply. One with a control character is left out. A 401 gets its challenge anyway. */
+/*
+ * Call it before the reply. A header with a control character is left out. A 401 always gets
+ * WWW-Authenticate.
+ */
 void http_add_header(struct http_request *request, const char *name, const char *value);
 
 /* Takes the buffer's memory and leaves it empty; a failed buffer becomes a 500. */
@@ -122,8 +128,8 @@ void http_reply_json(struct http_request *request, int status, json_t *value);
 void http_reply_error(struct http_request *request, int status, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 /*
- * For a large body that is cached: it is sent from where it lies, and stays the caller's. Only
- * what a slow peer does not take at once is copied.
+ * For a large cached body, which stays the caller's. Only the part that cannot be sent at once is
+ * copied.
  */
 void http_reply_cached(struct http_request *request, int status, const char *type,
 		       const struct buf *body);

@@ -10,7 +10,10 @@ struct tls;
 
 struct tls *tls_create(const struct http_tls *files, struct error *err);
 void tls_destroy(struct tls *tls);
-/* Loads the files again if they changed. It fails once for each bad change, and keeps the old. */
+/*
+ * Loads the files again if they changed. After a bad change it fails once, and keeps the old
+ * certificate.
+ */
 int tls_refresh(struct tls *tls, int64_t now, struct error *err);
 /* The server's side of a connection, which keeps the certificate that it began with; or NULL. */
 SSL *tls_accept(struct tls *tls, int fd);

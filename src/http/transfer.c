@@ -57,10 +57,13 @@ static bool set_basics(struct transfer *transfer, const struct http_call *call)
 
 	return SET(URL, call->url) && SET(NOSIGNAL, 1L) && SET(PRIVATE, (void *)transfer) &&
 #if LIBCURL_VERSION_NUM >= 0x075700
-	       /* Or a name server that does not answer would hold the call past its deadline. */
+	       /*
+		* Without this, a name server that does not answer would hold the call past its
+		* deadline.
+		*/
 	       SET(QUICK_EXIT, 1L) &&
 #endif
-	       /* libcurl walks its cache of names after each call: quadratic in a batch. */
+	       /* No DNS cache: libcurl walks it after each call, which is quadratic in a batch. */
 	       SET(DNS_CACHE_TIMEOUT, 0L) && SET(USERAGENT, "ripstop/" RIPSTOP_VERSION) &&
 	       SET(ERRORBUFFER, transfer->problem) &&
 	       SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(TCP_KEEPALIVE, 1L) &&
