@@ -87,7 +87,7 @@ static void take_target(struct http_parser *parser, char *target)
 
 		if (!add_decoded(&parser->query, name) ||
 		    !add_decoded(&parser->query, value ? value : "")) {
-			/* the query ends with a name that has no value */
+			/* or a name could be left without its value */
 			buf_reset(&parser->query);
 			fail(parser, 400, "a % in the query needs two hex digits, and not 00");
 			return;
