@@ -41,6 +41,7 @@ struct modules {
 	struct api *api;
 	struct maintenance *maintenance;
 	struct specs *specs;
+	struct spec_updates *updates;
 	struct pull *pull; /* NULL without spec_url */
 	struct sweeps *sweeps;
 	struct reload *reload;
@@ -62,7 +63,7 @@ static void on_signal(int number, short what, void *arg)
 	}
 	log_info("reading the spec again; a change to the config file needs a restart");
 	reload_config(m->reload);
-	specs_reload(m->specs);
+	spec_updates_reload(m->updates);
 	if (m->pull)
 		pull_now(m->pull);
 	node_request(m->node, SWEEP_ALL);
@@ -82,7 +83,7 @@ static void on_tick(void *arg)
 {
 	struct modules *m = arg;
 
-	specs_poll(m->specs);
+	spec_updates_poll(m->updates);
 }
 
 static void start_serving(void *arg, bool stored)
@@ -151,25 +152,40 @@ static int create_judging(struct modules *m, struct error *err)
 	return m->judging ? 0 : -1;
 }
 
-/* The modules that give the judge its input, or that watch the agent's own files. */
-static int create_inputs(struct modules *m, struct error *err)
+static int create_specs(struct modules *m, struct error *err)
 {
 	const struct config *config = &m->config;
-	struct specs_deps specs = {m->loop,
-				   {config->root, config->spec, config->state_dir},
-				   m->node,
-				   m->recorder,
-				   m->judging};
-	struct pull_deps pull = {m->loop, config->spec_url, config->intervals[EVERY_CONFIG],
-				 m->offload};
-	struct sweeps_deps sweeps = {m->loop,	  config,   m->node, m->judging,
-				     m->far_ends, on_ready, on_tick, m};
-	struct reload_deps reload = {config, m->flags, part_types, m->recorder};
+	struct spec_paths paths = {config->root, config->spec, config->state_dir};
+
+	m->specs = specs_create(&(struct specs_deps){paths, m->node, m->recorder, m->judging}, err);
+	if (!m->specs || !(m->updates = spec_updates_create(m->loop, &paths, m->specs, err)))
+		return -1;
+	if (!config->spec_url)
+		return 0;
+	m->pull = pull_create(&(struct pull_deps){m->loop, config->spec_url,
+						  config->intervals[EVERY_CONFIG], m->offload,
+						  m->specs, m->updates},
+			      err);
+	return m->pull ? 0 : -1;
+}
+
+/* The modules that give the judge its input, and the check of the config file. */
+static int create_inputs(struct modules *m, struct error *err)
+{
+	struct sweeps_deps sweeps = {
+		.loop = m->loop,
+		.config = &m->config,
+		.node = m->node,
+		.judging = m->judging,
+		.far_ends = m->far_ends,
+		.ready = on_ready,
+		.tick = on_tick,
+		.arg = m,
+	};
+	struct reload_deps reload = {m->loop, &m->config, m->flags, part_types, m->recorder};
 
 	if (!(m->maintenance = maintenance_create(m->loop, m->recorder, m->judging, err)) ||
-	    !(pull.specs = m->specs = specs_create(&specs, err)) ||
-	    (config->spec_url && !(m->pull = pull_create(&pull, err))) ||
-	    !(m->sweeps = sweeps_create(&sweeps, err)) ||
+	    create_specs(m, err) < 0 || !(m->sweeps = sweeps_create(&sweeps, err)) ||
 	    !(m->reload = reload_create(&reload, err)))
 		return -1;
 	return 0;
@@ -177,12 +193,25 @@ static int create_inputs(struct modules *m, struct error *err)
 
 static int add_routes(struct modules *m, int64_t started_at, struct error *err)
 {
-	m->status = (struct status){started_at, m->node, m->recorder, m->judging, m->maintenance,
-				    m->specs,	m->pull, m->sweeps,   m->reload,  m->parts};
+	m->status = (struct status){
+		.started_at = started_at,
+		.node = m->node,
+		.recorder = m->recorder,
+		.judging = m->judging,
+		.api = m->api,
+		.maintenance = m->maintenance,
+		.specs = m->specs,
+		.updates = m->updates,
+		.pull = m->pull,
+		.sweeps = m->sweeps,
+		.reload = m->reload,
+		.parts = m->parts,
+	};
 	if (!(m->bodies = bodies_create(m->node, m->judging, m->specs, &m->status, err)))
 		return -1;
 	m->read_routes = (struct read_routes){m->node, m->recorder, m->bodies, &m->status};
-	m->spec_routes = (struct spec_routes){m->node, m->judging, m->specs};
+	m->spec_routes =
+		(struct spec_routes){m->node, m->recorder, m->judging, m->specs, m->updates};
 	m->control_routes = (struct control_routes){m->recorder, m->judging, m->maintenance,
 						    m->parts, &m->status};
 	if (read_routes_add(&m->read_routes, m->api, err) < 0 ||
@@ -223,6 +252,7 @@ static int create_modules(struct modules *m, struct error *err)
 static void destroy_modules(struct modules *m)
 {
 	offload_stop(m->offload);
+	spec_updates_destroy(m->updates); /* early, since it answers the pushes that wait */
 	recorder_stop(m->recorder);
 	parts_stop(m->parts);
 	bodies_destroy(m->bodies);

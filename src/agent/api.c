@@ -7,11 +7,13 @@
 #include "agent/dry_run.h"
 #include "agent/queue.h"
 #include "agent/rights.h"
+#include "agent/tls_reload.h"
+#include "agent/token.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 
-/* Those who may write share one ration, so that no reader can delay them. */
+/* All writers share one CPU budget, apart from the readers, so that no reader can delay them. */
 #define WRITERS "writers"
 
 struct binding {
@@ -30,22 +32,37 @@ struct api {
 	struct binding *bindings;
 	struct queue *queue; /* paused until the first judgement */
 	struct reads *reads;
+	struct token *token;	/* NULL without token_file */
+	struct tls_reload *tls; /* NULL without TLS */
 };
+
+static void accept_write(struct http_request *request, int refusal, const char *why, void *arg)
+{
+	struct binding *binding = arg;
+	struct error err;
+
+	if (refusal)
+		http_reply_error(request, refusal, "%s", why);
+	else if (dry_run_check(request, binding->has_dry_run, &err) < 0)
+		http_reply_error(request, 400, "%s", err.text);
+	else
+		queue_add(binding->api->queue, WRITERS, request, binding->handler, binding->arg);
+}
 
 static void dispatch(struct http_request *request, void *arg)
 {
 	struct binding *binding = arg;
 	struct api *api = binding->api;
 	struct error why;
-	int refusal = binding->writes ? rights_refusal(api->config, request, &why) : 0;
+	int rights;
 
-	if (refusal)
-		http_reply_error(request, refusal, "%s", why.text);
-	else if (binding->writes && dry_run_check(request, binding->has_dry_run, &why) < 0)
-		http_reply_error(request, 400, "%s", why.text);
+	if (!binding->writes)
+		queue_add(api->queue, http_client_name(request), request, binding->handler,
+			  binding->arg);
+	else if ((rights = rights_check(api->config, request, &why)) == RIGHTS_BY_TOKEN)
+		token_verify(api->token, request, accept_write, binding);
 	else
-		queue_add(api->queue, binding->writes ? WRITERS : http_client_name(request),
-			  request, binding->handler, binding->arg);
+		accept_write(request, rights, why.text, binding);
 }
 
 int api_add_route(struct api *api, const struct route *route, void *arg, struct error *err)
@@ -113,17 +130,21 @@ static int set_up(struct api *api, struct event_base *loop, const struct config 
 {
 	struct http_options options = {
 		.body_limit = YAML_MAX_BYTES, .fair_shares = true, .warn = log_warning};
-	const struct queue_options ration = {.burst = 50, .per_client = 256};
+	const struct queue_options budget = {.burst = 50, .per_client = 256};
 
 	api->config = config;
 	api->reads = reads;
-	if (!(api->queue = queue_create(loop, &ration, err)))
+	if (!(api->queue = queue_create(loop, &budget, err)))
 		return -1;
 	queue_pause(api->queue, true);
-	if (rights_check_config(config, err) < 0 ||
-	    !(api->server = http_server_create(loop, &options, err)))
+	if ((config->token_file && !(api->token = token_create(loop, config->token_file, err))) ||
+	    !(api->server = http_server_create(loop, &options, err)) ||
+	    listen_all(api, config, err) < 0)
 		return -1;
-	return listen_all(api, config, err);
+	if (config->listen && config->tls.cert &&
+	    !(api->tls = tls_reload_create(loop, api->server, &config->tls, err)))
+		return -1;
+	return 0;
 }
 
 struct api *api_create(struct event_base *loop, const struct config *config, struct reads *reads,
@@ -141,6 +162,8 @@ void api_destroy(struct api *api)
 {
 	if (!api)
 		return;
+	tls_reload_destroy(api->tls);
+	token_destroy(api->token);
 	http_server_destroy(api->server);
 	while (api->bindings) {
 		struct binding *next = api->bindings->next;
@@ -162,4 +185,10 @@ void api_open(struct api *api)
 	else
 		log_info("serving %s", config->socket);
 	queue_pause(api->queue, false);
+}
+
+int api_status(const struct api *api, json_t *status)
+{
+	return (api->token ? token_status(api->token, status) : 0) |
+	       (api->tls ? tls_reload_status(api->tls, status) : 0);
 }

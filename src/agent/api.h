@@ -17,4 +17,6 @@ int api_add_routes(struct api *api, const struct route *routes, void *arg, struc
 /* GET /, which lists the routes. */
 int api_add_index(struct api *api, struct error *err);
 
+int api_status(const struct api *api, json_t *status);
+
 #endif

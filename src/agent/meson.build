@@ -1,10 +1,11 @@
 agent_dep = declare_dependency(
   sources: files(
     'agent.c', 'api.c', 'bodies.c', 'committer.c', 'config.c', 'damage.c', 'dry_run.c',
-    'far_ends.c', 'judging.c', 'maintenance.c', 'notify.c', 'offload.c', 'part_api.c', 'parts.c',
-    'preflight.c', 'pull.c', 'queue.c', 'reads.c', 'recorder.c', 'reload.c', 'rights.c',
-    'routes_control.c', 'routes_read.c', 'routes_spec.c', 'spank.c', 'specs.c', 'status.c',
-    'status_note.c', 'sweeps.c', 'timer.c',
+    'far_ends.c', 'file_worker.c', 'judging.c', 'maintenance.c', 'notify.c', 'offload.c',
+    'part_api.c', 'parts.c', 'preflight.c', 'pull.c', 'queue.c', 'reads.c', 'recorder.c',
+    'reload.c', 'rights.c', 'routes_control.c', 'routes_read.c', 'routes_spec.c', 'spank.c',
+    'spec_files.c', 'spec_updates.c', 'spec_version.c', 'specs.c', 'status.c', 'status_note.c',
+    'sweeps.c', 'timer.c', 'tls_reload.c', 'token.c',
   ),
   dependencies: [
     node_dep, journal_dep, http_dep, client_dep, node_dep, libevent, threads,

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "agent/parts.h"
-#include "agent/rights.h"
+#include "agent/token.h"
 #include "base/file.h"
 #include "base/root.h"
 
@@ -42,7 +42,7 @@ int preflight_check(struct config *config, const struct config_flags *flags,
 	if (preflight_load(config, flags, parts, err) < 0)
 		return -1;
 	if (check_root(config->root, err) == 0 && check_state_dir(config->state_dir, err) == 0 &&
-	    rights_check_config(config, err) == 0 &&
+	    (!config->token_file || token_check_file(config->token_file, err) == 0) &&
 	    http_check_listen_unix(config->socket, err) == 0 &&
 	    (!config->listen ||
 	     http_check_listen(config->listen, config->tls.cert ? &config->tls : NULL, err) == 0) &&

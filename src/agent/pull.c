@@ -14,12 +14,13 @@
 #define RETRY_AFTER (30 * SECOND)
 
 struct pull {
+	struct push push; /* first, so that on_pushed finds the rest */
 	struct pull_deps deps;
 	struct event *timer;
-	bool busy;
-	struct error trouble; /* of the last try; empty if it went well */
+	bool busy;	      /* fetching or pushing */
+	struct error failure; /* of the last try; empty if it went well */
 
-	/* These are the worker's while busy. */
+	/* The thread owns these while it fetches. */
 	struct http_response response;
 	struct error error;
 	bool fetched, cancelled;
@@ -40,30 +41,16 @@ static void fetch(void *arg, const atomic_bool *stopping)
 	pull->cancelled = *stopping;
 }
 
-/* The same trouble at each interval is told once. */
+/* Reports a failure only if it differs from the last one. */
 static void fail(struct pull *pull, bool refused)
 {
-	if (text_equal(pull->trouble.text, pull->error.text))
+	if (text_equal(pull->failure.text, pull->error.text))
 		return;
-	pull->trouble = pull->error;
+	pull->failure = pull->error;
 	if (refused)
 		specs_refuse(pull->deps.specs, "spec_url", pull->error.text);
 	else
 		log_warning("spec_url: %s", pull->error.text);
-}
-
-static void take(struct pull *pull)
-{
-	const struct buf *body = &pull->response.body;
-	struct push push = {buf_text(body), body->len, "spec_url"};
-
-	if (!pull->fetched) {
-		fail(pull, false);
-	} else if (specs_push(pull->deps.specs, &push, &pull->error) < 0) {
-		fail(pull, errno == EINVAL);
-	} else {
-		pull->trouble.text[0] = '\0';
-	}
 }
 
 static void await_next(struct pull *pull)
@@ -73,15 +60,40 @@ static void await_next(struct pull *pull)
 	timer_start(pull->timer, !pull->fetched && every > RETRY_AFTER ? RETRY_AFTER : every);
 }
 
-static void on_fetched(void *arg)
+static void finish(struct pull *pull)
 {
-	struct pull *pull = arg;
-
-	if (!pull->cancelled)
-		take(pull);
 	buf_free(&pull->response.body);
 	pull->busy = false;
 	await_next(pull);
+}
+
+static void on_pushed(struct push *push, int error, const char *message)
+{
+	struct pull *pull = (struct pull *)push;
+
+	if (!error) {
+		pull->failure.text[0] = '\0';
+	} else if (error != ECANCELED) {
+		TEXT_SET(pull->error.text, message);
+		fail(pull, error == EINVAL);
+	}
+	finish(pull);
+}
+
+static void on_fetched(void *arg)
+{
+	struct pull *pull = arg;
+	const struct buf *body = &pull->response.body;
+
+	if (pull->fetched && !pull->cancelled) {
+		pull->push =
+			(struct push){buf_text(body), body->len, "spec_url", .done = on_pushed};
+		spec_updates_push(pull->deps.updates, &pull->push);
+		return;
+	}
+	if (!pull->cancelled)
+		fail(pull, false);
+	finish(pull);
 }
 
 void pull_now(struct pull *pull)
@@ -128,15 +140,15 @@ void pull_destroy(struct pull *pull)
 
 int pull_status(const struct pull *pull, json_t *status)
 {
-	if (!pull->trouble.text[0])
+	if (!pull->failure.text[0])
 		return 0;
 	return status_note(status, "spec_url gave no usable spec, so the last one stays: %s",
-			   pull->trouble.text);
+			   pull->failure.text);
 }
 
 void pull_metrics(const struct pull *pull, struct buf *out)
 {
 	metrics_single(out, "ripstop_spec_url_failing", "gauge",
 		       "1 if the last fetch of spec_url gave no usable spec.",
-		       pull->trouble.text[0] != '\0');
+		       pull->failure.text[0] != '\0');
 }

@@ -3,7 +3,7 @@
 #define RIPSTOP_AGENT_PULL_H
 
 #include "agent/offload.h"
-#include "agent/specs.h"
+#include "agent/spec_updates.h"
 
 struct pull_deps {
 	struct event_base *loop;
@@ -11,10 +11,11 @@ struct pull_deps {
 	int64_t interval;
 	struct offload *offload;
 	struct specs *specs;
+	struct spec_updates *updates;
 };
 
 struct pull *pull_create(const struct pull_deps *deps, struct error *err);
-/* After the offloaded work has stopped. */
+/* Call it after offload_stop and spec_updates_destroy. */
 void pull_destroy(struct pull *pull);
 
 /* Fetches now, unless that is under way. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/file_worker.h"
 #include "agent/status_note.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -9,27 +10,71 @@
 #include "base/text.h"
 #include "base/yaml_diff.h"
 
+/* The worker's job. */
+struct check {
+	struct config_flags flags;
+	const struct part_type *const *parts;
+	struct config config; /* the result, unless there is an error */
+	struct error error;
+};
+
 struct reload {
 	struct reload_deps deps;
+	struct file_worker *worker;
+	struct check *check;
+	bool again;		/* a reload was asked for during the check */
 	struct strlist changed; /* the keys whose values are not those in force */
 	struct error error;	/* why the next start would fail; empty if it would not */
 };
+
+static void run_check(void *job)
+{
+	struct check *check = job;
+
+	if (preflight_check(&check->config, &check->flags, check->parts, &check->error) == 0)
+		check->error.text[0] = '\0';
+}
+
+static void free_check(void *job)
+{
+	struct check *check = job;
+
+	config_free(&check->config);
+	free(check);
+}
+
+static int set_up(struct reload *reload, const struct reload_deps *deps, struct error *err)
+{
+	struct file_worker_options options = {
+		.files = "the config file or a file that it names",
+		.effect = "the reload has not checked it yet",
+		.job = reload->check = malloc(sizeof *reload->check),
+		.free_job = free_check,
+		.owner = reload,
+	};
+
+	reload->deps = *deps;
+	if (reload->check)
+		*reload->check = (struct check){*deps->flags, deps->parts};
+	reload->worker = file_worker_create(deps->loop, &options, err);
+	return reload->worker ? 0 : -1;
+}
 
 struct reload *reload_create(const struct reload_deps *deps, struct error *err)
 {
 	struct reload *reload = calloc(1, sizeof *reload);
 
-	if (reload)
-		reload->deps = *deps;
-	else
-		error_no_memory(err);
-	return reload;
+	if ((reload ? set_up(reload, deps, err) : error_no_memory(err)) == 0)
+		return reload;
+	reload_destroy(reload);
+	return NULL;
 }
 
 void reload_destroy(struct reload *reload)
 {
 	if (!reload)
 		return;
+	file_worker_destroy(reload->worker);
 	strlist_free(&reload->changed);
 	free(reload);
 }
@@ -46,7 +91,7 @@ static const char *file_of(const struct reload *reload)
 	return reload->deps.flags->config ? reload->deps.flags->config : CONFIG_DEFAULT_FILE;
 }
 
-/* It stays empty if the file is as it was at the start. */
+/* Writes nothing if the file is as it was at the start. */
 static void describe(const struct reload *reload, struct buf *out)
 {
 	if (reload->error.text[0]) {
@@ -59,26 +104,39 @@ static void describe(const struct reload *reload, struct buf *out)
 	}
 }
 
-void reload_config(struct reload *reload)
+static void record_outcome(struct reload *reload)
 {
+	const char *kind = reload->error.text[0] ? "config_refused" : "config_changed";
 	struct buf message = {0};
-	struct config config;
 
-	strlist_free(&reload->changed);
-	if (preflight_check(&config, reload->deps.flags, reload->deps.parts, &reload->error) == 0) {
-		reload->error.text[0] = '\0';
-		if (yaml_diff(reload->deps.config->tree, config.tree, note_key, &reload->changed) <
-		    0)
-			error_no_memory(&reload->error);
-		config_free(&config);
-	}
 	describe(reload, &message);
 	if (message.len)
-		recorder_record(
-			reload->deps.recorder,
-			event_create(reload->error.text[0] ? "config_refused" : "config_changed",
-				     clock_wall(), buf_text(&message)));
+		recorder_record(reload->deps.recorder,
+				event_create(kind, clock_wall(), buf_text(&message)));
 	buf_free(&message);
+}
+
+static void on_checked(void *arg)
+{
+	struct reload *reload = arg;
+	struct check *check = reload->check;
+
+	strlist_free(&reload->changed);
+	reload->error = check->error;
+	if (!check->error.text[0] && yaml_diff(reload->deps.config->tree, check->config.tree,
+					       note_key, &reload->changed) < 0)
+		error_no_memory(&reload->error);
+	config_free(&check->config);
+	record_outcome(reload);
+	if (reload->again)
+		reload_config(reload);
+}
+
+void reload_config(struct reload *reload)
+{
+	reload->again = file_worker_is_busy(reload->worker);
+	if (!reload->again)
+		file_worker_start(reload->worker, run_check, on_checked, FILE_READ_DEADLINE);
 }
 
 /* A warning may quote a value, so the status only counts them. */
@@ -114,7 +172,7 @@ int reload_status(const struct reload *reload, json_t *status)
 		rc |= status_note(status, "%s", buf_text(&note));
 	rc |= note.failed ? -1 : 0;
 	buf_free(&note);
-	return rc | note_warnings(reload, status);
+	return rc | note_warnings(reload, status) | file_worker_status(reload->worker, status);
 }
 
 void reload_metrics(const struct reload *reload, struct buf *out)

@@ -4,10 +4,13 @@
 
 #include "agent/config.h"
 
-/* Whether the token file, if there is one, holds a token. */
-int rights_check_config(const struct config *config, struct error *err);
-/* Returns 0 if the request may write; else the HTTP status of the refusal, with its cause. */
-int rights_refusal(const struct config *config, const struct http_request *request,
-		   struct error *err);
+enum { RIGHTS_GRANTED = 0, RIGHTS_BY_TOKEN = 1 };
+
+/*
+ * Returns RIGHTS_GRANTED if the request may write, and RIGHTS_BY_TOKEN if it may provided that its
+ * token is right. Otherwise it returns the HTTP status of the refusal, with the cause in `err`.
+ */
+int rights_check(const struct config *config, const struct http_request *request,
+		 struct error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "agent/routes_spec.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -8,6 +9,15 @@
 #include "reader/node.h"
 
 #define HTTP_YAML "application/yaml"
+
+/* A request that changes the spec, from its arrival to its reply. */
+struct push_request {
+	struct push push; /* first, so that its hooks find the rest */
+	struct spec_routes *routes;
+	struct http_request *request;
+	char by[80];
+	struct buf layer; /* the text, if it was made from gpud's body */
+};
 
 static void get_pushed(struct http_request *request, const struct specs *specs)
 {
@@ -55,12 +65,23 @@ static void get_spec(struct http_request *request, void *arg)
 		http_reply_error(request, 400, "layer: expected pushed, saw '%.80s'", layer);
 }
 
-/* By errno. */
-static void reply_failure(struct http_request *request, const struct error *err)
+static int status_of(int error)
 {
-	bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-
-	http_reply_error(request, errno == EINVAL ? 400 : full ? 507 : 500, "%s", err->text);
+	switch (error) {
+	case EINVAL:
+		return 400;
+	case EBUSY:
+		return 429;
+	case ETIMEDOUT:
+	case ECANCELED:
+		return 503;
+	case ENOSPC:
+	case EDQUOT:
+	case EFBIG:
+		return 507;
+	default:
+		return 500;
+	}
 }
 
 static json_t *outcome(const struct spec_routes *routes, const struct judgement *judgement)
@@ -75,57 +96,100 @@ static void reply_in_force(struct http_request *request, const struct spec_route
 {
 	const struct spec *spec = specs_in_force(routes->specs);
 
-	http_reply_json(request, 200,
-			json_with(outcome(routes, judging_last(routes->judging)), "digest",
-				  json_text(spec ? spec->digest : NULL)));
+	recorder_reply(routes->recorder, request,
+		       json_with(outcome(routes, judging_last(routes->judging)), "digest",
+				 json_text(spec ? spec->digest : NULL)));
 }
 
-static void try_push(struct http_request *request, struct spec_routes *routes,
-		     const struct push *push)
+static void push_request_free(struct push_request *asked)
 {
+	buf_free(&asked->layer);
+	free(asked);
+}
+
+static void on_done(struct push *push, int error, const char *message)
+{
+	struct push_request *asked = (struct push_request *)push;
+
+	if (error == EINVAL && !push->dry_run)
+		specs_refuse(asked->routes->specs, push->by, message);
+	if (error)
+		http_reply_error(asked->request, status_of(error), "%s", message);
+	else
+		reply_in_force(asked->request, asked->routes);
+	push_request_free(asked);
+}
+
+static void on_dry_run(struct push *push, const struct spec_version *version)
+{
+	struct push_request *asked = (struct push_request *)push;
+	const struct spec_routes *routes = asked->routes;
 	const char *current = verdict_names[judging_last(routes->judging)->verdict];
 	struct judgement judgement;
 	struct error err;
 	json_t *reply, *unjudged;
 
-	if (specs_try(routes->specs, push, &judgement, &unjudged, &err) < 0) {
-		reply_failure(request, &err);
+	if (specs_try(routes->specs, version, &judgement, &unjudged, &err) < 0) {
+		on_done(push, ENOMEM, err.text);
 		return;
 	}
 	reply = json_with(outcome(routes, &judgement), "current_verdict", json_string(current));
-	http_reply_json(request, 200, json_with(reply, "no_longer_judged", unjudged));
+	http_reply_json(asked->request, 200, json_with(reply, "no_longer_judged", unjudged));
 	judgement_free(&judgement);
+	push_request_free(asked);
 }
 
-static void make_push(struct http_request *request, struct spec_routes *routes,
-		      const struct push *push)
+/* gpud's body changes one group of the pushed layer, and keeps the rest. */
+static bool make_text_from_gpud(struct push *push)
 {
+	struct push_request *asked = (struct push_request *)push;
 	struct error err;
+	int rc;
 
-	if (specs_push(routes->specs, push, &err) == 0) {
-		reply_in_force(request, routes);
-	} else if (errno == EINVAL) {
-		specs_refuse(routes->specs, push->by, err.text);
-		http_reply_error(request, 400, "%s", err.text);
-	} else {
-		reply_failure(request, &err);
+	errno = 0;
+	rc = spec_from_gpud(push->text, push->len, specs_pushed(asked->routes->specs),
+			    &asked->layer, &err);
+	if (rc > 0) {
+		push->text = buf_text(&asked->layer);
+		push->len = asked->layer.len;
+		return true;
 	}
+	if (rc < 0)
+		http_reply_error(asked->request, errno == ENOMEM ? 500 : 400, "%s", err.text);
+	else
+		reply_in_force(asked->request, asked->routes);
+	push_request_free(asked);
+	return false;
 }
 
-/* A NULL text drops the pushed layer. */
-static void push_text(struct http_request *request, struct spec_routes *routes, const char *text,
-		      size_t len)
+static int read_dry_run(const struct http_request *request, bool *dry, struct error *err)
 {
-	const char *dry_run = http_query(request, "dry_run");
-	bool dry = dry_run && (!dry_run[0] || text_equal(dry_run, "1"));
-	struct error err;
-	char by[80];
+	const char *text = http_query(request, "dry_run");
 
-	TEXT_FORMAT(by, "a push by %s", http_peer(request)->address);
-	if (dry_run && !dry && !text_equal(dry_run, "0") && units_bool(dry_run, &dry, &err) < 0)
+	*dry = text && (!text[0] || text_equal(text, "1"));
+	return !text || *dry || text_equal(text, "0") ? 0 : units_bool(text, dry, err);
+}
+
+static void start_push(struct http_request *request, struct spec_routes *routes, struct push push)
+{
+	struct push_request *asked;
+	struct error err;
+	bool dry;
+
+	if (read_dry_run(request, &dry, &err) < 0) {
 		http_reply_error(request, 400, "dry_run: %s", err.text);
-	else
-		(dry ? try_push : make_push)(request, routes, &(struct push){text, len, by});
+		return;
+	}
+	if (!(asked = malloc(sizeof *asked))) {
+		http_reply_error(request, 500, "out of memory");
+		return;
+	}
+	*asked = (struct push_request){push, routes, request};
+	TEXT_FORMAT(asked->by, "a push by %s", http_peer(request)->address);
+	asked->push.by = asked->by;
+	asked->push.dry_run = dry ? on_dry_run : NULL;
+	asked->push.done = on_done;
+	spec_updates_push(routes->updates, &asked->push);
 }
 
 static void put_spec(struct http_request *request, void *routes)
@@ -136,34 +200,20 @@ static void put_spec(struct http_request *request, void *routes)
 	if (strspn(body, " \t\r\n") == len)
 		http_reply_error(request, 400, "the body is empty; to drop the push, use DELETE");
 	else
-		push_text(request, routes, body, len);
+		start_push(request, routes, (struct push){body, len});
 }
 
 static void delete_spec(struct http_request *request, void *routes)
 {
-	push_text(request, routes, NULL, 0);
+	start_push(request, routes, (struct push){.text = NULL});
 }
 
-static void post_gpud(struct http_request *request, void *arg)
+static void post_gpud(struct http_request *request, void *routes)
 {
-	struct spec_routes *routes = arg;
-	struct buf layer = {0};
-	struct error err;
 	size_t len;
 	const char *body = http_body(request, &len);
-	int rc;
 
-	specs_reload(
-		routes->specs); /* the body changes one group, so a fresh edit must not be lost */
-	errno = 0;
-	rc = spec_from_gpud(body, len, specs_pushed(routes->specs), &layer, &err);
-	if (rc < 0)
-		http_reply_error(request, errno == ENOMEM ? 500 : 400, "%s", err.text);
-	else if (rc == 0)
-		reply_in_force(request, routes);
-	else
-		push_text(request, routes, buf_text(&layer), layer.len);
-	buf_free(&layer);
+	start_push(request, routes, (struct push){body, len, .make_text = make_text_from_gpud});
 }
 
 static const struct route table[] = {

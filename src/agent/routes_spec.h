@@ -3,12 +3,14 @@
 #define RIPSTOP_AGENT_ROUTES_SPEC_H
 
 #include "agent/api.h"
-#include "agent/specs.h"
+#include "agent/spec_updates.h"
 
 struct spec_routes {
 	struct node *node;
+	struct recorder *recorder;
 	struct judging *judging;
 	struct specs *specs;
+	struct spec_updates *updates;
 };
 
 /* `routes` must outlast the server. */

@@ -1,17 +1,11 @@
 #include "agent/specs.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "agent/status_note.h"
-#include "agent/timer.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/metrics.h"
-#include "base/root.h"
 #include "base/text.h"
 #include "reader/node.h"
 #include "spec/changes.h"
@@ -19,77 +13,20 @@
 #define STATE_KEY "spec"
 #define BY_FILE "a file"
 
-/* An editor may write a file in parts, and the first part may be a valid spec. */
-enum { SETTLE_MS = 150 };
 enum { MOST_NOTES = 5 }; /* of values that the push overrides, and of warnings */
-
-/* Texts, and what they compile to. */
-struct version {
-	struct spec_texts sources;
-	enum spec_status status;
-	struct spec *spec;
-	struct error error; /* for SPEC_ERROR and SPEC_NO_MATCH */
-	json_t *overridden; /* see spec_overridden; set once it is in force */
-};
-
-/* What a look at the files gave. */
-struct reading {
-	struct spec_texts sources;
-	struct error error; /* empty if they could be read */
-};
 
 struct specs {
 	struct specs_deps deps;
-	char pushed_path[PATH_MAX];
-	struct version current;
-	struct reading taken;	/* the files as they were last taken or refused */
-	struct reading pending; /* an edit that may still be under way */
-	struct event *settle;
+	struct spec_version current;
+	json_t *overridden;   /* see spec_overridden */
+	bool has_previous;    /* false until a first spec is loaded, which is not an event */
 	struct error refusal; /* why the files are not in force; empty if they are */
 	uint64_t refusals;
 };
 
-static void version_free(struct version *version)
+static int compile(const struct specs *specs, struct spec_version *version, struct error *err)
 {
-	int saved = errno;
-
-	spec_texts_free(&version->sources);
-	spec_destroy(version->spec);
-	version->spec = NULL;
-	json_decref(version->overridden);
-	version->overridden = NULL;
-	errno = saved;
-}
-
-/* Fails with errno ENOMEM or EINVAL. */
-static int compile(const struct specs *specs, struct version *version, struct error *err)
-{
-	const struct snapshot *node = node_snapshot(specs->deps.node);
-
-	if (spec_texts_check_emptied(&version->sources, &specs->current.sources, err) < 0) {
-		errno = EINVAL;
-		return -1;
-	}
-	errno = 0;
-	version->status = spec_compile(&version->sources, node->hostname, node->product,
-				       &version->spec, &version->error);
-	if (version->status != SPEC_ERROR)
-		return 0;
-	if (errno != ENOMEM)
-		errno = EINVAL;
-	return error_set(err, "%s", version->error.text);
-}
-
-static const char *error_of(const struct version *version)
-{
-	bool usable = version->status == SPEC_LOADED || version->status == SPEC_NONE;
-
-	return usable ? NULL : version->error.text;
-}
-
-static const char *digest_of(const struct version *version)
-{
-	return version->spec ? version->spec->digest : "";
+	return spec_version_compile(version, &specs->current, node_snapshot(specs->deps.node), err);
 }
 
 static bool ignores(const void *spec, const struct device *device)
@@ -103,49 +40,55 @@ static bool judges(const void *spec, const struct snapshot *snapshot, const stru
 	return spec_covers(spec, snapshot, device, port);
 }
 
-static int steer_node(const struct specs *specs, const struct spec *spec, struct error *err)
+static int set_node_scope(const struct specs *specs, const struct spec *spec, struct error *err)
 {
 	struct node_scope scope = {ignores, spec, spec ? &spec->module_names : NULL, judges};
 
 	return node_set_scope(specs->deps.node, &scope, err);
 }
 
-static json_t *change_event(const struct version *from, const struct version *to, const char *by)
+static json_t *change_event(const struct spec_version *from, const struct spec_version *to,
+			    const char *by)
 {
 	char message[1024];
 	json_t *event;
 
 	if (to->spec)
-		TEXT_FORMAT(message, "spec %s is in force, from %s", digest_of(to), by);
+		TEXT_FORMAT(message, "spec %s is in force, from %s", spec_version_digest(to), by);
 	else
 		TEXT_FORMAT(message, "no spec is in force, after a change from %s%s%s", by,
-			    error_of(to) ? ": " : "", error_of(to) ? error_of(to) : "");
+			    spec_version_error(to) ? ": " : "",
+			    spec_version_error(to) ? spec_version_error(to) : "");
 	event = event_create(EVENT_SPEC_CHANGED, clock_wall(), message);
-	event = json_with(event, "digest", json_text(digest_of(to)));
-	event = json_with(event, "previous", json_text(digest_of(from)));
+	event = json_with(event, "digest", json_text(spec_version_digest(to)));
+	event = json_with(event, "previous", json_text(spec_version_digest(from)));
 	return json_with(event, "by", json_text(by));
 }
 
-/* Puts a compiled version in force, and takes it over. With a NULL `by` that is no event. */
-static int adopt(struct specs *specs, struct version *next, const char *by, struct error *err)
+/* Puts a compiled version in force, and leaves `next` empty. A NULL `by` records no event. */
+static int adopt(struct specs *specs, struct spec_version *next, const char *by, struct error *err)
 {
-	if (steer_node(specs, next->spec, err) < 0) {
-		version_free(next);
-		steer_node(specs, specs->current.spec, NULL);
+	if (set_node_scope(specs, next->spec, err) < 0) {
+		spec_version_free(next);
+		set_node_scope(specs, specs->current.spec, NULL);
 		return -1;
 	}
-	if (by && !spec_texts_equal(&specs->current.sources, &next->sources))
+	if (by && !spec_texts_equal(&specs->current.texts, &next->texts))
 		recorder_add(specs->deps.recorder, change_event(&specs->current, next, by));
 	for (size_t i = 0; next->spec && i < next->spec->warnings.count; i++)
 		if (!specs->current.spec ||
 		    !strlist_has(&specs->current.spec->warnings, next->spec->warnings.items[i]))
 			log_warning("%s", next->spec->warnings.items[i]);
-	next->overridden =
-		spec_overridden(&next->sources, next->spec, node_snapshot(specs->deps.node));
-	version_free(&specs->current);
+	json_decref(specs->overridden);
+	specs->overridden =
+		spec_overridden(&next->texts, next->spec, node_snapshot(specs->deps.node));
+	spec_version_free(&specs->current);
 	specs->current = *next;
-	judging_set_spec(specs->deps.judging, specs->current.spec, error_of(&specs->current));
-	recorder_set(specs->deps.recorder, STATE_KEY, spec_texts_to_json(&next->sources));
+	specs->has_previous = true;
+	judging_set_spec(specs->deps.judging, specs->current.spec,
+			 spec_version_error(&specs->current));
+	recorder_set(specs->deps.recorder, STATE_KEY, spec_texts_to_json(&next->texts));
+	*next = (struct spec_version){0};
 	return 0;
 }
 
@@ -161,188 +104,127 @@ void specs_refuse(struct specs *specs, const char *by, const char *why)
 	recorder_record(specs->deps.recorder, json_with(event, "by", json_text(by)));
 }
 
-/* With no good spec to fall back on, to judge without one could call a bad node fit. */
+void specs_lack_files(struct specs *specs, const struct error *why)
+{
+	specs->has_previous = true;
+	if (specs->current.texts.count)
+		return;
+	specs->current.status = SPEC_ERROR;
+	specs->current.error = *why;
+	judging_set_spec(specs->deps.judging, NULL, specs->current.error.text);
+}
+
 static void refuse_files(struct specs *specs, const struct error *why)
 {
-	bool is_news = !text_equal(specs->refusal.text, why->text);
+	bool is_new = !text_equal(specs->refusal.text, why->text);
 
 	specs->refusal = *why;
-	if (specs->current.sources.count == 0) {
-		specs->current.status = SPEC_ERROR;
-		specs->current.error = *why;
-		judging_set_spec(specs->deps.judging, specs->current.spec,
-				 error_of(&specs->current));
-	}
-	if (is_news)
+	specs_lack_files(specs, why);
+	if (is_new)
 		specs_refuse(specs, BY_FILE, why->text);
 }
 
-static void read_files(const struct specs *specs, struct reading *reading)
+bool specs_load_files(struct specs *specs, const struct spec_reading *files)
 {
-	spec_texts_free(&reading->sources);
-	if (spec_texts_read(&reading->sources, &specs->deps.paths, &reading->error) == 0)
-		reading->error.text[0] = '\0';
-}
+	struct spec_version next = {0};
+	struct error err = files->error;
+	bool out_of_memory;
 
-static bool readings_equal(const struct reading *a, const struct reading *b)
-{
-	return text_equal(a->error.text, b->error.text) &&
-	       spec_texts_equal(&a->sources, &b->sources);
-}
-
-static void take_files(struct specs *specs, const char *by)
-{
-	struct version next = {0};
-	struct error err;
-
-	read_files(specs, &specs->taken);
-	err = specs->taken.error;
 	errno = 0;
-	if (!err.text[0] && spec_texts_copy(&next.sources, &specs->taken.sources, &err) == 0 &&
-	    compile(specs, &next, &err) == 0 && adopt(specs, &next, by, &err) == 0) {
+	if (!err.text[0] && spec_texts_copy(&next.texts, &files->texts, &err) == 0 &&
+	    compile(specs, &next, &err) == 0 &&
+	    adopt(specs, &next, specs->has_previous ? BY_FILE : NULL, &err) == 0) {
 		specs->refusal.text[0] = '\0';
-		return;
+		return true;
 	}
-	/* No reading equals this error, so the next poll tries again. */
-	if (errno == ENOMEM)
-		specs->taken.error = err;
-	version_free(&next);
+	out_of_memory = errno == ENOMEM;
+	spec_version_free(&next);
 	refuse_files(specs, &err);
+	return !out_of_memory;
 }
 
-static void apply_change(struct specs *specs)
+bool specs_files_are_refused(const struct specs *specs)
+{
+	return specs->refusal.text[0] != '\0';
+}
+
+void specs_judge(struct specs *specs)
 {
 	judging_run(specs->deps.judging);
 	node_request(specs->deps.node, SWEEP_COUNTERS | SWEEP_CONFIG);
 }
 
-void specs_reload(struct specs *specs)
+static int compile_push(const struct specs *specs, const struct spec_texts *below, const char *text,
+			size_t len, struct spec_version *next, struct error *err)
 {
-	take_files(specs, BY_FILE);
-	apply_change(specs);
+	if (spec_texts_copy(&next->texts, below, err) == 0 &&
+	    spec_texts_set_pushed(&next->texts, &specs->deps.paths, text, len, err) == 0 &&
+	    compile(specs, next, err) == 0)
+		return 0;
+	spec_version_free(next);
+	return -1;
 }
 
-/* Reading the small files whole is as cheap as a stat of each, and no swap of links escapes it. */
-void specs_poll(struct specs *specs)
+int specs_prepare(const struct specs *specs, const struct spec_reading *files, const char *text,
+		  size_t len, struct spec_version *next, struct error *err)
 {
-	if (evtimer_pending(specs->settle, NULL))
-		return;
-	read_files(specs, &specs->pending);
-	if (!readings_equal(&specs->pending, &specs->taken))
-		timer_start(specs->settle, SETTLE_MS);
-}
-
-static void on_settle(int fd, short what, void *arg)
-{
-	struct specs *specs = arg;
-	struct reading now = {0};
-
-	read_files(specs, &now);
-	if (!readings_equal(&now, &specs->pending))
-		specs_poll(specs);
-	else if (!readings_equal(&now, &specs->taken))
-		specs_reload(specs);
-	spec_texts_free(&now.sources);
-}
-
-static int compile_push(const struct specs *specs, const struct push *push, struct version *next,
-			struct error *err)
-{
-	if (spec_texts_set_pushed(&next->sources, &specs->deps.paths, push->text, push->len, err) <
-	    0)
-		return -1;
-	return compile(specs, next, err);
-}
-
-/* A push lies on the files as they are or, while those are broken, on the last good ones. */
-static int prepare(const struct specs *specs, const struct push *push, struct version *next,
-		   struct error *err)
-{
-	if (push->text && spec_text_says_nothing(push->text, push->len)) {
+	if (text && spec_text_says_nothing(text, len)) {
 		errno = EINVAL;
 		return error_set(err, "expected a spec, saw a text that is empty but for comments "
 				      "or blank keys; to ask for nothing, write 'version: 1'");
 	}
-	if (spec_texts_read_files(&next->sources, &specs->deps.paths, err) < 0)
-		errno = errno == ENOMEM ? ENOMEM : EINVAL;
-	else if (compile_push(specs, push, next, err) == 0)
+	if (files->error.text[0]) {
+		*err = files->error;
+		errno = files->out_of_memory ? ENOMEM : EINVAL;
+	} else if (compile_push(specs, &files->texts, text, len, next, err) == 0) {
 		return 0;
-	if (errno == ENOMEM || !specs->refusal.text[0] || specs->current.status == SPEC_ERROR)
-		return -1;
-	version_free(next);
-	if (spec_texts_copy(&next->sources, &specs->current.sources, err) < 0)
-		return -1;
-	return compile_push(specs, push, next, err);
-}
-
-static int store(const struct specs *specs, const struct push *push, struct error *err)
-{
-	struct buf stored = {0};
-	bool is_there;
-
-	if (!push->text)
-		return file_remove(specs->pushed_path, err);
-	/* spec_url gives the same text at each interval, and an idle agent writes nothing. */
-	is_there = file_read(specs->pushed_path, push->len, &stored, NULL) == 0 &&
-		   stored.len == push->len && memcmp(buf_text(&stored), push->text, push->len) == 0;
-	buf_free(&stored);
-	if (is_there || file_replace(specs->pushed_path, push->text, push->len, 0644, err) == 0)
-		return 0;
-	return error_prefix(err, "cannot store the spec");
-}
-
-int specs_push(struct specs *specs, const struct push *push, struct error *err)
-{
-	struct version next = {0};
-	bool changes;
-
-	if (prepare(specs, push, &next, err) < 0 || store(specs, push, err) < 0) {
-		version_free(&next);
-		return -1;
 	}
-	changes =
-		specs->refusal.text[0] || !spec_texts_equal(&specs->current.sources, &next.sources);
-	if (adopt(specs, &next, push->by, err) < 0)
+	if (errno == ENOMEM || !specs_files_are_refused(specs) ||
+	    specs->current.status == SPEC_ERROR)
+		return -1;
+	return compile_push(specs, &specs->current.texts, text, len, next, err);
+}
+
+int specs_adopt(struct specs *specs, struct spec_version *next, const char *by, struct error *err)
+{
+	bool changes = !spec_texts_equal(&specs->current.texts, &next->texts);
+
+	if (adopt(specs, next, by, err) < 0)
 		return -1;
 	if (changes)
-		specs_reload(specs); /* which tells whether the files are good now */
+		specs_judge(specs);
 	return 0;
 }
 
-int specs_try(struct specs *specs, const struct push *push, struct judgement *judgement,
+int specs_try(struct specs *specs, const struct spec_version *next, struct judgement *judgement,
 	      json_t **unjudged, struct error *err)
 {
-	struct version next = {0};
-	int rc = prepare(specs, push, &next, err);
+	/* What the node reads depends on the spec, so the node must see this one for a moment. */
+	int rc = set_node_scope(specs, next->spec, err);
 
-	if (rc == 0) {
-		/* The node reads the modules that the spec names, and so it must see this one. */
-		if (steer_node(specs, next.spec, err) < 0 ||
-		    judging_try(specs->deps.judging, next.spec, error_of(&next), judgement, err) <
-			    0)
-			rc = -1;
-		else
-			*unjudged = spec_unjudged(specs->current.spec, next.spec,
-						  node_snapshot(specs->deps.node));
-		steer_node(specs, specs->current.spec, NULL);
-		errno = ENOMEM; /* which is the only way for those to fail */
-	}
-	version_free(&next);
+	if (rc == 0)
+		rc = judging_try(specs->deps.judging, next->spec, spec_version_error(next),
+				 judgement, err);
+	if (rc == 0)
+		*unjudged = spec_unjudged(specs->current.spec, next->spec,
+					  node_snapshot(specs->deps.node));
+	set_node_scope(specs, specs->current.spec, NULL);
+	errno = ENOMEM; /* the only way in which those calls fail */
 	return rc;
 }
 
-/* Returns 1 if an earlier run left its last good texts, and they are in force now. */
-static int recall(struct specs *specs, struct error *err)
+/* Puts in force the last good texts of an earlier run, if there are any. */
+static int restore(struct specs *specs, struct error *err)
 {
 	json_t *stored = recorder_load(specs->deps.recorder, STATE_KEY);
-	struct version last = {0};
+	struct spec_version last = {0};
 
-	if (stored && spec_texts_from_json(&last.sources, stored, err) == 0 &&
+	if (stored && spec_texts_from_json(&last.texts, stored, err) == 0 &&
 	    compile(specs, &last, err) == 0 && adopt(specs, &last, NULL, err) == 0) {
 		json_decref(stored);
-		return 1;
+		return 0;
 	}
-	version_free(&last);
+	spec_version_free(&last);
 	if (errno == ENOMEM) {
 		json_decref(stored);
 		return error_no_memory(err);
@@ -354,39 +236,16 @@ static int recall(struct specs *specs, struct error *err)
 	return 0;
 }
 
-/* A crash in the middle of a push leaves the draft that file_replace was writing. */
-static void remove_drafts(const char *state_dir)
-{
-	int folder = root_open(state_dir, NULL);
-	struct strlist names = {0};
-
-	if (folder >= 0 && root_list(folder, ".", &names) == 0)
-		for (size_t i = 0; i < names.count; i++)
-			if (text_glob(SPEC_PUSHED_NAME ".new-??????", names.items[i]))
-				unlinkat(folder, names.items[i], 0);
-	strlist_free(&names);
-	file_close(folder);
-}
-
-static int set_up(struct specs *specs, const struct specs_deps *deps, struct error *err)
-{
-	int recalled;
-
-	specs->deps = *deps;
-	remove_drafts(deps->paths.state_dir);
-	TEXT_FORMAT(specs->pushed_path, "%s/" SPEC_PUSHED_NAME, deps->paths.state_dir);
-	if (timer_new(&specs->settle, deps->loop, on_settle, specs, err) < 0 ||
-	    (recalled = recall(specs, err)) < 0)
-		return -1;
-	take_files(specs, recalled ? BY_FILE : NULL);
-	return 0;
-}
-
 struct specs *specs_create(const struct specs_deps *deps, struct error *err)
 {
 	struct specs *specs = calloc(1, sizeof *specs);
 
-	if ((specs ? set_up(specs, deps, err) : error_no_memory(err)) == 0)
+	if (!specs) {
+		error_no_memory(err);
+		return NULL;
+	}
+	specs->deps = *deps;
+	if (restore(specs, err) == 0)
 		return specs;
 	specs_destroy(specs);
 	return NULL;
@@ -396,10 +255,8 @@ void specs_destroy(struct specs *specs)
 {
 	if (!specs)
 		return;
-	version_free(&specs->current);
-	spec_texts_free(&specs->taken.sources);
-	spec_texts_free(&specs->pending.sources);
-	timer_free(specs->settle);
+	spec_version_free(&specs->current);
+	json_decref(specs->overridden);
 	free(specs);
 }
 
@@ -410,12 +267,12 @@ const struct spec *specs_in_force(const struct specs *specs)
 
 const char *specs_error(const struct specs *specs)
 {
-	return error_of(&specs->current);
+	return spec_version_error(&specs->current);
 }
 
 const struct spec_text *specs_pushed(const struct specs *specs)
 {
-	return spec_texts_pushed(&specs->current.sources);
+	return spec_texts_pushed(&specs->current.texts);
 }
 
 static int note_overridden(const json_t *overridden, json_t *status)
@@ -446,18 +303,18 @@ static int note_overridden(const json_t *overridden, json_t *status)
 
 int specs_status(const struct specs *specs, json_t *status)
 {
-	const struct spec_texts *sources = &specs->current.sources;
+	const struct spec_texts *texts = &specs->current.texts;
 	const struct spec *spec = specs->current.spec;
-	json_t *names = json_array(), *overridden = specs->current.overridden;
+	json_t *names = json_array(), *overridden = specs->overridden;
 	int rc = 0;
 
-	for (size_t i = 0; i < sources->count; i++)
-		rc |= json_array_append_new(names, json_text(sources->items[i].name));
+	for (size_t i = 0; i < texts->count; i++)
+		rc |= json_array_append_new(names, json_text(texts->items[i].name));
 	rc |= json_object_set_new(status, "spec",
 				  json_pack("{s:o, s:o, s:b, s:o, s:o}", "digest",
-					    json_text(digest_of(&specs->current)), "sources", names,
-					    "pushed", specs_pushed(specs) != NULL, "refused",
-					    json_text(specs->refusal.text), "overridden",
+					    json_text(spec_version_digest(&specs->current)),
+					    "sources", names, "pushed", specs_pushed(specs) != NULL,
+					    "refused", json_text(specs->refusal.text), "overridden",
 					    overridden ? json_incref(overridden) : json_array()));
 	rc |= note_overridden(overridden, status);
 	for (size_t i = 0; spec && i < spec->warnings.count && i < MOST_NOTES; i++)
@@ -472,8 +329,8 @@ void specs_metrics(const struct specs *specs, struct buf *out)
 {
 	if (specs->current.spec) {
 		metrics_family(out, "ripstop_spec_info", "gauge", "The spec in force.");
-		metrics_u64(out, "ripstop_spec_info", LABELS("digest", digest_of(&specs->current)),
-			    1);
+		metrics_u64(out, "ripstop_spec_info",
+			    LABELS("digest", spec_version_digest(&specs->current)), 1);
 	}
 	metrics_single(out, "ripstop_spec_refused", "gauge",
 		       "1 while the spec files hold an edit that is refused.",

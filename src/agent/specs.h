@@ -1,18 +1,18 @@
 /*
- * The spec in force. The files are the truth for as long as they are good; while they are not, the
- * last good texts hold, and the journal keeps those. Since all of this runs on the loop's thread,
- * a push is alone from its read to its reply.
+ * The spec in force. It follows the files while they are valid. While they are not, the last good
+ * texts stay in force, and the journal keeps those across a restart. This module does no I/O:
+ * spec_updates.h brings it the files and the pushes. The loop's thread.
  */
 #ifndef RIPSTOP_AGENT_SPECS_H
 #define RIPSTOP_AGENT_SPECS_H
 
 #include "agent/judging.h"
-#include "spec/layers.h"
+#include "agent/spec_files.h"
+#include "agent/spec_version.h"
 
 #define EVENT_SPEC_REFUSED "spec_refused"
 
 struct specs_deps {
-	struct event_base *loop;
 	struct spec_paths paths;
 	struct node *node;
 	struct recorder *recorder;
@@ -24,35 +24,35 @@ void specs_destroy(struct specs *specs);
 
 /* NULL if there is none. */
 const struct spec *specs_in_force(const struct specs *specs);
-/* Why no spec is in force though one is meant to be, which makes the verdict unknown; or NULL. */
+/* Why no spec is in force although one is expected, which makes the verdict unknown; or NULL. */
 const char *specs_error(const struct specs *specs);
 /* The pushed layer in force, or NULL. */
 const struct spec_text *specs_pushed(const struct specs *specs);
 
-/* Looks for an edit, and takes it once it has stopped changing. */
-void specs_poll(struct specs *specs);
-/* Takes an edit now. */
-void specs_reload(struct specs *specs);
-
-/* The pushed layer to be; a NULL text drops it. `by` says where it comes from. */
-struct push {
-	const char *text;
-	size_t len;
-	const char *by;
-};
+/* Puts the files in force, or refuses them. Returns false if memory ran out, so a retry may help.
+ */
+bool specs_load_files(struct specs *specs, const struct spec_reading *files);
+/*
+ * Says that the files cannot be used. Without a last good spec the verdict becomes unknown, since
+ * judging with no spec could call a bad node fit.
+ */
+void specs_lack_files(struct specs *specs, const struct error *why);
+bool specs_files_are_refused(const struct specs *specs);
+/* Judges the node by the spec in force, and has it read what that spec may newly ask about. */
+void specs_judge(struct specs *specs);
 
 /*
- * When this returns 0 the push is on disk, and the node has been judged by it. On failure nothing
- * has changed, and errno is EINVAL if the spec is wrong.
+ * Compiles a pushed text on top of the files or, while those are refused, on top of the last good
+ * ones. A NULL text drops the pushed layer. It fails with errno EINVAL if the spec is wrong.
  */
-int specs_push(struct specs *specs, const struct push *push, struct error *err);
-/*
- * The judgement that the push would lead to, and what spec_unjudged gives. It changes nothing, and
- * fails likewise.
- */
-int specs_try(struct specs *specs, const struct push *push, struct judgement *judgement,
+int specs_prepare(const struct specs *specs, const struct spec_reading *files, const char *text,
+		  size_t len, struct spec_version *next, struct error *err);
+/* Puts a prepared version in force, and judges by it. It empties `next`. `by` is for the event. */
+int specs_adopt(struct specs *specs, struct spec_version *next, const char *by, struct error *err);
+/* The judgement that the version would lead to, and spec_unjudged's list. It changes nothing. */
+int specs_try(struct specs *specs, const struct spec_version *next, struct judgement *judgement,
 	      json_t **unjudged, struct error *err);
-/* Records that a spec was not taken. */
+/* Records that a spec was refused. */
 void specs_refuse(struct specs *specs, const char *by, const char *why);
 
 int specs_status(const struct specs *specs, json_t *status);

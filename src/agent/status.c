@@ -26,8 +26,8 @@ json_t *status_to_json(const struct status *of)
 	json_t *status = status_of_node(of);
 
 	if (!status || reload_status(of->reload, status) < 0 ||
-	    specs_status(of->specs, status) < 0 ||
-	    (of->pull && pull_status(of->pull, status) < 0) ||
+	    specs_status(of->specs, status) < 0 || spec_updates_status(of->updates, status) < 0 ||
+	    api_status(of->api, status) < 0 || (of->pull && pull_status(of->pull, status) < 0) ||
 	    judging_status(of->judging, status) < 0 || recorder_status(of->recorder, status) < 0 ||
 	    sweeps_status(of->sweeps, status) < 0) {
 		json_decref(status);

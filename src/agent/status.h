@@ -2,6 +2,7 @@
 #ifndef RIPSTOP_AGENT_STATUS_H
 #define RIPSTOP_AGENT_STATUS_H
 
+#include "agent/api.h"
 #include "agent/maintenance.h"
 #include "agent/parts.h"
 #include "agent/pull.h"
@@ -14,8 +15,10 @@ struct status {
 	struct node *node;
 	struct recorder *recorder;
 	struct judging *judging;
+	struct api *api;
 	struct maintenance *maintenance;
 	struct specs *specs;
+	struct spec_updates *updates;
 	struct pull *pull; /* NULL without spec_url */
 	struct sweeps *sweeps;
 	struct reload *reload;

@@ -14,6 +14,12 @@ void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/*
+ * For a daemon: from now on a line is dropped if the reader of standard error has fallen so far
+ * behind that the write would block. The next line that is written says how many were dropped.
+ */
+void log_never_block(void);
+
 /* For a line that someone else can cause at will: true at most once a minute. Start `last` as 0. */
 bool log_is_due(int64_t *last);
 

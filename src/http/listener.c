@@ -280,6 +280,13 @@ int http_server_listen(struct http_server *server, const char *address, const st
 	return adopt(server, listener);
 }
 
+void http_server_use_tls(struct http_server *server, const struct tls *loaded)
+{
+	for (struct listener *listener = server->listeners; listener; listener = listener->next)
+		if (listener->tls)
+			tls_share(listener->tls, loaded);
+}
+
 int http_check_listen_unix(const char *path, struct error *err)
 {
 	union address address;

@@ -18,6 +18,7 @@
 struct event_base;
 struct http_server;
 struct http_request;
+struct tls;
 
 /* A zero takes the default. At a limit, the connection that has waited longest is closed. */
 struct http_options {
@@ -69,6 +70,11 @@ void http_server_destroy(struct http_server *server);
  */
 int http_server_listen(struct http_server *server, const char *address, const struct http_tls *tls,
 		       struct error *err);
+/*
+ * For a caller that loads the TLS files on another thread: new connections get what `loaded` holds
+ * now, and the server no longer looks at the files.
+ */
+void http_server_use_tls(struct http_server *server, const struct tls *loaded);
 /* Checks the form of such an address, and loads the files, without binding anything. */
 int http_check_listen(const char *address, const struct http_tls *files, struct error *err);
 /* Checks that a socket could have this path, without binding anything. */

@@ -16,6 +16,7 @@ struct tls {
 	SSL_CTX *context;
 	uint64_t loaded, refused; /* stamps of the files */
 	int64_t checked_at;
+	bool shared; /* the context comes from tls_share */
 };
 
 /* Changes whenever a file does, also by the swap of links with which Kubernetes renews a secret. */
@@ -125,14 +126,11 @@ void tls_destroy(struct tls *tls)
 	free(tls);
 }
 
-int tls_refresh(struct tls *tls, int64_t now, struct error *err)
+int tls_load_changes(struct tls *tls, struct error *err)
 {
-	uint64_t current;
+	uint64_t current = stamp(tls);
 
-	if (now - tls->checked_at < SECOND)
-		return 0;
-	tls->checked_at = now;
-	if ((current = stamp(tls)) == tls->loaded)
+	if (current == tls->loaded)
 		return 0;
 	/* Refused files are tried again, since the cause may have been a lack of descriptors. */
 	if (load(tls, err) == 0) {
@@ -142,6 +140,22 @@ int tls_refresh(struct tls *tls, int64_t now, struct error *err)
 		return -1;
 	}
 	return 0;
+}
+
+int tls_refresh(struct tls *tls, int64_t now, struct error *err)
+{
+	if (tls->shared || now - tls->checked_at < SECOND)
+		return 0;
+	tls->checked_at = now;
+	return tls_load_changes(tls, err);
+}
+
+void tls_share(struct tls *tls, const struct tls *from)
+{
+	SSL_CTX_up_ref(from->context);
+	SSL_CTX_free(tls->context);
+	tls->context = from->context;
+	tls->shared = true;
 }
 
 SSL *tls_accept(struct tls *tls, int fd)

@@ -19,6 +19,7 @@ static void prepare_process(void)
 	/* A peer that has gone, or a file past its limit, is an error to handle, not the end. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	log_never_block();
 	/* The workers allocate little, and an arena for each would outweigh all else. */
 	mallopt(M_ARENA_MAX, 1);
 	/* Each counter of each port is kept open, which passes the usual 1024 on a large node. */
