@@ -10,7 +10,7 @@
 #define ALERT_BATCH_SIZE 128
 
 struct alert_batch {
-	const struct watch_client *source;
+	struct watch_client *source;
 	struct ripstop_alert alerts[ALERT_BATCH_SIZE];
 	enum ripstop_range ranges[ALERT_BATCH_SIZE];
 	unsigned all_ranges; /* a bit for each, so that most listeners cost one test */
@@ -19,6 +19,7 @@ struct alert_batch {
 
 /* There must be room. */
 void alert_batch_add(struct alert_batch *batch, const struct notice *notice);
-void alert_batch_flush(struct alert_batch *batch, struct watch_client *const *clients, size_t count);
+void alert_batch_flush(struct alert_batch *batch, struct watch_client *const *clients,
+		       size_t count);
 
 #endif

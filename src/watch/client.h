@@ -1,14 +1,23 @@
 /*
- * A process that holds watches, and its three files in the agent's private folder: ID.slots and
- * the pipe ID.alerts, which it shares, and ID.json, which it cannot touch. One thread.
+ * A client is a process that holds watches. It has three files in the agent's private folder. It
+ * shares ID.slots and the pipe ID.alerts with the agent, and has no access to ID.json (record.h).
+ * The registry's thread.
  */
 #ifndef RIPSTOP_WATCH_CLIENT_H
 #define RIPSTOP_WATCH_CLIENT_H
 
 #include "base/error.h"
+#include "watch/proc_pool.h"
 #include "watch/watch.h"
 
-#define CLIENT_FDS 3 /* that the agent holds for each */
+#define CLIENT_FDS 3 /* that the agent holds for each attached client */
+
+/* Whether `pid` names the process that attached. */
+enum pid_state {
+	PID_VALID,
+	PID_UNVERIFIED, /* it comes from an earlier agent's record, and may have been reused */
+	PID_INVALID,	/* it was reused, or the process is outside the agent's pid namespace */
+};
 
 struct watch_client {
 	uint64_t session;
@@ -16,26 +25,33 @@ struct watch_client {
 	uid_t uid;
 	pid_t pid;
 	pid_t subject;	 /* the process that does the work: `pid`, or ripstop run's command */
-	int64_t started; /* see struct proc_stat */
-	/* Its own claims. */
+	int64_t started; /* see struct proc_stat; -1 if unknown */
+	enum pid_state pid_state;
+	/* As the process states them. */
 	char job[RIPSTOP_JOB_MAX + 1];
 	int64_t rank;
 	bool listening;
 
 	int file, pipe;
 	int pidfd;	       /* or -1; readable once the process has ended */
+	int reply_socket;      /* of a request whose reply waits for `query`, or -1 */
 	struct watch *watches; /* by slot */
 	size_t slots;
+	size_t counts[WATCH_STATUSES];
 
-	int64_t attached;    /* 0 for one that an earlier agent left */
-	int64_t awake_since; /* when it was last seen suspended, plus the time to the next look */
-	int64_t probed;	     /* when it was last known not to be */
-	int64_t looked, due; /* the last look, and the next */
-	int64_t deadline;    /* the first of its running watches, as last read */
-	bool subject_died;   /* see exits.h */
-	bool unsaved;
-	bool gone;	   /* its process has ended, and all is said of that */
-	bool ended_unseen; /* it ended while no agent ran */
+	struct proc_query *query; /* its unanswered query, or NULL */
+	int64_t asked;		  /* when that query was made */
+
+	int64_t attached;      /* 0 if an earlier agent attached it */
+	int64_t awake_since;   /* when it was last seen suspended, plus REVIEW_INTERVAL */
+	int64_t inspected;     /* when it last beat, or was checked for being suspended */
+	int64_t reviewed, due; /* the times of the last review and of the next */
+	uint64_t last_notice;  /* the registry's count of notices after this client's latest */
+	bool subject_died;     /* see exits.h */
+	bool attaching;	       /* its WIRE_ATTACH has not been answered yet */
+	bool unsaved;	       /* its record is out of date */
+	bool gone;	       /* its process has ended, and that has been reported */
+	bool ended_unseen;     /* it ended while no agent ran */
 };
 
 static inline struct watch *watches_end(const struct watch_client *client)
@@ -43,26 +59,42 @@ static inline struct watch *watches_end(const struct watch_client *client)
 	return client->slots ? client->watches + client->slots : client->watches;
 }
 
-/* `fds` are for the process, and the caller closes them. NULL with errno. */
+/* Makes the files of a new client. Returns NULL and sets errno on failure. */
 struct watch_client *watch_client_create(int folder, uid_t uid, pid_t pid,
-					 const struct wire_request *request, int fds[WIRE_FDS]);
-/*
- * Finds one again from its ID.json, with the watches that had been reported. errno is EPROTO for a
- * newer version, and EINVAL or ENOENT for files that are damaged or from an earlier boot.
- */
-struct watch_client *watch_client_load(int folder, uint64_t session, const char *boot,
-				       struct error *err);
-int watch_client_save(const struct watch_client *client, int folder, const char *boot);
+					 const struct wire_request *request);
+/* Opens the files that an earlier agent made. Returns NULL and sets errno on failure. */
+struct watch_client *watch_client_reopen(int folder, uint64_t session);
 void watch_client_unlink(int folder, uint64_t session);
 void watch_client_destroy(struct watch_client *client);
 
-bool watch_client_is_alive(const struct watch_client *client, int64_t now);
-/* The place for a slot's watch; NULL without memory. */
+/* Opens the file ID.`suffix` for reading and writing. */
+int watch_client_open(int folder, uint64_t session, const char *suffix, int flags);
+/* Renames the file ID.`from` to ID.`to`. */
+int watch_client_rename(int folder, uint64_t session, const char *from, const char *to);
+/* Opens the descriptors to send to the process. The caller closes them, also after a failure. */
+int watch_client_share(const struct watch_client *client, int folder, int fds[WIRE_FDS]);
+
+/* Takes the answer to PROC_IDENTIFY, and names the job if the process did not. */
+void watch_client_identify(struct watch_client *client, const struct proc_answer *answer);
+/* Sets the pid from a record. It stays unverified until /proc shows that it was not reused. */
+void watch_client_restore_pid(struct watch_client *client, pid_t pid);
+void watch_client_invalidate_pid(struct watch_client *client);
+/* Whether there is a pidfd, and it shows that its process has ended. */
+bool watch_client_has_exited(const struct watch_client *client);
+/* Whether the process holds its lock on the slots, or is so new that it has yet to take it. */
+bool watch_client_holds_lock(const struct watch_client *client, int64_t now);
+
+/* Returns the watch of a slot, and grows the array if needed. Returns NULL without memory. */
 struct watch *watch_client_place(struct watch_client *client, size_t slot);
-/* What the file lacks reads as free slots. */
+/* Brings `counts` up to date. */
+void watch_client_count(struct watch_client *client);
+/* Slots beyond the end of the file read as free. */
 void watch_client_read(const struct watch_client *client, size_t first, size_t count,
 		       struct slot *slots);
-/* They are all of one user. They are dropped if the pipe is full; another user's, if half full. */
+/*
+ * Sends alerts, which must all be about one user's watches. They are dropped if the pipe is full,
+ * or if it is half full and that user is not the client's.
+ */
 void watch_client_alert(const struct watch_client *client, const struct ripstop_alert *alerts,
 			size_t count);
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,12 +13,13 @@
 #include "base/root.h"
 #include "base/text.h"
 #include "watch/private.h"
+#include "watch/record.h"
 
 static int recover_client(struct registry *registry, const char *name, struct error *err)
 {
 	uint64_t session = strtoull(name, NULL, 16);
 	struct watch_client *client =
-		watch_client_load(registry->folder, session, registry->boot, err);
+		watch_record_load(registry->folder, session, registry->boot, err);
 
 	if (!client && (errno == EINVAL || errno == ENOENT)) {
 		watch_client_unlink(registry->folder, session);
@@ -29,18 +31,20 @@ static int recover_client(struct registry *registry, const char *name, struct er
 		watch_client_destroy(client);
 		return error_no_memory(err);
 	}
+	registry_poll_exit(registry, client);
 	registry_adopt_all(registry, client);
 	return 0;
 }
 
-static int recover(struct registry *registry, const char *folder, struct error *err)
+void registry_recover(struct registry *registry, const char *folder)
 {
 	struct strlist names = {0};
 	struct error why;
 	int rc = root_list_fd(registry->folder, &names);
 
 	if (rc < 0)
-		error_errno(err, "cannot list %s", folder);
+		registry->options.warn("the watches in %s are not watched: cannot list it: %s",
+				       folder, strerror(errno));
 	for (size_t i = 0; rc == 0 && i < names.count; i++)
 		if (text_ends(names.items[i], ".slots") &&
 		    recover_client(registry, names.items[i], &why) < 0)
@@ -48,7 +52,6 @@ static int recover(struct registry *registry, const char *folder, struct error *
 					       names.items[i], why.text);
 	strlist_free(&names);
 	registry_wake_by(registry, 0);
-	return rc;
 }
 
 static int open_folder(struct registry *registry, const char *path, struct error *err)
@@ -72,7 +75,6 @@ static int open_folder(struct registry *registry, const char *path, struct error
 static int open_clocks(struct registry *registry, struct error *err)
 {
 	struct epoll_event expired = {.events = EPOLLIN};
-	struct timespec tick = {0};
 	struct buf boot = {0};
 	int rc = file_read("/proc/sys/kernel/random/boot_id", 64, &boot, err);
 
@@ -80,12 +82,21 @@ static int open_clocks(struct registry *registry, struct error *err)
 	buf_free(&boot);
 	if (rc < 0)
 		return -1;
-	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-	registry->tick = (tick.tv_nsec + 500000) / 1000000;
+	registry->tick = registry_tick();
 	if ((registry->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) < 0 ||
 	    (registry->poller = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
 	    epoll_ctl(registry->poller, EPOLL_CTL_ADD, registry->timer, &expired) < 0)
 		return error_errno(err, "cannot make a timer");
+	return 0;
+}
+
+static int open_pool(struct registry *registry, struct error *err)
+{
+	struct epoll_event answered = {.events = EPOLLIN};
+
+	if (!(registry->pool = proc_pool_create()) ||
+	    epoll_ctl(registry->poller, EPOLL_CTL_ADD, proc_pool_fd(registry->pool), &answered) < 0)
+		return error_errno(err, "cannot prepare the threads that read /proc");
 	return 0;
 }
 
@@ -102,7 +113,7 @@ struct registry *registry_create(const char *folder, const struct registry_optio
 	registry->folder = registry->timer = registry->poller = registry->exits = -1;
 	registry->armed = INT64_MAX;
 	if (open_folder(registry, folder, err) == 0 && open_clocks(registry, err) == 0 &&
-	    recover(registry, folder, err) == 0)
+	    open_pool(registry, err) == 0)
 		return registry;
 	registry_destroy(registry);
 	return NULL;
@@ -112,8 +123,11 @@ void registry_destroy(struct registry *registry)
 {
 	if (!registry)
 		return;
-	for (size_t i = 0; i < registry->count; i++)
+	for (size_t i = 0; i < registry->count; i++) {
+		proc_pool_cancel(registry->pool, registry->clients[i]->query);
 		watch_client_destroy(registry->clients[i]);
+	}
+	proc_pool_destroy(registry->pool);
 	exits_close(registry->exits);
 	file_close(registry->poller);
 	file_close(registry->timer);

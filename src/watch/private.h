@@ -1,4 +1,4 @@
-/* What registry.c shares with requests.c and lifecycle.c. The registry's thread. */
+/* What the files of the registry share. The registry's thread. */
 #ifndef RIPSTOP_WATCH_PRIVATE_H
 #define RIPSTOP_WATCH_PRIVATE_H
 
@@ -8,32 +8,49 @@
 #include "watch/registry.h"
 #include "watch/review.h"
 
+/* How long a client waits for /proc. After that, it goes on with those facts unknown. */
+#define QUERY_TIMEOUT SECOND
+
 struct registry {
 	struct registry_options options;
 	int folder;
-	int timer; /* not libevent's, which reads the coarse clock */
-	int poller;
-	int exits; /* see exits.h; -1 until a client needs it, and if the kernel refuses */
-	int64_t armed;
+	int timer;  /* a timerfd, because libevent's timers use the coarse clock */
+	int poller; /* an epoll descriptor for the timer, the pool and each client's pidfd */
+	int exits;  /* see exits.h; -1 until a client needs it, and if the kernel refuses */
+	struct proc_pool *pool;
+	int64_t armed; /* when the timer expires */
 	int64_t tick;
 	char boot[40];
 	struct watch_client **clients;
 	size_t count;
-	size_t next_turn; /* the client at which the last run was cut short */
+	size_t next_turn; /* the client at which the last run used up its time */
 	struct quotas quotas;
 	struct alert_batch batch;
-	uint64_t refused;
+	uint64_t refused, notices;
 	struct slot scratch[RIPSTOP_WATCHES_MAX];
 };
 
+/* registry.c */
 void registry_wake_by(struct registry *registry, int64_t time);
-/* Returns an errno. */
-int registry_adopt(struct registry *registry, struct watch_client *client, size_t index,
-		   const struct slot *slot);
-void registry_adopt_all(struct registry *registry, struct watch_client *client);
-void registry_look_at(struct registry *registry, struct watch_client *client);
 /* On success the registry owns the client. */
 int registry_add_client(struct registry *registry, struct watch_client *client);
 void registry_remove_client(struct registry *registry, size_t index);
+/* Starts to poll the client's pidfd. */
+void registry_poll_exit(struct registry *registry, struct watch_client *client);
+
+/* requests.c. Replies to the client's WIRE_ATTACH, with the answer to PROC_IDENTIFY or NULL. */
+void registry_finish_attach(struct registry *registry, struct watch_client *client,
+			    const struct proc_answer *answer);
+/* Replies to the client's WIRE_LOOK, unless its review still waits for /proc. */
+void registry_finish_review(struct registry *registry, struct watch_client *client);
+
+/* update.c. Starts to watch the slot. Returns 0 or an errno. */
+int registry_adopt(struct registry *registry, struct watch_client *client, size_t index,
+		   const struct slot *slot);
+/* Adopts every running slot, in case a request to start was lost or never made. */
+void registry_adopt_all(struct registry *registry, struct watch_client *client);
+/* Does whatever is due for the client. `answer` is that of its query, or NULL if none has come. */
+void registry_update(struct registry *registry, struct watch_client *client,
+		     const struct proc_answer *answer);
 
 #endif

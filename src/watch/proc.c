@@ -28,7 +28,7 @@ PRINTF_LIKE(3, 4) static char *read_text(char *text, size_t size, const char *fo
 	vsnprintf(path, sizeof path, format, args);
 	va_end(args);
 	if ((fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) >= 0) {
-		len = read(fd, text, size - 1);
+		len = pread(fd, text, size - 1, 0);
 		close(fd);
 	}
 	text[len > 0 ? len : 0] = '\0';
@@ -109,6 +109,7 @@ struct activity proc_activity(const char *root, pid_t pid)
 	if (proc_stat(root, pid, &stat) < 0)
 		return activity;
 	activity.state[0] = stat.state;
+	activity.exit_status = stat.exiting ? stat.exit_status : 0;
 	if (stat.state == 'R')
 		return activity;
 	read_text(activity.wchan, sizeof activity.wchan, "%s/proc/%d/wchan", root, pid);

@@ -21,7 +21,7 @@ struct registry_options {
 
 struct registry_counts {
 	size_t processes;
-	size_t watches[WATCH_SUSPENDED + 1]; /* by status */
+	size_t watches[WATCH_STATUSES]; /* by status */
 	uint64_t refused;
 };
 
@@ -31,6 +31,8 @@ struct registry_counts {
  */
 struct registry *registry_create(const char *folder, const struct registry_options *options,
 				 struct error *err);
+/* Takes over the watches that an earlier agent left. Call it once, before serving requests. */
+void registry_recover(struct registry *registry, const char *folder);
 /* Leaves the files, for the next agent. */
 void registry_destroy(struct registry *registry);
 
@@ -38,20 +40,18 @@ void registry_destroy(struct registry *registry);
 void registry_serve(struct registry *registry, int socket, uid_t uid, pid_t pid,
 		    const void *message, size_t len);
 /* Answers instead that the peer has asked too much, and must try later. */
-void registry_put_off(struct registry *registry, int socket);
+void registry_reply_busy(struct registry *registry, int socket);
 
 /* Readable when registry_run has work: a deadline is due, or a process has ended. */
 int registry_fd(const struct registry *registry);
 /* It works for a few milliseconds at most, and stays readable if there is more. */
 void registry_run(struct registry *registry);
-/* The first deadline that is known and not before `since`, or INT64_MAX. */
-int64_t registry_next_deadline(const struct registry *registry, int64_t since);
 /*
  * Writes down what has been reported, so that a later agent does not repeat it. Call it once the
  * notices are in the journal: a crash in between then repeats them, and loses none. It does a
  * little at a time, and returns whether there is more.
  */
-bool registry_save(struct registry *registry);
+bool registry_save(struct registry *registry, uint64_t stored);
 
 /*
  * Appends a job's watches, or with NULL all. They are read afresh, as far as a short time allows,
@@ -60,9 +60,7 @@ bool registry_save(struct registry *registry);
  */
 int registry_list(struct registry *registry, const char *job, struct watch_list *list);
 struct registry_counts registry_counts(const struct registry *registry);
-/* The number of watches, without a look at each. */
-size_t registry_size(const struct registry *registry);
 /* Of the clock that beats use, in milliseconds. */
-int64_t registry_tick(const struct registry *registry);
+int64_t registry_tick(void);
 
 #endif

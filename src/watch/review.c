@@ -4,23 +4,11 @@
 
 #include "watch/exits.h"
 
-/* A beat makes no call, so the end of a stall has to be looked for. */
-#define RESUME_INTERVAL 50
 /*
- * What bounds the work that a client with very short periods can cause. It is for two looks, so
- * that a routine one just before a deadline does not make the alert late.
+ * The least time for two reviews, which limits the work that very short periods can cause. It is
+ * for two, so that a routine review just before a deadline does not delay the alert.
  */
-#define TWO_LOOKS 10
-
-/* Read at most once in a look, since a process's watches tend to stall together. */
-static const struct activity *activity(struct review *review)
-{
-	if (!review->has_activity)
-		review->activity = proc_activity("", review->client->subject);
-	review->has_activity = true;
-	review->client->probed = review->now.mono;
-	return &review->activity;
-}
+#define TWO_REVIEWS 10
 
 static void report(struct review *review, enum notice_kind kind, const struct watch *watch,
 		   int64_t silence)
@@ -29,7 +17,7 @@ static void report(struct review *review, enum notice_kind kind, const struct wa
 
 	notice.silence = silence;
 	if (kind == NOTICE_STALLED || kind == NOTICE_SUSPENDED)
-		notice.activity = *activity(review);
+		notice.activity = *review->activity;
 	review->client->unsaved = true;
 	review->notify(review->arg, &notice);
 }
@@ -75,12 +63,12 @@ static void read_slots(struct review *review)
 	for (size_t i = 0; i < client->slots; i++)
 		if (client->watches[i].life &&
 		    read_watch(review, &client->watches[i], &review->scratch[i]))
-			client->probed = MAX(client->probed, client->watches[i].beat);
+			client->inspected = MAX(client->inspected, client->watches[i].beat);
 	for (size_t i = 0; i < count; i++)
-		review->has_strangers |= i < client->slots
-						 ? !client->watches[i].life &&
-							   slot_is_running(review->scratch[i].life)
-						 : review->scratch[i].life != 0;
+		review->has_unannounced |=
+			i < client->slots ? !client->watches[i].life &&
+						    slot_is_running(review->scratch[i].life)
+					  : review->scratch[i].life != 0;
 }
 
 static int64_t due_at(const struct review *review, const struct watch *watch)
@@ -88,20 +76,21 @@ static int64_t due_at(const struct review *review, const struct watch *watch)
 	return watch_deadline(watch, review->client->awake_since) + review->slack;
 }
 
-static bool is_overdue(const struct review *review, const struct watch *watch, int64_t now)
+static bool is_overdue(const struct review *review, const struct watch *watch)
 {
-	return watch->life && watch->status != WATCH_STALLED && due_at(review, watch) <= now;
+	return watch->life && watch->status != WATCH_STALLED &&
+	       due_at(review, watch) <= review->as_of;
 }
 
-static bool any_overdue(const struct review *review, int64_t now)
+static bool any_overdue(const struct review *review)
 {
 	for (size_t i = 0; i < review->client->slots; i++)
-		if (is_overdue(review, &review->client->watches[i], now))
+		if (is_overdue(review, &review->client->watches[i]))
 			return true;
 	return false;
 }
 
-static bool any_waits(const struct watch_client *client)
+static bool any_not_stalled(const struct watch_client *client)
 {
 	for (size_t i = 0; i < client->slots; i++)
 		if (client->watches[i].life && client->watches[i].status != WATCH_STALLED)
@@ -124,12 +113,12 @@ static void suspend(struct review *review)
 	client->awake_since = review->now.mono + REVIEW_INTERVAL;
 }
 
-static void stall(struct review *review, int64_t as_of)
+static void stall(struct review *review)
 {
 	struct watch_client *client = review->client;
 
 	for (struct watch *w = client->watches; w < watches_end(client); w++) {
-		if (is_overdue(review, w, as_of)) {
+		if (is_overdue(review, w)) {
 			report(review, NOTICE_STALLED, w, review->now.mono - w->beat);
 			w->status = WATCH_STALLED;
 		}
@@ -142,15 +131,15 @@ static int64_t next_multiple(int64_t now, int64_t interval)
 	return (now / interval + 1) * interval;
 }
 
-static int64_t next_look(const struct review *review, const struct watch *watch)
+static int64_t next_review(const struct review *review, const struct watch *watch)
 {
-	int64_t now = review->now.mono, unexcused = watch_deadline(watch, 0) + review->slack;
+	int64_t now = review->now.mono, plain_due = watch_deadline(watch, 0) + review->slack;
 	/* A beat may end an allowance at any time, and bring the deadline forward. */
 	int64_t earliest = now + watch_window(watch->period, watch->drops);
 
 	if (watch->status != WATCH_RUNNING)
 		return next_multiple(now, RESUME_INTERVAL);
-	return MIN(earliest, unexcused > now ? unexcused : due_at(review, watch));
+	return MIN(earliest, plain_due > now ? plain_due : due_at(review, watch));
 }
 
 static void schedule(struct review *review)
@@ -158,27 +147,23 @@ static void schedule(struct review *review)
 	struct watch_client *client = review->client;
 	int64_t due = next_multiple(review->now.mono, REVIEW_INTERVAL);
 
-	client->deadline = INT64_MAX;
-	for (const struct watch *w = client->watches; w < watches_end(client); w++) {
+	for (const struct watch *w = client->watches; w < watches_end(client); w++)
 		if (w->life)
-			due = MIN(due, next_look(review, w));
-		if (w->life && w->status == WATCH_RUNNING)
-			client->deadline = MIN(client->deadline, due_at(review, w));
-	}
-	client->due = MAX(due, MAX(client->looked + TWO_LOOKS, review->now.mono + 1));
-	client->looked = review->now.mono;
+			due = MIN(due, next_review(review, w));
+	client->due = MAX(due, MAX(client->reviewed + TWO_REVIEWS, review->now.mono + 1));
+	client->reviewed = review->now.mono;
 }
 
 /*
  * A process that has gone quiet is probed even before a deadline, or the time that it spent
  * suspended could count against it once it is continued.
  */
-static bool wants_probe(const struct review *review)
+static bool needs_inspection(const struct review *review)
 {
 	const struct watch_client *client = review->client;
 
-	if (review->now.mono - client->probed >= REVIEW_INTERVAL * 9 / 10)
-		return any_waits(client);
+	if (review->now.mono - client->inspected >= REVIEW_INTERVAL * 9 / 10)
+		return any_not_stalled(client);
 	for (const struct watch *w = client->watches; w < watches_end(client); w++)
 		if (w->life && w->status == WATCH_RUNNING &&
 		    watch_deadline(w, 0) + review->slack <= review->now.mono)
@@ -186,38 +171,46 @@ static bool wants_probe(const struct review *review)
 	return false;
 }
 
-void review_living(struct review *review)
+bool review_living(struct review *review)
 {
-	/* Taken before the reading: the agent itself may be held up at any point. */
-	int64_t as_of = review->now.mono;
-
 	read_slots(review);
-	if ((any_overdue(review, as_of) || wants_probe(review)) && activity(review)->suspended)
-		suspend(review);
-	if (any_overdue(review, as_of)) {
-		/* A copy is not atomic, and a beat may have come while /proc was read. */
-		read_slots(review);
-		stall(review, as_of);
+	if (!review->activity && (any_overdue(review) || needs_inspection(review)))
+		return false;
+	if (review->activity) {
+		review->client->inspected = review->now.mono;
+		if (review->activity->suspended)
+			suspend(review);
+	}
+	if (any_overdue(review)) {
+		read_slots(review); /* the first copy is not atomic, and may have missed a beat */
+		stall(review);
 	}
 	schedule(review);
+	return true;
 }
 
-/* A subject that was killed together with its watcher may still be giving back its memory. */
-static bool subject_has_died(const struct watch_client *client)
+static bool any_by_proxy(const struct review *review)
 {
-	struct proc_stat stat = {0};
-
-	return client->subject_died || (proc_stat("", client->subject, &stat) == 0 &&
-					stat.exiting && exit_is_death(stat.exit_status));
+	for (size_t i = 0; i < review->client->slots; i++)
+		if (review->client->watches[i].life && review->scratch[i].by_proxy)
+			return true;
+	return false;
 }
 
-void review_dead(struct review *review)
+bool review_dead(struct review *review)
 {
 	struct watch_client *client = review->client;
 
 	read_slots(review);
+	/* A subject that was killed together with its watcher may still be freeing its memory. */
+	if (!client->subject_died && any_by_proxy(review)) {
+		if (!review->activity)
+			return false;
+		client->subject_died = exit_is_death(review->activity->exit_status);
+	}
 	for (size_t i = 0; i < client->slots; i++)
 		if (client->watches[i].life)
 			remove_watch(review, &client->watches[i],
-				     !review->scratch[i].by_proxy || subject_has_died(client));
+				     !review->scratch[i].by_proxy || client->subject_died);
+	return true;
 }

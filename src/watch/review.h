@@ -1,31 +1,41 @@
-/* One look at a client: read its slots, hold them against their deadlines, say what changed. */
+/*
+ * One review of a client: it reads the slots, compares each watch with its deadline, and reports
+ * what has changed. It does not read /proc, and tells its caller when it needs that. The registry's
+ * thread.
+ */
 #ifndef RIPSTOP_WATCH_REVIEW_H
 #define RIPSTOP_WATCH_REVIEW_H
 
 #include "watch/notice.h"
 
-/* The longest time between two looks. */
+/* The longest time between two reviews. */
 #define REVIEW_INTERVAL SECOND
+/* A beat makes no system call, so a stalled watch is polled this often for its next beat. */
+#define RESUME_INTERVAL 50
 
 struct review {
 	struct watch_client *client;
 	struct instant now;
+	/* What the subject is doing. NULL if that was not read, and empty if it cannot be. */
+	const struct activity *activity;
+	/* A time before `activity` was read. Only deadlines up to this time are judged. */
+	int64_t as_of;
 	int64_t slack;	      /* how far the clock of a beat may lag */
 	struct slot *scratch; /* room for a whole file */
 	void (*notify)(void *arg, const struct notice *notice);
 	void *arg;
 
 	/* Results. */
-	size_t removed;	    /* how many watches are no more */
-	bool has_strangers; /* the file may hold watches whose start was never announced */
-
-	bool has_activity;
-	struct activity activity;
+	size_t removed;	      /* the number of watches that have ended */
+	bool has_unannounced; /* the file may hold watches whose start was never requested */
 };
 
-/* Each may be called from any one thread. This one sets the client's `due`. */
-void review_living(struct review *review);
+/*
+ * Both return false if they need `activity` to finish. The caller then reads it and calls again.
+ * Once it has finished, review_living has set the client's `due`.
+ */
+bool review_living(struct review *review);
 /* For a client whose process has ended: every watch that still runs has died. */
-void review_dead(struct review *review);
+bool review_dead(struct review *review);
 
 #endif

@@ -9,6 +9,7 @@
 #include "ripstop_wire.h"
 
 enum watch_status { WATCH_RUNNING, WATCH_STALLED, WATCH_SUSPENDED };
+#define WATCH_STATUSES (WATCH_SUSPENDED + 1)
 extern const char *const watch_status_names[];
 extern const char *const watch_range_names[];
 

@@ -3,6 +3,7 @@
  * chooses it and then its data: a message, or bytes for the client's file.
  */
 #include <assert.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -36,8 +37,13 @@ static void deliver(struct bout *bout, const void *message, size_t len)
 	int fds[WIRE_FDS];
 
 	registry_serve(bout->registry, bout->ends[0], 1000, getpid(), message, len);
-	if (wire_receive(bout->ends[1], &reply, sizeof reply, fds) != sizeof reply)
-		abort();
+	/* The reply to WIRE_ATTACH comes once /proc has been read. */
+	while (wire_receive(bout->ends[1], &reply, sizeof reply, fds) != sizeof reply) {
+		if (poll(&(struct pollfd){.fd = registry_fd(bout->registry), .events = POLLIN}, 1,
+			 5000) == 0)
+			abort();
+		registry_run(bout->registry);
+	}
 	for (int i = 0; i < WIRE_FDS && fds[WIRE_FILE] >= 0; i++) {
 		file_close(bout->fds[i]);
 		bout->fds[i] = fds[i];
@@ -76,12 +82,14 @@ static void remove_folder(const char *path)
 	rmdir(path);
 }
 
-static void look_and_end(struct registry *registry)
+static void list_and_destroy(struct registry *registry, const char *recover_from)
 {
 	struct watch_list list = {0};
 	int rc;
 
 	assert(registry);
+	if (recover_from)
+		registry_recover(registry, recover_from);
 	registry_run(registry);
 	rc = registry_list(registry, NULL, &list);
 	assert(rc == 0 && list.count <= 4);
@@ -92,7 +100,7 @@ static void look_and_end(struct registry *registry)
 		json_decref(watch);
 	}
 	free(list.items);
-	while (registry_save(registry))
+	while (registry_save(registry, UINT64_MAX))
 		continue;
 	registry_destroy(registry);
 }
@@ -109,8 +117,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t at = 0; at < size; at += 1 + sizeof(struct wire_request))
 		take_step(&bout, data[at], data + at + 1,
 			  MIN(size - at - 1, sizeof(struct wire_request)));
-	look_and_end(bout.registry);
-	look_and_end(registry_create(folder, &options, NULL));
+	list_and_destroy(bout.registry, NULL);
+	list_and_destroy(registry_create(folder, &options, NULL), folder);
 	for (int i = 0; i < 2; i++) {
 		file_close(bout.fds[i]);
 		close(bout.ends[i]);

@@ -20,7 +20,8 @@ bool cpu_budget_is_spent(const struct cpu_budgets *budgets, const struct ucred *
 		       PROCESS_BURST * PROCESS_PARTS;
 }
 
-void cpu_budget_spend(struct cpu_budgets *budgets, const struct ucred *peer, int64_t used, int64_t now)
+void cpu_budget_spend(struct cpu_budgets *budgets, const struct ucred *peer, int64_t used,
+		      int64_t now)
 {
 	int64_t *user = &budgets->users[account(peer->uid)];
 	int64_t *process = &budgets->processes[account((uint32_t)peer->pid)];

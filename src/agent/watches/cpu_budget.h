@@ -20,6 +20,7 @@ struct cpu_budgets {
 };
 
 bool cpu_budget_is_spent(const struct cpu_budgets *budgets, const struct ucred *peer, int64_t now);
-void cpu_budget_spend(struct cpu_budgets *budgets, const struct ucred *peer, int64_t used, int64_t now);
+void cpu_budget_spend(struct cpu_budgets *budgets, const struct ucred *peer, int64_t used,
+		      int64_t now);
 
 #endif

@@ -82,9 +82,11 @@ static int scan(struct gathering *gathering, struct journal_query query, journal
 
 static int gather(struct gathering *gathering, struct error *err)
 {
-	const struct watch_list *watches = &gathering->evidence->watches;
+	struct watch_list *watches = &gathering->evidence->watches;
 	struct journal_query query = {.job = gathering->evidence->job};
 
+	if (watch_thread_await_list(gathering->evidence->thread, watches, err) < 0)
+		return -1;
 	for (size_t i = 0; i < watches->count; i++)
 		gathering->first_beat =
 			MIN(gathering->first_beat, notice_last_beat(&watches->items[i].notice));
@@ -125,10 +127,14 @@ static void write_watches(const struct watch_list *watches, struct buf *body)
 	buf_putc(body, ']');
 }
 
-int evidence_write_watches(void *evidence, struct buf *body, struct error *err)
+int evidence_write_watches(void *arg, struct buf *body, struct error *err)
 {
+	struct evidence *evidence = arg;
+
+	if (watch_thread_await_list(evidence->thread, &evidence->watches, err) < 0)
+		return -1;
 	buf_putc(body, '{');
-	write_watches(&((struct evidence *)evidence)->watches, body);
+	write_watches(&evidence->watches, body);
 	buf_puts(body, "}\n");
 	return 0;
 }
@@ -142,7 +148,7 @@ static void write_head(const struct evidence *evidence, struct buf *body)
 	buf_puts(body, ",\"job\":");
 	buf_json(body, job);
 	buf_printf(body, ",\"now\":\"%s\",\"tick_ms\":%lld,\"truncated\":%s,",
-		   clock_format(evidence->now).text, (long long)evidence->tick,
+		   clock_format(evidence->now).text, (long long)registry_tick(),
 		   evidence->truncated ? "true" : "false");
 	json_decref(node);
 	json_decref(job);

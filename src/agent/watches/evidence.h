@@ -3,14 +3,15 @@
 #define RIPSTOP_AGENT_WATCHES_EVIDENCE_H
 
 #include "agent/part.h"
-#include "watch/notice.h"
+#include "agent/watches/thread.h"
 
 /* What the loop's thread gathers for the worker. */
 struct evidence {
 	struct agent *agent;
+	struct watch_thread *thread;
 	const char *job; /* the request's; NULL in a list of every job's watches */
 	char node[sizeof((struct snapshot *)0)->hostname];
-	int64_t now, tick;
+	int64_t now;
 	struct watch_list watches;
 	bool truncated;
 };

@@ -12,6 +12,10 @@
 #include "agent/watches/cpu_budget.h"
 #include "base/file.h"
 
+#ifndef SO_PASSRIGHTS
+#define SO_PASSRIGHTS 83
+#endif
+
 #define TURN_US 1000 /* for new connections, before the rest of the loop has its turn */
 #define MAX_WAITING_PER_USER (WATCH_LISTENER_MAX_WAITING / 2)
 
@@ -24,8 +28,6 @@ struct connection {
 struct watch_listener {
 	struct event_base *loop;
 	struct registry *registry;
-	void (*served)(void *arg);
-	void *arg;
 	int folder, socket;
 	struct event *incoming, *rested;
 	struct connection waiting[WATCH_LISTENER_MAX_WAITING];
@@ -39,13 +41,12 @@ static void answer(struct watch_listener *listener, int fd, const struct ucred *
 	int64_t now = clock_us(CLOCK_MONOTONIC), before;
 
 	if (cpu_budget_is_spent(&listener->budgets, peer, now)) {
-		registry_put_off(listener->registry, fd);
+		registry_reply_busy(listener->registry, fd);
 		return;
 	}
 	before = clock_us(CLOCK_THREAD_CPUTIME_ID);
 	registry_serve(listener->registry, fd, peer->uid, peer->pid, request, len);
 	cpu_budget_spend(&listener->budgets, peer, clock_us(CLOCK_THREAD_CPUTIME_ID) - before, now);
-	listener->served(listener->arg);
 }
 
 /* Returns false if the message has not come yet. Descriptors that come with it are dropped. */
@@ -113,8 +114,8 @@ static void greet(struct watch_listener *listener, int fd)
 	struct ucred peer;
 	socklen_t size = sizeof peer;
 
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || serve(listener, fd, &peer) ||
-	    await_message(listener, fd, &peer) < 0)
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	    serve(listener, fd, &peer) || await_message(listener, fd, &peer) < 0)
 		close(fd);
 }
 
@@ -155,23 +156,27 @@ static int open_socket(struct watch_listener *listener, const char *folder, stru
 	listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (listener->socket < 0 ||
 	    bind(listener->socket, (struct sockaddr *)&address, sizeof address) < 0 ||
-	    fchmodat(listener->folder, WIRE_SOCKET, 0666, 0) < 0 || listen(listener->socket, SOMAXCONN) < 0)
+	    fchmodat(listener->folder, WIRE_SOCKET, 0666, 0) < 0 ||
+	    listen(listener->socket, SOMAXCONN) < 0)
 		return error_errno(err, "cannot listen on %s/" WIRE_SOCKET, folder);
+	/* Closing a descriptor that a peer has sent can block. Since Linux 6.16 they can be
+	 * refused. */
+	setsockopt(listener->socket, SOL_SOCKET, SO_PASSRIGHTS, &(int){0}, sizeof(int));
 	return 0;
 }
 
 static int add_events(struct watch_listener *listener, struct error *err)
 {
-	listener->incoming =
-		event_new(listener->loop, listener->socket, EV_READ | EV_PERSIST, on_incoming, listener);
+	listener->incoming = event_new(listener->loop, listener->socket, EV_READ | EV_PERSIST,
+				       on_incoming, listener);
 	listener->rested = evtimer_new(listener->loop, on_rested, listener);
 	if (!listener->incoming || !listener->rested || event_add(listener->incoming, NULL) < 0)
 		return error_no_memory(err);
 	return 0;
 }
 
-struct watch_listener *watch_listener_create(struct event_base *loop, const char *folder, struct registry *registry,
-			 void (*served)(void *arg), void *arg, struct error *err)
+struct watch_listener *watch_listener_create(struct event_base *loop, const char *folder,
+					     struct registry *registry, struct error *err)
 {
 	struct watch_listener *listener = calloc(1, sizeof *listener);
 
@@ -181,8 +186,6 @@ struct watch_listener *watch_listener_create(struct event_base *loop, const char
 	}
 	listener->loop = loop;
 	listener->registry = registry;
-	listener->served = served;
-	listener->arg = arg;
 	listener->folder = listener->socket = -1;
 	if (open_socket(listener, folder, err) == 0 && add_events(listener, err) == 0)
 		return listener;

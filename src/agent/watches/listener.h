@@ -14,8 +14,8 @@ struct event_base;
 struct watch_listener;
 
 /* Makes the folder if it is missing, and never replaces it: pods have it mounted. */
-struct watch_listener *watch_listener_create(struct event_base *loop, const char *folder, struct registry *registry,
-			 void (*served)(void *arg), void *arg, struct error *err);
+struct watch_listener *watch_listener_create(struct event_base *loop, const char *folder,
+					     struct registry *registry, struct error *err);
 void watch_listener_destroy(struct watch_listener *listener);
 
 #endif

@@ -1,3 +1,3 @@
 watches_part = declare_dependency(dependencies: [http_dep, watch_dep], sources: files(
-  'listener.c', 'evidence.c', 'cpu_budget.c', 'watches.c',
+  'backlog.c', 'cpu_budget.c', 'evidence.c', 'listener.c', 'thread.c', 'watches.c',
 ))

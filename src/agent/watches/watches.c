@@ -1,177 +1,127 @@
-/* Puts the registry of watches on the agent's loop, and its notices into the journal. */
-#include <event2/event.h>
-#include <limits.h>
+/*
+ * The agent's part for watches. The watches themselves are on the watch thread (thread.h). This
+ * file writes that thread's notices to the journal, and serves its routes, metrics and status.
+ */
 #include <stdlib.h>
-#include <string.h>
+#include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "agent/timer.h"
 #include "agent/watches/evidence.h"
-#include "agent/watches/listener.h"
 #include "base/array.h"
-#include "base/file.h"
-#include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
 #include "explain/explain.h"
 #include "http/server.h"
 
-#define PRIVATE_FOLDER "watch.state"
-/* Events are written in slices of this many milliseconds, between which deadlines are met. */
+/* Events are recorded for this many milliseconds at a time, and then the loop does other work. */
 #define SLICE 2
-/* The disk would delay a storm's later alerts, so its events wait a little for a lull. */
-#define STORM 64 /* notices */
-#define LULL 150
-#define LONGEST_WAIT (2 * SECOND)
-/* Nor does a commit begin this near to a deadline: the ranks of a job stall within moments. */
-#define COMMIT_TIME 30
-#define LONGEST_YIELD 100
-/* One request for evidence writes at most so many on the loop. */
+/* One request for evidence records at most this many notices on the loop. */
 #define EVIDENCE_NOTICES 1024
 
 struct watches {
 	struct agent *agent;
-	struct registry *registry;
-	struct watch_listener *listener;
-	struct event *due, *writing;
-	struct notice *outbox;
-	size_t room, waiting, written;
-	uint64_t totals[NOTICE_KINDS];
+	struct watch_thread *thread;
+	struct backlog *backlog;
+	struct event *news, *writing;
+	/* Counts of notices: those recorded, and those that the latest wait for the disk covers. */
+	uint64_t recorded, awaited;
+	bool awaiting;
 };
 
-static void write_soon(void *arg)
+static void await_disk(struct watches *watches);
+
+/* If the disk is full or hangs, records are saved anyway, or ended clients would pile up. */
+static void on_stored(void *arg, bool stored)
 {
 	struct watches *watches = arg;
 
-	if (!evtimer_pending(watches->writing, NULL))
-		evtimer_add(watches->writing, &(struct timeval){0});
+	watches->awaiting = false;
+	watch_thread_stored(watches->thread, watches->awaited);
+	await_disk(watches);
 }
 
-static bool resize_outbox(struct watches *watches, size_t room)
+static void await_disk(struct watches *watches)
 {
-	struct notice *outbox = reallocarray(watches->outbox, room, sizeof *outbox);
-
-	if (!outbox)
-		return false;
-	watches->outbox = outbox;
-	watches->room = room;
-	return true;
+	if (watches->awaiting || watches->awaited == watches->recorded)
+		return;
+	watches->awaiting = true;
+	watches->awaited = watches->recorded;
+	agent_await_stored(watches->agent, STORE_HUNG_AFTER, on_stored, watches);
 }
 
-/* For a notice from each watch, and touched now: page faults would delay a storm's last alerts. */
-static void prepare_outbox(struct watches *watches)
-{
-	size_t wanted = (registry_size(watches->registry) / STORM + 1) * STORM;
-	size_t had = watches->room;
-
-	if (wanted != had && resize_outbox(watches, wanted) && wanted > had)
-		memset(watches->outbox + had, 0, (wanted - had) * sizeof *watches->outbox);
-}
-
-static void on_notice(void *arg, const struct notice *notice)
-{
-	struct watches *watches = arg;
-
-	watches->totals[notice->kind]++;
-	if (watches->waiting < watches->room || resize_outbox(watches, 2 * watches->room + STORM))
-		watches->outbox[watches->waiting++] = *notice;
-	else
-		agent_record(watches->agent, notice_event(notice));
-	write_soon(watches);
-}
-
-/* Returns whether it has finished. */
+/* Returns whether the backlog is empty. */
 static bool write_until(struct watches *watches, int64_t until)
 {
-	while (watches->written < watches->waiting) {
+	struct notice notice;
+
+	while (backlog_take(watches->backlog, &notice, &watches->recorded)) {
+		agent_record(watches->agent, notice_event(&notice));
 		if (clock_mono() >= until)
 			return false;
-		agent_record(watches->agent, notice_event(&watches->outbox[watches->written++]));
 	}
-	watches->waiting = watches->written = 0;
-	prepare_outbox(watches);
-	while (registry_save(watches->registry))
-		if (clock_mono() >= until)
-			return false;
+	await_disk(watches);
 	return true;
-}
-
-static int64_t time_to_wait(const struct watches *watches)
-{
-	size_t count = watches->waiting - watches->written;
-	int64_t now = clock_mono(), until = now, deadline, oldest;
-
-	if (!count)
-		return 0;
-	oldest = watches->outbox[watches->written].time.mono;
-	deadline = registry_next_deadline(watches->registry, now - COMMIT_TIME);
-	if (deadline <= now + COMMIT_TIME)
-		until = MAX(deadline, now) + 1;
-	if (count <= STORM)
-		return MIN(until, oldest + LONGEST_YIELD) - now;
-	until = MAX(until, watches->outbox[watches->waiting - 1].time.mono + LULL);
-	return MIN(until, oldest + LONGEST_WAIT) - now;
 }
 
 static void on_writing(evutil_socket_t fd, short what, void *arg)
 {
 	struct watches *watches = arg;
-	int64_t wait = time_to_wait(watches);
+	int64_t now = clock_mono(), delay = backlog_delay(watches->backlog, now);
 
-	if (wait > 0)
-		evtimer_add(watches->writing, &(struct timeval){.tv_usec = wait * 1000});
-	else if (!write_until(watches, clock_mono() + SLICE))
-		write_soon(watches);
+	/* A death that left the backlog now would be in neither the evidence's events nor its list.
+	 */
+	if (watch_thread_will_list_deaths(watches->thread))
+		timer_start(watches->writing, 1);
+	else if (delay > 0)
+		timer_start(watches->writing, delay);
+	else if (!write_until(watches, now + SLICE))
+		timer_start(watches->writing, 0);
 }
 
-static void on_due(evutil_socket_t fd, short what, void *arg)
+static void on_news(evutil_socket_t fd, short what, void *arg)
 {
 	struct watches *watches = arg;
+	eventfd_t ignored;
 
-	registry_run(watches->registry);
-	write_soon(watches);
+	eventfd_read(fd, &ignored);
+	timer_start(watches->writing, 0);
+}
+
+static struct evidence *ask_for_list(struct watches *watches, struct http_request *request,
+				     bool with_deaths)
+{
+	struct evidence *evidence = calloc(1, sizeof *evidence);
+
+	if (!evidence) {
+		http_reply_error(request, 500, "out of memory");
+		return NULL;
+	}
+	evidence->thread = watches->thread;
+	evidence->job = http_query(request, "job");
+	watch_thread_ask_list(watches->thread, evidence->job, with_deaths);
+	return evidence;
 }
 
 static void *prepare_list(struct http_request *request, void *arg)
 {
-	struct watches *watches = arg;
-	struct evidence *evidence = calloc(1, sizeof *evidence);
-
-	write_soon(watches);
-	if (evidence) {
-		evidence->job = http_query(request, "job");
-		if (registry_list(watches->registry, evidence->job, &evidence->watches) == 0)
-			return evidence;
-		evidence_destroy(evidence);
-	}
-	http_reply_error(request, 500, "out of memory");
-	return NULL;
+	return ask_for_list(arg, request, false);
 }
 
-/*
- * Records the notices that wait, so that the evidence has them. In a storm it takes only the job's
- * own, and not too many of them. Returns whether the job has none left.
- */
+/* Records the notices that wait, so that the evidence has them. Returns whether it has them all. */
 static bool write_for_evidence(struct watches *watches, const char *job)
 {
-	bool storm = watches->waiting - watches->written > EVIDENCE_NOTICES;
-	size_t kept = watches->written, room = EVIDENCE_NOTICES;
-	bool complete = true;
+	struct notice *notices = malloc(EVIDENCE_NOTICES * sizeof *notices);
+	bool more = !notices;
+	size_t count = notices ? backlog_take_for_job(watches->backlog, job, notices,
+						      EVIDENCE_NOTICES, &more)
+			       : 0;
 
-	for (size_t i = watches->written; i < watches->waiting; i++) {
-		const struct notice *notice = &watches->outbox[i];
-		bool wanted = !storm || text_equal(notice->job, job);
-
-		if (wanted && room) {
-			agent_record(watches->agent, notice_event(notice));
-			room--;
-		} else {
-			watches->outbox[kept++] = *notice;
-			complete &= !wanted;
-		}
-	}
-	watches->waiting = kept;
-	return complete;
+	for (size_t i = 0; i < count; i++)
+		agent_record(watches->agent, notice_event(&notices[i]));
+	free(notices);
+	return !more;
 }
 
 static void *prepare_evidence(struct http_request *request, void *arg)
@@ -179,18 +129,19 @@ static void *prepare_evidence(struct http_request *request, void *arg)
 	struct watches *watches = arg;
 	const char *job = http_query(request, "job");
 	struct evidence *evidence;
+	bool complete;
 
 	if (!job || !job[0]) {
 		http_reply_error(request, 400, "name the job: " EXPLAIN_ROUTE "?job=JOB");
 		return NULL;
 	}
-	if (!(evidence = prepare_list(request, watches)))
+	complete = write_for_evidence(watches, job);
+	if (!(evidence = ask_for_list(watches, request, true)))
 		return NULL;
 	evidence->agent = watches->agent;
 	evidence->now = clock_wall();
-	evidence->tick = registry_tick(watches->registry);
+	evidence->truncated = !complete;
 	TEXT_SET(evidence->node, agent_snapshot(watches->agent)->hostname);
-	evidence->truncated = !write_for_evidence(watches, job);
 	return evidence;
 }
 
@@ -225,64 +176,38 @@ static int read_config(const struct yaml *node, struct registry_options *options
 	return 0;
 }
 
-static int open_folders(struct watches *watches, const struct registry_options *options,
-			struct error *err)
-{
-	const char *socket = agent_socket(watches->agent);
-	char parent[PATH_MAX], private[PATH_MAX], public[PATH_MAX];
-
-	if (wire_path(socket, ".", parent, sizeof parent) < 0 ||
-	    wire_path(socket, PRIVATE_FOLDER, private, sizeof private) < 0 ||
-	    wire_path(socket, WIRE_FOLDER, public, sizeof public) < 0)
-		return error_errno(err, "%s", socket);
-	if (file_make_dirs(parent, 0755, err) < 0 ||
-	    !(watches->registry = registry_create(private, options, err)))
-		return -1;
-	watches->listener = watch_listener_create(agent_loop(watches->agent), public,
-						  watches->registry, write_soon, watches, err);
-	return watches->listener ? 0 : -1;
-}
-
 static int start(struct watches *watches, const struct registry_options *options, struct error *err)
 {
 	struct event_base *loop = agent_loop(watches->agent);
 
-	if (open_folders(watches, options, err) < 0)
+	if (!(watches->thread = watch_thread_create(agent_socket(watches->agent), *options, err)))
 		return -1;
-	watches->writing = evtimer_new(loop, on_writing, watches);
-	watches->due = event_new(loop, registry_fd(watches->registry), EV_READ | EV_PERSIST, on_due,
-				 watches);
-	if (!watches->writing || !watches->due || event_add(watches->due, NULL) < 0)
-		return error_no_memory(err);
+	watches->backlog = watch_thread_backlog(watches->thread);
+	if (timer_new(&watches->writing, loop, on_writing, watches, err) < 0 ||
+	    reader_new(&watches->news, loop, watch_thread_fd(watches->thread), on_news, watches,
+		       err) < 0)
+		return -1;
 	if (agent_read_route(watches->agent, "/v1/watches", &list_read, watches, err) < 0)
 		return -1;
 	return agent_read_route(watches->agent, EXPLAIN_ROUTE, &evidence_read, watches, err);
 }
 
-/* Notices that still wait are not saved as reported, so the next agent reports them. */
 static void destroy(void *part)
 {
 	struct watches *watches = part;
 
 	if (!watches)
 		return;
-	if (watches->due)
-		event_free(watches->due);
-	if (watches->writing)
-		event_free(watches->writing);
-	watch_listener_destroy(watches->listener);
-	while (watches->registry && !watches->waiting && registry_save(watches->registry))
-		continue;
-	registry_destroy(watches->registry);
-	free(watches->outbox);
+	timer_free(watches->news);
+	timer_free(watches->writing);
+	watch_thread_destroy(watches->thread);
 	free(watches);
 }
 
 static void *create(struct agent *agent, const struct yaml *config, struct error *err)
 {
 	struct watches *watches = calloc(1, sizeof *watches);
-	struct registry_options options = {
-		.notify = on_notice, .arg = watches, .warn = log_warning};
+	struct registry_options options = {0};
 
 	if (!watches) {
 		error_no_memory(err);
@@ -299,7 +224,7 @@ static void *create(struct agent *agent, const struct yaml *config, struct error
 static void metrics(void *part, struct buf *out)
 {
 	struct watches *watches = part;
-	struct registry_counts counts = registry_counts(watches->registry);
+	struct registry_counts counts = watch_thread_counts(watches->thread);
 
 	metrics_family(out, "ripstop_watches", "gauge", "Heartbeat watches, by status.");
 	for (size_t i = 0; i < COUNT(counts.watches); i++)
@@ -308,9 +233,12 @@ static void metrics(void *part, struct buf *out)
 	metrics_family(out, "ripstop_watch_events_total", "counter", "Events of watches, by kind.");
 	for (size_t i = 0; i < NOTICE_KINDS; i++)
 		metrics_u64(out, "ripstop_watch_events_total", LABELS("kind", notice_names[i]),
-			    watches->totals[i]);
+			    backlog_total(watches->backlog, (enum notice_kind)i));
 	metrics_single(out, "ripstop_watch_processes", "gauge", "Processes that use libripstop.",
 		       (double)counts.processes);
+	metrics_single(out, "ripstop_watch_thread_blocked", "gauge",
+		       "1 if a process blocks the thread that checks watches.",
+		       watch_thread_is_blocked(watches->thread));
 	metrics_single(out, "ripstop_watch_refusals_total", "counter",
 		       "Requests on the watch socket that were malformed or past a limit.",
 		       (double)counts.refused);
@@ -319,7 +247,7 @@ static void metrics(void *part, struct buf *out)
 static void status(void *part, json_t *status)
 {
 	struct watches *watches = part;
-	struct registry_counts counts = registry_counts(watches->registry);
+	struct registry_counts counts = watch_thread_counts(watches->thread);
 	size_t stalled = counts.watches[WATCH_STALLED];
 	json_t *by_status = json_object();
 
@@ -327,6 +255,8 @@ static void status(void *part, json_t *status)
 		json_object_set_new(by_status, watch_status_names[i],
 				    json_integer((json_int_t)counts.watches[i]));
 	json_object_set_new(status, "watches", by_status);
+	if (watch_thread_is_blocked(watches->thread))
+		status_note(status, "%s", WATCH_THREAD_BLOCKED);
 	if (stalled)
 		status_note(status, "%zu %s stalled; see ripstop watches", stalled,
 			    stalled == 1 ? "watch has" : "watches have");
