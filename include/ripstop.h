@@ -2,10 +2,10 @@
  * Heartbeats for applications: tell the node's Ripstop agent that this process still makes
  * progress. See libripstop(3).
  *
- * Any thread may make any call. None blocks for more than 100 ms, and the three kinds of beat make
- * no system call and are safe in a signal handler. Every call takes a NULL watch as a no-op, so a
- * job runs the same without an agent. So is a watch that was stopped, and in the child of a fork,
- * one that the parent started.
+ * Any thread may make any call, and no call blocks for more than 100 ms. The three kinds of beat
+ * make no system call, and are safe in a signal handler. A call on a NULL watch does nothing, so a
+ * job runs the same without an agent. The same holds for a watch that was stopped, and in the child
+ * of a fork for a watch that the parent started.
  */
 #ifndef RIPSTOP_H
 #define RIPSTOP_H
@@ -65,8 +65,8 @@ int ripstop_watch_stop_id(const char *id);
 int ripstop_watch_stop_all(void);
 
 /*
- * A descriptor that is readable while an alert waits, or -1 with errno. It stays the library's:
- * poll it, and do not close it. It outlasts a restart of the agent.
+ * Returns a descriptor that is readable while an alert waits, or -1 with errno. Poll it, but do not
+ * close it. It stays valid when the agent restarts.
  */
 int ripstop_alert_fd(void);
 /* Takes the oldest alert and returns 1, or 0 if none waits. It never blocks. */

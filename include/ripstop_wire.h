@@ -1,9 +1,9 @@
 /*
- * What libripstop and the agent agree on. It is not installed, and no part of the interface.
+ * The protocol between libripstop and the agent. This header is not installed, and is not public.
  *
- * A process's watches live in a file that the agent makes and both hold open. The file is the
- * truth, so that watches can beat and stop while the agent is away. A message only asks the agent
- * to look at it: one connection carries one request and its reply, and leaves no state behind.
+ * A process's watches are slots in a file that the agent creates and both hold open. All state is
+ * in that file, so watches can beat and stop while no agent runs. A message only asks the agent to
+ * read the file. Each connection carries one request and its reply.
  */
 #ifndef RIPSTOP_WIRE_H
 #define RIPSTOP_WIRE_H
@@ -25,10 +25,10 @@
 #define WIRE_SOCKET "socket"
 
 enum wire_op {
-	WIRE_ATTACH = 1, /* make my file; the reply carries it, and the pipe for alerts */
+	WIRE_ATTACH = 1, /* create the sender's file; the reply carries it and the alert pipe */
 	WIRE_START,	 /* `slot` holds a new watch */
-	WIRE_LOOK,	 /* read my file now: watches have started or stopped, say */
-	WIRE_LISTEN,	 /* send me alerts */
+	WIRE_REVIEW,	 /* read the sender's file now, for example after a watch has stopped */
+	WIRE_LISTEN,	 /* send alerts to the sender */
 };
 
 struct wire_request {
@@ -53,11 +53,11 @@ enum { WIRE_FILE, WIRE_PIPE, WIRE_FDS };
 #define SLOT_SIZE 256
 #define SLOT_FILE_SIZE ((size_t)RIPSTOP_WATCHES_MAX * SLOT_SIZE)
 
-/* A slot's `life` holds one of these in its low bits, and above them counts the slot's uses. */
+/* The low bits of a slot's `generation` hold one of these. The other bits count the slot's uses. */
 enum slot_phase { SLOT_FREE, SLOT_FILLING, SLOT_RUNNING, SLOT_PHASES = 4 };
 
 struct slot {
-	_Atomic uint32_t life;
+	_Atomic uint32_t generation;
 	_Atomic uint32_t allow_ms;
 	_Atomic int64_t beat_ns; /* CLOCK_MONOTONIC_COARSE */
 	_Atomic uint64_t step;
@@ -68,7 +68,8 @@ struct slot {
 	char id[RIPSTOP_ID_MAX + 1];
 	/*
 	 * Set while the slot's holder watches another process, as ripstop run does. The holder's
-	 * end is then no death. It clears this before it ends if that other process has died.
+	 * exit then does not count as a death. If the other process dies, the holder clears this
+	 * before it exits.
 	 */
 	_Atomic uint32_t by_proxy;
 	char reserved[88];
@@ -77,9 +78,9 @@ struct slot {
 _Static_assert(sizeof(struct slot) == SLOT_SIZE, "32-bit and 64-bit programs share the layout");
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "a beat must be safe in a signal handler");
 
-static inline bool slot_is_running(uint32_t life)
+static inline bool slot_is_running(uint32_t generation)
 {
-	return life % SLOT_PHASES == SLOT_RUNNING;
+	return generation % SLOT_PHASES == SLOT_RUNNING;
 }
 
 union wire_control {
@@ -87,7 +88,7 @@ union wire_control {
 	char bytes[CMSG_SPACE(WIRE_FDS * sizeof(int))];
 };
 
-/* The folder of the agent's main socket, then "/" and `name`; -1 if that does not fit. */
+/* Writes the path of `name` in the folder of the agent's main socket; -1 if it does not fit. */
 static inline int wire_path(const char *agent_socket, const char *name, char *path, size_t size)
 {
 	const char *slash = strrchr(agent_socket, '/');
@@ -99,7 +100,7 @@ static inline int wire_path(const char *agent_socket, const char *name, char *pa
 	return -1;
 }
 
-/* The watch socket in an open folder. Going through /proc leaves no path too long for it. */
+/* The address of the watch socket in an open folder. A path through /proc is never too long. */
 static inline struct sockaddr_un wire_address_at(int folder)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};

@@ -1,19 +1,21 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "lib/session.h"
+#include "lib/attach.h"
 
 static int listen_in(struct session *session, struct timespec deadline)
 {
 	if (!session)
 		return -1;
-	/* Set first: either the thread of an awaited session sees it, or the agent is told here. */
+	/*
+	 * Set the flag first. Then either a pending session's thread sees it, or we tell the agent.
+	 */
 	if (!atomic_exchange(&session->listening, true) &&
-	    session_tell(session, WIRE_LISTEN, 0, deadline) < 0) {
+	    session_request(session, WIRE_LISTEN, 0, deadline) < 0) {
 		session->listening = false;
 		return -1;
 	}
-	return session_fd(session, session->fds[SESSION_BELL] < 0 ? WIRE_PIPE : SESSION_BELL);
+	return session_fd(session, session->fds[SESSION_EPOLL] < 0 ? WIRE_PIPE : SESSION_EPOLL);
 }
 
 int ripstop_alert_fd(void)

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define BILLION 1000000000L
+/* The holder of a lock has about the same deadline, and needs a little time after it. */
+#define LOCK_GRACE_MS 20
 
 struct timespec call_postpone(struct timespec deadline, int ms)
 {
@@ -30,6 +32,25 @@ struct timespec call_deadline_in(int ms)
 struct timespec call_deadline(void)
 {
 	return call_deadline_in(CALL_LIMIT_MS);
+}
+
+int call_lock_in_time(pthread_mutex_t *mutex, struct timespec deadline)
+{
+	deadline = call_postpone(deadline, LOCK_GRACE_MS);
+#if __GLIBC_PREREQ(2, 30)
+	return pthread_mutex_clocklock(mutex, CLOCK_MONOTONIC, &deadline);
+#else
+	/* Older versions of glibc can wait only by the wall clock. */
+	struct timespec now, wall;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(CLOCK_REALTIME, &wall);
+	long left =
+		(deadline.tv_sec - now.tv_sec) * 1000 + (deadline.tv_nsec - now.tv_nsec) / 1000000;
+
+	wall = call_postpone(wall, left > 0 ? (int)left : 0);
+	return pthread_mutex_timedlock(mutex, &wall);
+#endif
 }
 
 static int ms_left(const struct call *call)
@@ -86,7 +107,7 @@ static int open_connection(const char *agent_socket)
 	return -1;
 }
 
-/* A full backlog cannot be polled for. */
+/* poll cannot wait for room in a full backlog, so this retries. */
 static int connect_in_time(const struct call *call)
 {
 	int fd;
@@ -154,7 +175,7 @@ int call_agent(struct call *call)
 	call->request.magic = WIRE_MAGIC;
 	call->sent = wire_send(fd, &call->request, sizeof call->request, NULL) == 0;
 	rc = call->sent ? await_reply(fd, call) : -1;
-	/* The program may have closed it during a long wait, and have a new use for the number. */
+	/* During a long wait, the program may have closed the descriptor and reused its number. */
 	if (inode_of(fd) != inode)
 		return fail(ECONNRESET);
 	if (rc == 0)

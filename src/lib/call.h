@@ -2,16 +2,18 @@
 #ifndef RIPSTOP_LIB_CALL_H
 #define RIPSTOP_LIB_CALL_H
 
+#include <pthread.h>
 #include <time.h>
 
 #include "ripstop_wire.h"
 
-/* Short of the 100 ms that the library promises, by what a busy machine may add. */
+/* Less than the 100 ms that the library promises, to leave room for a busy machine. */
 #define CALL_LIMIT_MS 60
 
 struct call {
 	const char *agent_socket;
-	struct timespec deadline; /* CLOCK_MONOTONIC; one that has passed means: only send */
+	/* on CLOCK_MONOTONIC; if it has passed, the request is only sent */
+	struct timespec deadline;
 	struct wire_request request;
 
 	/* Results. */
@@ -23,11 +25,13 @@ struct call {
 struct timespec call_deadline(void);
 struct timespec call_deadline_in(int ms);
 struct timespec call_postpone(struct timespec deadline, int ms);
-/* -1 with errno, which may be the agent's. */
+/* Locks the mutex, or gives up shortly after the deadline. Returns 0 or an errno. */
+int call_lock_in_time(pthread_mutex_t *mutex, struct timespec deadline);
+/* Returns -1 and sets errno, which may come from the agent. */
 int call_agent(struct call *call);
-/* Whether that errno tells of an agent that is there, and had no time for the request. */
+/* Whether the errno means that an agent is running, but had no time for the request. */
 bool call_was_slow(int error);
-/* -1 with errno if no agent listens. It does not wait. */
+/* Returns -1 and sets errno if no agent listens. It does not wait. */
 int call_probe(const char *agent_socket);
 
 #endif

@@ -8,14 +8,14 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define PATIENCE_MS 600000 /* for one answer; then it asks again */
+#define ANSWER_TIMEOUT_MS 600000 /* for one answer; then it asks again */
 #define LONGEST_PAUSE_MS 500
 
-/* Like any other watch, these outlast an agent that is restarted. */
+/* Retries while no agent listens, so that pending watches survive a restart of the agent. */
 static int call_until_answered(struct call *call)
 {
 	for (int pause = 10;; pause = MIN(2 * pause, LONGEST_PAUSE_MS)) {
-		call->deadline = call_deadline_in(PATIENCE_MS);
+		call->deadline = call_deadline_in(ANSWER_TIMEOUT_MS);
 		if (call_agent(call) == 0)
 			return 0;
 		if (!call_was_slow(errno) && errno != ENOENT && errno != ECONNREFUSED)
@@ -24,7 +24,7 @@ static int call_until_answered(struct call *call)
 	}
 }
 
-static void tell(const struct session *session, enum wire_op op)
+static void request(const struct session *session, enum wire_op op)
 {
 	call_until_answered(&(struct call){
 		.agent_socket = session->agent_socket,
@@ -32,38 +32,38 @@ static void tell(const struct session *session, enum wire_op op)
 	});
 }
 
-/* What was stored in `old` after it was copied, unless the file has had a later store. */
+/* Copies what was stored in `old` after the first copy, unless the file has a later value. */
 static void catch_up(struct slot *file, struct slot *copied, const struct slot *old)
 {
-	uint32_t life = copied->life, allow = copied->allow_ms;
+	uint32_t generation = copied->generation, allow = copied->allow_ms;
 	uint64_t step = copied->step;
 	int64_t beat = copied->beat_ns;
 
 	atomic_compare_exchange_strong(&file->step, &step, old->step);
 	if (atomic_compare_exchange_strong(&file->beat_ns, &beat, old->beat_ns))
 		atomic_compare_exchange_strong(&file->allow_ms, &allow, old->allow_ms);
-	atomic_compare_exchange_strong(&file->life, &life, old->life);
+	atomic_compare_exchange_strong(&file->generation, &generation, old->generation);
 }
 
-/* Beats take no lock and go on meanwhile, so `old`, a second view of the memory, is kept. */
+/* Beats take no lock and continue during the move. `old` is a second mapping that catches them. */
 static int move_slots(struct session *session, const struct slot *old, struct slot *copied)
 {
-	ssize_t size = (ssize_t)session->backed * SLOT_SIZE;
+	ssize_t size = (ssize_t)session->allocated * SLOT_SIZE;
 	int fd = session->fds[WIRE_FILE];
 
 	if (pwrite(fd, old, (size_t)size, 0) != size ||
 	    pread(fd, copied, (size_t)size, 0) != size ||
 	    mmap(session->slots, SLOT_FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
 		 0) == MAP_FAILED) {
-		(void)!ftruncate(fd, 0); /* or the agent would watch a copy that never beats */
+		(void)!ftruncate(fd, 0); /* otherwise the agent would watch a dead copy */
 		return -1;
 	}
-	for (uint32_t i = 0; i < session->backed; i++)
+	for (uint32_t i = 0; i < session->allocated; i++)
 		catch_up(&session->slots[i], &copied[i], &old[i]);
 	return 0;
 }
 
-static int move_in(struct session *session)
+static int move_into_file(struct session *session)
 {
 	struct slot *old = mremap(session->slots, 0, SLOT_FILE_SIZE, MREMAP_MAYMOVE);
 	struct slot *copied = malloc(SLOT_FILE_SIZE);
@@ -79,23 +79,23 @@ static int move_in(struct session *session)
 	return rc;
 }
 
-static int settle(struct session *session)
+static int register_session(struct session *session)
 {
 	struct call call = {.agent_socket = session->agent_socket, .request = session->request};
 	bool listening;
 
 	if (call_until_answered(&call) < 0 || session_accept(session, &call) < 0)
 		return -1;
-	/* First, since a watch may be overdue already. */
+	/* Ask for alerts first, since a watch may be overdue already. */
 	if ((listening = session->listening))
-		tell(session, WIRE_LISTEN);
-	if (move_in(session) < 0)
+		request(session, WIRE_LISTEN);
+	if (move_into_file(session) < 0)
 		return -1;
-	epoll_ctl(session_fd(session, SESSION_BELL), EPOLL_CTL_ADD, session->fds[WIRE_PIPE],
+	epoll_ctl(session_fd(session, SESSION_EPOLL), EPOLL_CTL_ADD, session->fds[WIRE_PIPE],
 		  &(struct epoll_event){.events = EPOLLIN});
 	if (!listening && session->listening)
-		tell(session, WIRE_LISTEN);
-	tell(session, WIRE_LOOK);
+		request(session, WIRE_LISTEN);
+	request(session, WIRE_REVIEW);
 	return 0;
 }
 
@@ -103,12 +103,12 @@ static void *wait_for_agent(void *arg)
 {
 	struct session *session = arg;
 
-	if (settle(session) < 0)
+	if (register_session(session) < 0)
 		session->state = SESSION_REFUSED;
 	return NULL;
 }
 
-/* The thread takes none of the program's signals. */
+/* The thread blocks all signals, so that it receives none of the program's. */
 static int start_thread(struct session *session)
 {
 	sigset_t all, before;
@@ -129,12 +129,12 @@ int deferred_register_begin(struct session *session)
 {
 	int error;
 
-	session->state = SESSION_AWAITED;
+	session->state = SESSION_PENDING;
 	session->slots = mmap(NULL, SLOT_FILE_SIZE, PROT_READ | PROT_WRITE,
 			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (session->slots == MAP_FAILED)
 		return errno;
-	error = session_keep(session, SESSION_BELL, epoll_create1(EPOLL_CLOEXEC)) < 0
+	error = session_keep(session, SESSION_EPOLL, epoll_create1(EPOLL_CLOEXEC)) < 0
 			? errno
 			: start_thread(session);
 	if (error)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The outermost launcher names the job: that is the name which its scheduler knows. */
+/* The outermost launcher names the job, because that is the name which the scheduler knows. */
 const char *identity_job(void)
 {
 	static const char *const names[] = {"RIPSTOP_JOB", "SLURM_JOB_ID", "PMIX_NAMESPACE", NULL};
@@ -13,7 +13,8 @@ const char *identity_job(void)
 		if ((job = getenv(*name)) && job[0])
 			return job;
 	job = getenv("TORCHELASTIC_RUN_ID");
-	return job && strcmp(job, "none") != 0 ? job : ""; /* torchrun's word for no id */
+	/* torchrun sets "none" if it has no id */
+	return job && strcmp(job, "none") != 0 ? job : "";
 }
 
 static int64_t rank_in(const char *name)
@@ -28,7 +29,7 @@ static int64_t rank_in(const char *name)
 	return end == text || *end || rank < 0 || rank > INT32_MAX ? -1 : rank;
 }
 
-/* The innermost one gives the rank: all that torchrun starts under srun share a SLURM_PROCID. */
+/* The innermost launcher gives the rank: all ranks of one torchrun share a SLURM_PROCID. */
 int64_t identity_rank(void)
 {
 	static const char *const names[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "RANK", NULL};

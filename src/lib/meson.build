@@ -2,13 +2,14 @@ public_headers = declare_dependency(include_directories: include_directories('..
 
 # Without a PLT, a beat is one jump shorter.
 libripstop_objects = static_library('ripstop_objects',
-  'alert.c', 'call.c', 'identity.c', 'deferred_register.c', 'session.c', 'strerror.c', 'watch.c',
+  'alert.c', 'attach.c', 'call.c', 'deferred_register.c', 'identity.c', 'session.c', 'strerror.c',
+  'watch.c',
   c_args: cc.get_supported_arguments('-fno-plt'), pic: true,
   dependencies: [public_headers, threads], kwargs: common)
 libripstop_dep = declare_dependency(
   dependencies: [public_headers, threads], link_with: libripstop_objects)
 
-# It is never unloaded: its mappings and its fork handler belong together.
+# It is never unloaded, since its mappings and its fork handler last as long as the process.
 libraries += {'ripstop': {
   'link_whole': libripstop_objects,
   'dependencies': threads,

@@ -1,19 +1,21 @@
-/* Starting, feeding and stopping watches. Once the agent has answered, no call takes a lock. */
+/* Starts, beats and stops watches. Once the agent has answered, no call takes a lock. */
+#include "lib/watch.h"
+
 #include <errno.h>
 #include <string.h>
 
-#include "lib/session.h"
+#include "lib/attach.h"
 
 /*
- * A handle is its slot's address, plus the low bits of the count of the slot's uses. One that is
- * kept after a stop therefore does not feed the next watch in that slot.
+ * A handle is its slot's address, plus the low bits of the count of the slot's uses. So a handle
+ * that is used after a stop does not affect the next watch in that slot.
  */
-static uintptr_t tag_of(uint32_t life)
+static uintptr_t tag_of(uint32_t generation)
 {
-	return life / SLOT_PHASES % SLOT_SIZE;
+	return generation / SLOT_PHASES % SLOT_SIZE;
 }
 
-static inline struct slot *slot_of(struct ripstop_watch *w, uint32_t *life)
+static inline struct slot *slot_of(struct ripstop_watch *w, uint32_t *generation)
 {
 	uintptr_t tag = (uintptr_t)w % SLOT_SIZE;
 	struct slot *slot;
@@ -21,8 +23,8 @@ static inline struct slot *slot_of(struct ripstop_watch *w, uint32_t *life)
 	if (!w)
 		return NULL;
 	slot = (struct slot *)((char *)w - tag);
-	*life = atomic_load_explicit(&slot->life, memory_order_relaxed);
-	return slot_is_running(*life) && tag_of(*life) == tag ? slot : NULL;
+	*generation = atomic_load_explicit(&slot->generation, memory_order_relaxed);
+	return slot_is_running(*generation) && tag_of(*generation) == tag ? slot : NULL;
 }
 
 static inline void store_beat(struct slot *slot, uint32_t allow_ms)
@@ -32,14 +34,14 @@ static inline void store_beat(struct slot *slot, uint32_t allow_ms)
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	atomic_store_explicit(&slot->beat_ns, (int64_t)now.tv_sec * 1000000000 + now.tv_nsec,
 			      memory_order_release);
-	/* Second, so that an old beat is never seen without its allowance. */
+	/* Stored after the beat, so that an old beat is never seen without its allowance. */
 	atomic_store_explicit(&slot->allow_ms, allow_ms, memory_order_release);
 }
 
 void ripstop_beat(struct ripstop_watch *w)
 {
-	uint32_t life;
-	struct slot *slot = slot_of(w, &life);
+	uint32_t generation;
+	struct slot *slot = slot_of(w, &generation);
 
 	if (slot)
 		store_beat(slot, 0);
@@ -47,8 +49,8 @@ void ripstop_beat(struct ripstop_watch *w)
 
 static inline void progress(struct ripstop_watch *w, uint64_t step, uint32_t allow_ms)
 {
-	uint32_t life;
-	struct slot *slot = slot_of(w, &life);
+	uint32_t generation;
+	struct slot *slot = slot_of(w, &generation);
 
 	if (!slot)
 		return;
@@ -68,47 +70,48 @@ void session_progress(struct ripstop_watch *w, uint64_t step, uint32_t allow_ms)
 
 void ripstop_allow(struct ripstop_watch *w, unsigned ms)
 {
-	uint32_t life;
-	struct slot *slot = slot_of(w, &life);
+	uint32_t generation;
+	struct slot *slot = slot_of(w, &generation);
 
 	if (slot)
 		store_beat(slot, ms);
 }
 
-static bool release(struct slot *slot, uint32_t life)
+static bool release(struct slot *slot, uint32_t generation)
 {
-	return atomic_compare_exchange_strong(&slot->life, &life,
-					      life - SLOT_RUNNING + SLOT_PHASES);
+	return atomic_compare_exchange_strong(&slot->generation, &generation,
+					      generation - SLOT_RUNNING + SLOT_PHASES);
 }
 
 static struct slot *claim(struct session *session)
 {
 	for (uint32_t i = 0; i < RIPSTOP_WATCHES_MAX; i++) {
 		struct slot *slot = &session->slots[i];
-		uint32_t life;
+		uint32_t generation;
 
-		if (session_back(session, i) < 0)
+		if (session_allocate_slot(session, i) < 0)
 			return NULL;
-		life = slot->life;
-		if (life % SLOT_PHASES == SLOT_FREE &&
-		    atomic_compare_exchange_strong(&slot->life, &life, life + SLOT_FILLING))
+		generation = slot->generation;
+		if (generation % SLOT_PHASES == SLOT_FREE &&
+		    atomic_compare_exchange_strong(&slot->generation, &generation,
+						   generation + SLOT_FILLING))
 			return slot;
 	}
 	errno = EDQUOT;
 	return NULL;
 }
 
-/* Returns its new life. */
+/* Returns the slot's new generation. */
 static uint32_t fill(struct slot *slot, const struct slot *wanted)
 {
 	const size_t fixed = offsetof(struct slot, period_ms);
-	uint32_t life = slot->life - SLOT_FILLING + SLOT_RUNNING;
+	uint32_t generation = slot->generation - SLOT_FILLING + SLOT_RUNNING;
 
 	memcpy((char *)slot + fixed, (const char *)wanted + fixed, SLOT_SIZE - fixed);
 	slot->step = RIPSTOP_NO_STEP;
 	store_beat(slot, wanted->allow_ms);
-	slot->life = life;
-	return life;
+	slot->generation = generation;
+	return generation;
 }
 
 static struct ripstop_watch *start_in(struct session *session, const struct slot *wanted,
@@ -116,14 +119,14 @@ static struct ripstop_watch *start_in(struct session *session, const struct slot
 {
 	int held = session_hold(session, deadline);
 	struct slot *slot = held < 0 ? NULL : claim(session);
-	uint32_t life = slot ? fill(slot, wanted) : 0;
+	uint32_t generation = slot ? fill(slot, wanted) : 0;
 
 	session_release(session, held);
 	if (!slot)
 		return NULL;
-	if (session_tell(session, WIRE_START, (uint32_t)(slot - session->slots), deadline) == 0)
-		return (struct ripstop_watch *)((char *)slot + tag_of(life));
-	release(slot, life);
+	if (session_request(session, WIRE_START, (uint32_t)(slot - session->slots), deadline) == 0)
+		return (struct ripstop_watch *)((char *)slot + tag_of(generation));
+	release(slot, generation);
 	return NULL;
 }
 
@@ -161,8 +164,9 @@ struct ripstop_watch *ripstop_watch_start(const char *id, unsigned period_ms, un
 }
 
 /*
- * The agent would find out by itself within a second, so nothing waits for its answer. But slots
- * that are moving get to the file first, or a process that ends now would seem to have died.
+ * The agent finds a stop by itself within a second, so this does not wait for its answer. It does
+ * wait for slots that are moving into the file. Otherwise a process that exits now would seem to
+ * have died.
  */
 static void announce_stop(void)
 {
@@ -171,16 +175,16 @@ static void announce_stop(void)
 
 	session_release(session, session_hold(session, call_deadline()));
 	if (session && session->state == SESSION_ATTACHED)
-		session_tell(session, WIRE_LOOK, 0, (struct timespec){0});
+		session_request(session, WIRE_REVIEW, 0, (struct timespec){0});
 	errno = saved;
 }
 
 void ripstop_watch_stop(struct ripstop_watch *w)
 {
-	uint32_t life;
-	struct slot *slot = slot_of(w, &life);
+	uint32_t generation;
+	struct slot *slot = slot_of(w, &generation);
 
-	if (slot && release(slot, life))
+	if (slot && release(slot, generation))
 		announce_stop();
 }
 
@@ -190,13 +194,13 @@ static int stop_matching(const char *id)
 	int count = 0;
 
 	for (struct session *session = session_current(); session; session = session->replaced) {
-		for (uint32_t i = 0; i < session->backed; i++) {
+		for (uint32_t i = 0; i < session->allocated; i++) {
 			struct slot *slot = &session->slots[i];
-			uint32_t life = slot->life;
+			uint32_t generation = slot->generation;
 
-			if (slot_is_running(life) &&
+			if (slot_is_running(generation) &&
 			    (!id || !strncmp(slot->id, id, sizeof slot->id)))
-				count += release(slot, life);
+				count += release(slot, generation);
 		}
 	}
 	if (count)

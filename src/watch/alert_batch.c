@@ -19,7 +19,7 @@ static unsigned ranges_that_reach(const struct watch_client *source,
 {
 	if (listener == source)
 		return ~0U;
-	/* Anyone may claim any job's name. */
+	/* Any user can claim any job's name, so the uid must match too. */
 	if (listener->uid == source->uid && text_equal(listener->job, source->job))
 		return BIT(RIPSTOP_RANGE_JOB) | BIT(RIPSTOP_RANGE_NODE);
 	return BIT(RIPSTOP_RANGE_NODE);

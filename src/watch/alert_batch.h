@@ -1,6 +1,7 @@
 /*
- * Sends one process's alerts to those in their range, several in one write: when a whole job stalls
- * at once, a system call for each would make the last of them late. One thread.
+ * Sends one process's alerts to the listeners in their range, several in one write. When a whole
+ * job stalls at once, a system call for each alert would make the last ones late. The registry's
+ * thread.
  */
 #ifndef RIPSTOP_WATCH_ALERT_BATCH_H
 #define RIPSTOP_WATCH_ALERT_BATCH_H
@@ -17,7 +18,7 @@ struct alert_batch {
 	size_t count;
 };
 
-/* There must be room. */
+/* The batch must not be full. */
 void alert_batch_add(struct alert_batch *batch, const struct notice *notice);
 void alert_batch_flush(struct alert_batch *batch, struct watch_client *const *clients,
 		       size_t count);

@@ -34,7 +34,7 @@ static struct name name_of(uint64_t session, const char *suffix)
 	return name;
 }
 
-/* A pipe that is open for both ends never blocks an open, raises SIGPIPE, or reports a hangup. */
+/* A pipe that is opened O_RDWR never blocks an open, raises SIGPIPE, or reports a hangup. */
 int watch_client_open(int folder, uint64_t session, const char *suffix, int flags)
 {
 	return openat(folder, name_of(session, suffix).text,
@@ -186,7 +186,7 @@ void watch_client_count(struct watch_client *client)
 {
 	memset(client->counts, 0, sizeof client->counts);
 	for (const struct watch *w = client->watches; w < watches_end(client); w++)
-		client->counts[w->status] += w->life != 0;
+		client->counts[w->status] += w->generation != 0;
 }
 
 struct watch *watch_client_place(struct watch_client *client, size_t slot)
@@ -206,12 +206,12 @@ void watch_client_read(const struct watch_client *client, size_t first, size_t c
 
 	len = MAX(len, 0);
 	memset((char *)slots + len, 0, size - (size_t)len);
-	/* Nor may it use the file to fill the agent's file system. */
+	/* The process can resize the file. Undo that, so that it cannot fill the file system. */
 	if (fstat(client->file, &status) == 0 && status.st_size != (off_t)SLOT_FILE_SIZE)
 		(void)!ftruncate(client->file, SLOT_FILE_SIZE);
 }
 
-/* How many bytes may be written at once without the risk that only a part goes in. */
+/* Returns how many bytes one write can put into the pipe without being cut short. */
 static size_t room_for_alerts(const struct watch_client *client, uid_t sender)
 {
 	int waiting = 0, size = fcntl(client->pipe, F_GETPIPE_SZ);
@@ -224,7 +224,7 @@ static size_t room_for_alerts(const struct watch_client *client, uid_t sender)
 	return (size_t)MAX(waiting ? 0 : size / 2, PIPE_BUF);
 }
 
-/* In few writes, since each wakes the reader, who may then take the agent's processor. */
+/* Uses few writes, since each wakes the reader, which may then take the agent's CPU. */
 void watch_client_alert(const struct watch_client *client, const struct ripstop_alert *alerts,
 			size_t count)
 {

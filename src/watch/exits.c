@@ -43,7 +43,7 @@ static int subscribe(int socket, enum proc_cn_mcast_op op)
 	return send(socket, packet, sizeof packet, 0) < 0 ? -1 : 0;
 }
 
-/* Only the first thread of a process that a signal ended passes. BPF loads words big-endian. */
+/* Passes only the exit of a main thread that a signal ended. BPF loads words as big-endian. */
 static int attach_filter(int socket)
 {
 #define LOAD(member) \
@@ -83,7 +83,7 @@ int exits_open(void)
 	return -1;
 }
 
-/* A death from before the client attached is that of an earlier holder of the pid. */
+/* A death from before the client attached is that of an earlier process with the same pid. */
 static void note(const struct proc_event *event, struct watch_client *const *clients, size_t count)
 {
 	for (size_t i = 0; exit_is_death((int)event->event_data.exit.exit_code) && i < count; i++)
@@ -98,7 +98,7 @@ void exits_read(int socket, struct watch_client *const *clients, size_t count)
 		char packet[EVENT_OFFSET + sizeof(struct proc_event)] = {0};
 		struct proc_event event;
 
-		/* ENOBUFS only says that some were lost. */
+		/* ENOBUFS only means that some events were lost. */
 		if (recv(socket, packet, sizeof packet, 0) < 0 && errno != ENOBUFS)
 			return;
 		memcpy(&event, packet + EVENT_OFFSET, sizeof event);

@@ -1,7 +1,8 @@
 /*
- * How the commands of ripstop run have ended. Before Linux 6.15 only a parent can be sure to learn
- * that, and the watcher is not the parent. But the kernel's process connector tells the agent of
- * every exit, if it has CAP_NET_ADMIN and is in the host's pid and network namespaces. Any thread.
+ * Finds out how the commands of ripstop run have ended. Before Linux 6.15 only a parent can be sure
+ * to get the exit status, and the watcher is not the parent. The kernel's process connector reports
+ * every exit to the agent, if the agent has CAP_NET_ADMIN and is in the host's pid and network
+ * namespaces. Any thread.
  */
 #ifndef RIPSTOP_WATCH_EXITS_H
 #define RIPSTOP_WATCH_EXITS_H
@@ -11,7 +12,7 @@
 /* Whether a status from wait shows a crash or SIGKILL, and not an exit or a request to end. */
 bool exit_is_death(int status);
 
-/* Returns a socket, or -1 if the kernel will not tell us. */
+/* Returns a socket, or -1 if the process connector is not available. */
 int exits_open(void);
 /* Sets `subject_died` in each client whose subject has died since the last call. */
 void exits_read(int socket, struct watch_client *const *clients, size_t count);

@@ -63,7 +63,7 @@ static int open_folder(struct registry *registry, const char *path, struct error
 	registry->folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (registry->folder < 0 || fstat(registry->folder, &status) < 0)
 		return error_errno(err, "cannot open %s", path);
-	/* Whoever could write there could claim any uid. */
+	/* A user who could write records there could claim any uid. */
 	if (status.st_uid != geteuid() || fchmod(registry->folder, 0700) < 0)
 		return error_set(err, "%s belongs to another user; remove it", path);
 	if (flock(registry->folder, LOCK_EX | LOCK_NB) < 0)

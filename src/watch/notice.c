@@ -8,7 +8,7 @@
 
 #define ALARM_STALLED "RipstopWatchStalled"
 #define ALARM_DIED "RipstopWatchDied"
-/* Nothing that happens later could end that alarm. */
+/* No later event ends that alarm, so it expires. */
 #define ALARM_DIED_TTL (10 * MINUTE)
 
 const char *const notice_names[] = {
@@ -70,7 +70,9 @@ static json_t *step_to_json(uint64_t step)
 	return step > INT64_MAX ? json_real((double)step) : json_integer((json_int_t)step);
 }
 
-/* Takes the reference to `json`, and gives it back with what events and listings share. */
+/*
+ * Adds the fields that events and listings share, and returns `json`. On failure it frees `json`.
+ */
 static json_t *with_fields(json_t *json, const struct notice *notice)
 {
 	const struct watch *watch = &notice->watch;
@@ -120,7 +122,7 @@ static void write_subject(const struct notice *notice, struct buf *out)
 	buf_printf(out, " watch %s", notice->watch.id);
 }
 
-/* To the millisecond only where that is more than noise. */
+/* Gives milliseconds below a second, tenths below a minute, and whole seconds above. */
 static struct unit_text silence_text(const struct notice *notice)
 {
 	struct unit_text text = units_format_duration(notice->silence / SECOND * SECOND);
@@ -166,7 +168,7 @@ static int add_alarm(json_t *event, const struct notice *notice)
 {
 	char subject[2 * RIPSTOP_ID_MAX + 64];
 
-	/* One alarm for a job whose ranks all die. */
+	/* The subject of a death is the job, so that a job whose ranks all die raises one alarm. */
 	TEXT_FORMAT(subject, "job %s", notice->job);
 	if (notice->kind == NOTICE_DIED)
 		return event_start_alarm(event, ALARM_DIED, subject, SEVERITY_WARNING) |

@@ -20,7 +20,7 @@ enum notice_kind {
 };
 extern const char *const notice_names[]; /* the kinds of their events */
 
-/* A plain value, cheap to make, so that its event can be built when no deadline is due. */
+/* A notice is cheap to make. Its event is built later, on the agent's loop. */
 struct notice {
 	enum notice_kind kind;
 	struct instant time;
@@ -54,7 +54,7 @@ struct ripstop_alert notice_alert(const struct notice *notice);
 int64_t notice_last_beat(const struct notice *notice);
 struct watch_entry watch_entry_of(const struct watch_client *client, const struct watch *watch,
 				  struct instant now);
-/* Both give NULL without memory. */
+/* Both return NULL without memory. */
 json_t *notice_event(const struct notice *notice);
 json_t *watch_to_json(const struct watch_entry *entry);
 

@@ -41,7 +41,7 @@ void registry_poll_exit(struct registry *registry, struct watch_client *client);
 /* requests.c. Replies to the client's WIRE_ATTACH, with the answer to PROC_IDENTIFY or NULL. */
 void registry_finish_attach(struct registry *registry, struct watch_client *client,
 			    const struct proc_answer *answer);
-/* Replies to the client's WIRE_LOOK, unless its review still waits for /proc. */
+/* Replies to the client's WIRE_REVIEW, unless its review still waits for /proc. */
 void registry_finish_review(struct registry *registry, struct watch_client *client);
 
 /* update.c. Starts to watch the slot. Returns 0 or an errno. */

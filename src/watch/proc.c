@@ -87,10 +87,12 @@ static bool is_frozen(const char *root, pid_t pid, const struct activity *activi
 	const char *wchan = activity->wchan;
 	char text[8192], *rest = text, *line;
 
-	/* The wait channel also tells an agent in a container, which sees no cgroup but its own. */
+	/*
+	 * The wait channel also works for an agent in a container, which sees only its own cgroup.
+	 */
 	if (text_equal(wchan, "do_freezer_trap") || text_equal(wchan, "__refrigerator"))
 		return true;
-	/* Version 1 shows state D, and version 2 parks a task where it would take a signal. */
+	/* A frozen task is in state D under cgroup v1, and waits in the signal code under v2. */
 	if (activity->state[0] == 'S' && wchan[0] && !strstr(wchan, "signal") &&
 	    !strstr(wchan, "freez"))
 		return false;
@@ -113,7 +115,7 @@ struct activity proc_activity(const char *root, pid_t pid)
 	if (stat.state == 'R')
 		return activity;
 	read_text(activity.wchan, sizeof activity.wchan, "%s/proc/%d/wchan", root, pid);
-	if (text_equal(activity.wchan, "0")) /* not waiting, or not for us to know */
+	if (text_equal(activity.wchan, "0")) /* it is not waiting, or we may not see where */
 		activity.wchan[0] = '\0';
 	if (stat.state == 'T')
 		activity.suspended = "stopped by a signal";
@@ -131,7 +133,7 @@ pid_t proc_child(const char *root, pid_t parent, pid_t claimed)
 
 	if (proc_stat(root, claimed, &stat) == 0 && stat.parent == parent)
 		return claimed;
-	/* The claim is a pid of another namespace. */
+	/* `claimed` is a pid in another namespace. */
 	read_text(text, sizeof text, "%s/proc/%d/task/%d/children", root, parent, parent);
 	return (pid_t)strtol(text, NULL, 10);
 }

@@ -1,5 +1,7 @@
-/* What each user holds, and how much more of the journal and the processor they may use. One
- * thread. */
+/*
+ * What each user holds, and how many more events and how much more CPU time they may cause. The
+ * registry's thread.
+ */
 #ifndef RIPSTOP_WATCH_QUOTA_H
 #define RIPSTOP_WATCH_QUOTA_H
 
@@ -7,9 +9,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The pace that a user's events are held to, once the burst is spent. */
+/* After the burst, a user may cause one event in this many milliseconds. */
 #define QUOTA_MS_PER_EVENT 50
-/* The same for processor time: one part in so many of a core, after a burst in milliseconds. */
+/* After a burst of QUOTA_CPU_BURST milliseconds, a user may use 1/QUOTA_CPU_PARTS of a core. */
 #define QUOTA_CPU_PARTS 4
 #define QUOTA_CPU_BURST INT64_C(3000)
 
@@ -17,9 +19,8 @@ struct quota {
 	uid_t uid;
 	size_t processes;
 	size_t watches;
-	int64_t paid_at;     /* when, at that pace, the events so far would all have been written */
-	int64_t cpu_paid_at; /* the same for the time spent looking at their watches; microseconds
-			      */
+	int64_t paid_at;     /* when the events so far would all have been written at that rate */
+	int64_t cpu_paid_at; /* the same for CPU time, in microseconds */
 };
 
 struct quotas {
@@ -29,7 +30,7 @@ struct quotas {
 
 /* NULL if there is none. */
 struct quota *quota_find(const struct quotas *quotas, uid_t uid);
-/* Adds one if need be, which moves the others; NULL without memory. */
+/* Adds a quota if there is none, which may move the others. Returns NULL without memory. */
 struct quota *quota_get(struct quotas *quotas, uid_t uid, int64_t now);
 void quota_spend(struct quota *quota, int64_t now);
 /* `used` is in microseconds. */

@@ -17,11 +17,11 @@ static json_t *reported_to_json(const struct watch_client *client)
 	for (size_t i = 0; i < client->slots; i++) {
 		const struct watch *w = &client->watches[i];
 
-		if (w->life && w->status != WATCH_RUNNING &&
+		if (w->generation && w->status != WATCH_RUNNING &&
 		    json_array_append_new(
 			    list, json_pack("{s:I, s:I, s:s, s:I, s:I, s:i, s:i, s:I, s:I}", "slot",
-					    (json_int_t)i, "life", (json_int_t)w->life, "id", w->id,
-					    "period", (json_int_t)w->period, "drops",
+					    (json_int_t)i, "life", (json_int_t)w->generation, "id",
+					    w->id, "period", (json_int_t)w->period, "drops",
 					    (json_int_t)w->drops, "range", w->range, "status",
 					    w->status, "beat_ns", (json_int_t)w->beat_ns, "beat",
 					    (json_int_t)w->beat)) < 0) {
@@ -40,7 +40,7 @@ static int reported_from_json(struct watch_client *client, const json_t *json)
 	if (!w)
 		return -1;
 	*w = (struct watch){
-		.life = (uint32_t)json_get_int(json, "life", 0),
+		.generation = (uint32_t)json_get_int(json, "life", 0),
 		.period = (uint32_t)json_get_int(json, "period", 0),
 		.drops = (uint32_t)json_get_int(json, "drops", 0),
 		.range = (enum ripstop_range)((uint64_t)json_get_int(json, "range", 0) %
@@ -55,7 +55,7 @@ static int reported_from_json(struct watch_client *client, const json_t *json)
 	return 0;
 }
 
-/* Without fsync: no watch outlives the machine. */
+/* There is no fsync, since no watch survives a reboot. */
 static int replace_record(int folder, uint64_t session, const struct buf *text)
 {
 	int fd = watch_client_open(folder, session, "new", O_CREAT | O_TRUNC);

@@ -1,6 +1,7 @@
 /*
- * All of a node's watches: it answers the library's requests, keeps each user within limits, looks
- * at each process when that is due, and sends alerts. One thread.
+ * All of a node's watches. The registry answers the library's requests, keeps each user within
+ * limits, reviews each process when that is due, and sends alerts. One thread. A job's process can
+ * make these calls block, so that thread must not be the agent's loop.
  */
 #ifndef RIPSTOP_WATCH_REGISTRY_H
 #define RIPSTOP_WATCH_REGISTRY_H
@@ -13,7 +14,7 @@ struct registry_options {
 	size_t per_user; /* watches */
 	size_t processes_per_user;
 	size_t processes;
-	/* Hears of every change. */
+	/* Called for every change of a watch's status. */
 	void (*notify)(void *arg, const struct notice *notice);
 	void *arg;
 	void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -25,10 +26,7 @@ struct registry_counts {
 	uint64_t refused;
 };
 
-/*
- * Makes and locks the private folder (EWOULDBLOCK if another agent has it), and takes over the
- * watches that an earlier agent left there.
- */
+/* Makes and locks the private folder. errno is EWOULDBLOCK if another agent has locked it. */
 struct registry *registry_create(const char *folder, const struct registry_options *options,
 				 struct error *err);
 /* Takes over the watches that an earlier agent left. Call it once, before serving requests. */
@@ -36,31 +34,33 @@ void registry_recover(struct registry *registry, const char *folder);
 /* Leaves the files, for the next agent. */
 void registry_destroy(struct registry *registry);
 
-/* Answers one message from a peer whose uid and pid the kernel gave, on its socket. */
+/*
+ * Answers one message on `socket`. `uid` and `pid` come from the kernel. A reply that needs /proc
+ * is sent later by registry_run, on a duplicate of the socket.
+ */
 void registry_serve(struct registry *registry, int socket, uid_t uid, pid_t pid,
 		    const void *message, size_t len);
-/* Answers instead that the peer has asked too much, and must try later. */
+/* Answers with EBUSY, for a peer that has used up its share of the CPU. */
 void registry_reply_busy(struct registry *registry, int socket);
 
-/* Readable when registry_run has work: a deadline is due, or a process has ended. */
+/* Readable when a deadline is due, a process has ended, or /proc has been read. */
 int registry_fd(const struct registry *registry);
-/* It works for a few milliseconds at most, and stays readable if there is more. */
+/* Works for a few milliseconds at most. The descriptor stays readable if there is more to do. */
 void registry_run(struct registry *registry);
 /*
- * Writes down what has been reported, so that a later agent does not repeat it. Call it once the
- * notices are in the journal: a crash in between then repeats them, and loses none. It does a
- * little at a time, and returns whether there is more.
+ * Saves what has been reported about one client, so that a later agent does not repeat it. Returns
+ * false if there was nothing to save. `stored` is the number of notices that are in the journal. A
+ * client with a later notice waits, so a crash can repeat a notice but cannot lose one.
  */
 bool registry_save(struct registry *registry, uint64_t stored);
 
 /*
- * Appends a job's watches, or with NULL all. They are read afresh, as far as a short time allows,
- * and are otherwise as of their last look. -1 without memory. The caller frees the items either
- * way.
+ * Appends a job's watches, or with NULL all. It reads them afresh for a limited time, and lists the
+ * rest as of their last review. Returns -1 without memory. The caller frees the items either way.
  */
 int registry_list(struct registry *registry, const char *job, struct watch_list *list);
 struct registry_counts registry_counts(const struct registry *registry);
-/* Of the clock that beats use, in milliseconds. */
+/* The resolution of the clock that beats use, in milliseconds. Any thread. */
 int64_t registry_tick(void);
 
 #endif

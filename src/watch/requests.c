@@ -8,7 +8,7 @@
 #include "watch/private.h"
 #include "watch/record.h"
 
-/* A process needs another after an exec, but may not use up the places of its user's other jobs. */
+/* A process attaches again after each exec. This keeps it from using up its user's quota. */
 #define FILES_PER_PROCESS 32
 
 static int reply(struct registry *registry, int socket, int error, uint64_t session, const int *fds)
@@ -92,7 +92,7 @@ static void attach(struct registry *registry, int socket, uid_t uid, pid_t pid,
 {
 	struct watch_client *client;
 
-	/* A peer that hung up will ask again: an agent that is behind need not serve it twice. */
+	/* A peer that has hung up will ask again, so a busy agent need not serve it twice. */
 	if (poll(&(struct pollfd){.fd = socket}, 1, 0) > 0)
 		return;
 	if (is_full(registry, uid, pid))
@@ -111,7 +111,8 @@ static int start(struct registry *registry, struct watch_client *client, uint32_
 		return EINVAL;
 	watch_client_read(client, index, 1, &slot);
 	if ((error = registry_adopt(registry, client, index, &slot)) == EDQUOT) {
-		registry_update(registry, client, NULL); /* the news of a stop may be yet to come */
+		/* a watch may have stopped since the last review */
+		registry_update(registry, client, NULL);
 		error = client->gone ? ESTALE : registry_adopt(registry, client, index, &slot);
 	}
 	registry_wake_by(registry, client->due);
@@ -163,7 +164,7 @@ static void answer(struct registry *registry, int socket, uid_t uid, pid_t pid,
 		reply(registry, socket, ESTALE, 0, NULL);
 	} else if (request->op == WIRE_START) {
 		reply(registry, socket, start(registry, client, request->slot), 0, NULL);
-	} else if (request->op == WIRE_LOOK) {
+	} else if (request->op == WIRE_REVIEW) {
 		review(registry, client, socket);
 	} else if (request->op == WIRE_LISTEN) {
 		client->unsaved |= !client->listening;

@@ -30,24 +30,24 @@ static void remove_watch(struct review *review, struct watch *watch, bool died)
 		report(review, NOTICE_ENDED, watch, silence);
 	if (died)
 		report(review, NOTICE_DIED, watch, silence);
-	watch->life = 0;
+	watch->generation = 0;
 	review->removed++;
 }
 
-/* Returns whether it has beaten. */
+/* Returns whether the watch has a new beat. */
 static bool read_watch(struct review *review, struct watch *watch, const struct slot *slot)
 {
 	/* The slot of a stopped watch keeps its last beat until it is used again. */
-	bool was_stopped = slot->life == watch->life - SLOT_RUNNING + SLOT_PHASES;
+	bool was_stopped = slot->generation == watch->generation - SLOT_RUNNING + SLOT_PHASES;
 	int64_t before = watch->beat;
-	bool has_beaten = (slot->life == watch->life || was_stopped) &&
+	bool has_beaten = (slot->generation == watch->generation || was_stopped) &&
 			  watch_read(watch, slot, review->now.mono);
 
 	if (has_beaten && watch->status != WATCH_RUNNING) {
 		report(review, NOTICE_RESUMED, watch, MAX(watch->beat - before, 0));
 		watch->status = WATCH_RUNNING;
 	}
-	if (slot->life != watch->life)
+	if (slot->generation != watch->generation)
 		remove_watch(review, watch, slot->by_proxy && review->client->subject_died);
 	return has_beaten;
 }
@@ -61,14 +61,14 @@ static void read_slots(struct review *review)
 	watch_client_read(client, 0, count, review->scratch);
 	review->now = clock_now(); /* no beat that was read is later than this */
 	for (size_t i = 0; i < client->slots; i++)
-		if (client->watches[i].life &&
+		if (client->watches[i].generation &&
 		    read_watch(review, &client->watches[i], &review->scratch[i]))
 			client->inspected = MAX(client->inspected, client->watches[i].beat);
 	for (size_t i = 0; i < count; i++)
 		review->has_unannounced |=
-			i < client->slots ? !client->watches[i].life &&
-						    slot_is_running(review->scratch[i].life)
-					  : review->scratch[i].life != 0;
+			i < client->slots ? !client->watches[i].generation &&
+						    slot_is_running(review->scratch[i].generation)
+					  : review->scratch[i].generation != 0;
 }
 
 static int64_t due_at(const struct review *review, const struct watch *watch)
@@ -78,7 +78,7 @@ static int64_t due_at(const struct review *review, const struct watch *watch)
 
 static bool is_overdue(const struct review *review, const struct watch *watch)
 {
-	return watch->life && watch->status != WATCH_STALLED &&
+	return watch->generation && watch->status != WATCH_STALLED &&
 	       due_at(review, watch) <= review->as_of;
 }
 
@@ -93,7 +93,7 @@ static bool any_overdue(const struct review *review)
 static bool any_not_stalled(const struct watch_client *client)
 {
 	for (size_t i = 0; i < client->slots; i++)
-		if (client->watches[i].life && client->watches[i].status != WATCH_STALLED)
+		if (client->watches[i].generation && client->watches[i].status != WATCH_STALLED)
 			return true;
 	return false;
 }
@@ -103,13 +103,13 @@ static void suspend(struct review *review)
 	struct watch_client *client = review->client;
 
 	for (struct watch *w = client->watches; w < watches_end(client); w++) {
-		if (w->life && w->status == WATCH_RUNNING &&
+		if (w->generation && w->status == WATCH_RUNNING &&
 		    watch_deadline(w, 0) + review->slack <= review->now.mono) {
 			report(review, NOTICE_SUSPENDED, w, review->now.mono - w->beat);
 			w->status = WATCH_SUSPENDED;
 		}
 	}
-	/* It may stay so until the next probe, and gets a whole window from then. */
+	/* It may stay suspended until the next inspection, and gets a whole window from then. */
 	client->awake_since = review->now.mono + REVIEW_INTERVAL;
 }
 
@@ -125,7 +125,7 @@ static void stall(struct review *review)
 	}
 }
 
-/* On a grid, so that the looks at many clients share one wake-up. */
+/* Rounds up to a multiple, so that the reviews of many clients share one wake-up. */
 static int64_t next_multiple(int64_t now, int64_t interval)
 {
 	return (now / interval + 1) * interval;
@@ -148,15 +148,15 @@ static void schedule(struct review *review)
 	int64_t due = next_multiple(review->now.mono, REVIEW_INTERVAL);
 
 	for (const struct watch *w = client->watches; w < watches_end(client); w++)
-		if (w->life)
+		if (w->generation)
 			due = MIN(due, next_review(review, w));
 	client->due = MAX(due, MAX(client->reviewed + TWO_REVIEWS, review->now.mono + 1));
 	client->reviewed = review->now.mono;
 }
 
 /*
- * A process that has gone quiet is probed even before a deadline, or the time that it spent
- * suspended could count against it once it is continued.
+ * A silent process is inspected even before its deadline. Otherwise time that it spent suspended
+ * could count against it after it is continued.
  */
 static bool needs_inspection(const struct review *review)
 {
@@ -165,7 +165,7 @@ static bool needs_inspection(const struct review *review)
 	if (review->now.mono - client->inspected >= REVIEW_INTERVAL * 9 / 10)
 		return any_not_stalled(client);
 	for (const struct watch *w = client->watches; w < watches_end(client); w++)
-		if (w->life && w->status == WATCH_RUNNING &&
+		if (w->generation && w->status == WATCH_RUNNING &&
 		    watch_deadline(w, 0) + review->slack <= review->now.mono)
 			return true;
 	return false;
@@ -192,7 +192,7 @@ bool review_living(struct review *review)
 static bool any_by_proxy(const struct review *review)
 {
 	for (size_t i = 0; i < review->client->slots; i++)
-		if (review->client->watches[i].life && review->scratch[i].by_proxy)
+		if (review->client->watches[i].generation && review->scratch[i].by_proxy)
 			return true;
 	return false;
 }
@@ -209,7 +209,7 @@ bool review_dead(struct review *review)
 		client->subject_died = exit_is_death(review->activity->exit_status);
 	}
 	for (size_t i = 0; i < client->slots; i++)
-		if (client->watches[i].life)
+		if (client->watches[i].generation)
 			remove_watch(review, &client->watches[i],
 				     !review->scratch[i].by_proxy || client->subject_died);
 	return true;

@@ -39,8 +39,8 @@ int registry_adopt(struct registry *registry, struct watch_client *client, size_
 
 	if (watch_adopt(&watch, slot, clock_mono()) < 0)
 		return EINVAL;
-	if (index < client->slots && client->watches[index].life)
-		return client->watches[index].life == watch.life ? 0 : EDQUOT;
+	if (index < client->slots && client->watches[index].generation)
+		return client->watches[index].generation == watch.generation ? 0 : EDQUOT;
 	if (quota->watches >= registry->options.per_user)
 		return EDQUOT;
 	if (!(place = watch_client_place(client, index)))

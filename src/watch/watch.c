@@ -14,10 +14,11 @@ const char *const watch_range_names[] = {"job", "process", "node", NULL};
 
 int watch_adopt(struct watch *watch, const struct slot *slot, int64_t now)
 {
-	if (!slot_is_running(slot->life) || !slot->period_ms || slot->range > RIPSTOP_RANGE_NODE)
+	if (!slot_is_running(slot->generation) || !slot->period_ms ||
+	    slot->range > RIPSTOP_RANGE_NODE)
 		return -1;
 	*watch = (struct watch){
-		.life = slot->life,
+		.generation = slot->generation,
 		.period = slot->period_ms,
 		.drops = slot->drops,
 		.range = (enum ripstop_range)slot->range,
@@ -35,9 +36,9 @@ bool watch_read(struct watch *watch, const struct slot *slot, int64_t now)
 	int64_t claimed = slot->beat_ns / 1000000;
 
 	/*
-	 * A new beat came between the last reading and this one. If it claims otherwise, it is
-	 * torn, junk, or from another time namespace, and "now" is the guess that raises no false
-	 * alert.
+	 * A new beat must have come between the last reading and this one. A time outside that span
+	 * is a torn read, junk, or from another time namespace. Using `now` for it cannot cause a
+	 * false alert.
 	 */
 	if (has_beaten)
 		watch->beat = claimed >= MAX(watch->read_at - STORE_DELAY, 0) && claimed <= now

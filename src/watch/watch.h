@@ -1,6 +1,6 @@
 /*
- * One watch and its deadline: what is believed of a slot that its process may fill with anything.
- * Pure. Times are CLOCK_MONOTONIC. Any thread.
+ * One watch and its deadline: the agent's checked copy of a slot, which its process can fill with
+ * anything. Pure. Times are on CLOCK_MONOTONIC. Any thread.
  */
 #ifndef RIPSTOP_WATCH_WATCH_H
 #define RIPSTOP_WATCH_WATCH_H
@@ -14,13 +14,13 @@ extern const char *const watch_status_names[];
 extern const char *const watch_range_names[];
 
 struct watch {
-	uint32_t life; /* as in its slot; 0 where a slot holds no watch */
+	uint32_t generation; /* as in its slot; 0 where a slot holds no watch */
 	uint32_t period, drops;
 	enum ripstop_range range;
 	enum watch_status status;
 	char id[RIPSTOP_ID_MAX + 1];
 
-	int64_t beat_ns; /* as in its slot, to tell a new beat by */
+	int64_t beat_ns; /* as in its slot; a change means a new beat */
 	int64_t beat;
 	int64_t allow;
 	uint64_t step;
@@ -34,7 +34,7 @@ bool watch_read(struct watch *watch, const struct slot *slot, int64_t now);
 
 /* period × (drops + 1) */
 int64_t watch_window(uint32_t period, uint32_t drops);
-/* The time until `awake_since`, when its process was suspended, does not count against it. */
+/* Time before `awake_since`, while the process was suspended, does not count. */
 int64_t watch_deadline(const struct watch *watch, int64_t awake_since);
 
 #endif

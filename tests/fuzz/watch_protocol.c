@@ -16,7 +16,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-struct bout {
+struct fixture {
 	struct registry *registry;
 	int ends[2];
 	int fds[WIRE_FDS];
@@ -31,42 +31,42 @@ static void on_notice(void *arg, const struct notice *notice)
 	json_decref(event);
 }
 
-static void deliver(struct bout *bout, const void *message, size_t len)
+static void deliver(struct fixture *fixture, const void *message, size_t len)
 {
 	struct wire_reply reply;
 	int fds[WIRE_FDS];
 
-	registry_serve(bout->registry, bout->ends[0], 1000, getpid(), message, len);
+	registry_serve(fixture->registry, fixture->ends[0], 1000, getpid(), message, len);
 	/* The reply to WIRE_ATTACH comes once /proc has been read. */
-	while (wire_receive(bout->ends[1], &reply, sizeof reply, fds) != sizeof reply) {
-		if (poll(&(struct pollfd){.fd = registry_fd(bout->registry), .events = POLLIN}, 1,
-			 5000) == 0)
+	while (wire_receive(fixture->ends[1], &reply, sizeof reply, fds) != sizeof reply) {
+		if (poll(&(struct pollfd){.fd = registry_fd(fixture->registry), .events = POLLIN},
+			 1, 5000) == 0)
 			abort();
-		registry_run(bout->registry);
+		registry_run(fixture->registry);
 	}
 	for (int i = 0; i < WIRE_FDS && fds[WIRE_FILE] >= 0; i++) {
-		file_close(bout->fds[i]);
-		bout->fds[i] = fds[i];
-		bout->session = reply.session;
+		file_close(fixture->fds[i]);
+		fixture->fds[i] = fds[i];
+		fixture->session = reply.session;
 	}
 }
 
-static void take_step(struct bout *bout, uint8_t choice, const uint8_t *data, size_t len)
+static void take_step(struct fixture *fixture, uint8_t choice, const uint8_t *data, size_t len)
 {
 	struct wire_request request = {0};
 
 	memcpy(&request, data, len);
 	request.magic = WIRE_MAGIC;
-	request.session = bout->session;
+	request.session = fixture->session;
 	request.op = choice % 8;
 	if (request.op == 0)
-		deliver(bout, data, len);
+		deliver(fixture, data, len);
 	else if (request.op == 6)
-		(void)!pwrite(bout->fds[WIRE_FILE], data, len, (off_t)(choice / 8) * SLOT_SIZE);
+		(void)!pwrite(fixture->fds[WIRE_FILE], data, len, (off_t)(choice / 8) * SLOT_SIZE);
 	else if (request.op == 7)
-		(void)!ftruncate(bout->fds[WIRE_FILE], choice);
+		(void)!ftruncate(fixture->fds[WIRE_FILE], choice);
 	else
-		deliver(bout, &request, sizeof request);
+		deliver(fixture, &request, sizeof request);
 }
 
 static void remove_folder(const char *path)
@@ -108,20 +108,20 @@ static void list_and_destroy(struct registry *registry, const char *recover_from
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct registry_options options = {4, 2, 2, .notify = on_notice};
-	struct bout bout = {.fds = {-1, -1}};
+	struct fixture fixture = {.fds = {-1, -1}};
 	char folder[] = "/tmp/rs-fuzz-XXXXXX";
 
-	if (!mkdtemp(folder) || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, bout.ends) < 0 ||
-	    !(bout.registry = registry_create(folder, &options, NULL)))
+	if (!mkdtemp(folder) || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, fixture.ends) < 0 ||
+	    !(fixture.registry = registry_create(folder, &options, NULL)))
 		abort();
 	for (size_t at = 0; at < size; at += 1 + sizeof(struct wire_request))
-		take_step(&bout, data[at], data + at + 1,
+		take_step(&fixture, data[at], data + at + 1,
 			  MIN(size - at - 1, sizeof(struct wire_request)));
-	list_and_destroy(bout.registry, NULL);
+	list_and_destroy(fixture.registry, NULL);
 	list_and_destroy(registry_create(folder, &options, NULL), folder);
 	for (int i = 0; i < 2; i++) {
-		file_close(bout.fds[i]);
-		close(bout.ends[i]);
+		file_close(fixture.fds[i]);
+		close(fixture.ends[i]);
 	}
 	remove_folder(folder);
 	return 0;

@@ -14,7 +14,7 @@
 static void a_deadline_is_a_window_or_an_allowance_after_the_beat(void **state)
 {
 	struct slot slot = {
-		.life = SLOT_RUNNING, .beat_ns = HOUR * NS, .period_ms = 30, .drops = 2};
+		.generation = SLOT_RUNNING, .beat_ns = HOUR * NS, .period_ms = 30, .drops = 2};
 	struct watch watch;
 
 	assert_int_equal(watch_adopt(&watch, &slot, HOUR + 5), 0);
@@ -32,7 +32,7 @@ static void a_deadline_is_a_window_or_an_allowance_after_the_beat(void **state)
 static void a_beat_from_another_clock_counts_as_of_its_reading(void **state)
 {
 	static const int64_t claims[] = {DAY * NS, MINUTE * NS, INT64_MIN, INT64_MAX};
-	struct slot slot = {.life = SLOT_RUNNING, .beat_ns = HOUR * NS, .period_ms = 30};
+	struct slot slot = {.generation = SLOT_RUNNING, .beat_ns = HOUR * NS, .period_ms = 30};
 	struct watch watch;
 
 	watch_adopt(&watch, &slot, HOUR);

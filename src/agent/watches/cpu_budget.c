@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-/* A share is one part in so many. A burst is enough to start all the watches that are allowed. */
+/* The share is 1/PARTS of a core. The burst is enough to start every watch that is allowed. */
 #define PROCESS_PARTS INT64_C(50)
 #define PROCESS_BURST 250000
 #define USER_PARTS INT64_C(10)

@@ -1,7 +1,8 @@
 /*
- * How much of the agent's processor time the watch socket may spend on each process and each user.
- * A process runs out long before its user, so one that is stuck in a loop costs that user's other
- * jobs nothing. Pure. Times are microseconds, since a request takes less than a millisecond.
+ * Limits the CPU time that the watch socket spends on each process and each user. A process's
+ * budget runs out long before its user's, so a process that is stuck in a loop does not affect that
+ * user's other jobs. Pure. Times are microseconds, since a request takes less than a millisecond.
+ * The watch thread.
  */
 #ifndef RIPSTOP_AGENT_WATCHES_CPU_BUDGET_H
 #define RIPSTOP_AGENT_WATCHES_CPU_BUDGET_H
@@ -13,7 +14,7 @@
 /* Ids that are this far apart share an account. A prime, since ids come in round blocks. */
 #define CPU_BUDGET_ACCOUNTS 1021
 
-/* Each holds the time at which, at its share, all that it has used is paid for. */
+/* Each entry is the time until which the CPU used so far would last, at the allowed share. */
 struct cpu_budgets {
 	int64_t processes[CPU_BUDGET_ACCOUNTS];
 	int64_t users[CPU_BUDGET_ACCOUNTS];

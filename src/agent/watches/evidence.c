@@ -1,5 +1,4 @@
-/* Events are kept as the text that the journal holds: as trees they would take four times the room.
- */
+/* Events are kept as the journal's text, since JSON trees would take four times the memory. */
 #include "agent/watches/evidence.h"
 
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 #include "explain/explain.h"
 #include "journal/journal.h"
 
-#define MAX_EVENTS 20000 /* of each sort; the newest are kept */
+#define MAX_EVENTS 20000 /* of each kind; the newest are kept */
 /* The rank that stopped first may be on another node, and well before those here. */
 #define MARGIN (10 * MINUTE)
 
@@ -24,7 +23,7 @@ struct gathering {
 	struct kept_event *events;
 	size_t count;
 
-	size_t room;   /* for more of the sort that is being read */
+	size_t room;   /* for more events of the kind that is being read */
 	int64_t until; /* later events are left out */
 	/* Of the job's watches and events. */
 	int64_t first_beat, last_time, user;
@@ -60,7 +59,7 @@ static int keep_of_job(void *arg, json_t *event, const char *text)
 	return keep(arg, event, text);
 }
 
-/* The job's first events may be among those that its user lost since the job's earliest beat. */
+/* Marks the evidence as truncated if the job's user lost events after the job's earliest beat. */
 static int note_loss(void *arg, json_t *event, const char *text)
 {
 	struct gathering *gathering = arg;

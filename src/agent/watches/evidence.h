@@ -1,11 +1,11 @@
-/* What this node knows of a job, in the form that explain/explain.h gives. */
+/* What this node knows about a job, in the format that explain/explain.h describes. */
 #ifndef RIPSTOP_AGENT_WATCHES_EVIDENCE_H
 #define RIPSTOP_AGENT_WATCHES_EVIDENCE_H
 
 #include "agent/part.h"
 #include "agent/watches/thread.h"
 
-/* What the loop's thread gathers for the worker. */
+/* The loop prepares this for the thread that serves the read. */
 struct evidence {
 	struct agent *agent;
 	struct watch_thread *thread;
@@ -16,7 +16,7 @@ struct evidence {
 	bool truncated;
 };
 
-/* These write the bodies of GET /v1/watches and GET /v1/evidence. Any thread. */
+/* These wait for the list of watches, and write the bodies of GET /v1/watches and /v1/evidence. */
 int evidence_write_watches(void *evidence, struct buf *body, struct error *err);
 int evidence_write(void *evidence, struct buf *body, struct error *err);
 void evidence_destroy(void *evidence);

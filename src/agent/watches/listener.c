@@ -21,7 +21,7 @@
 
 struct connection {
 	struct watch_listener *listener;
-	struct event *event; /* NULL while this place is free */
+	struct event *event; /* NULL while this entry is free */
 	struct ucred peer;
 };
 
@@ -29,12 +29,12 @@ struct watch_listener {
 	struct event_base *loop;
 	struct registry *registry;
 	int folder, socket;
-	struct event *incoming, *rested;
+	struct event *incoming, *pause;
 	struct connection waiting[WATCH_LISTENER_MAX_WAITING];
 	struct cpu_budgets budgets;
 };
 
-/* The peer pays in processor time, which a busy machine does not stretch. */
+/* The peer is charged CPU time, which unlike elapsed time does not grow on a busy machine. */
 static void answer(struct watch_listener *listener, int fd, const struct ucred *peer,
 		   const struct wire_request *request, size_t len)
 {
@@ -77,7 +77,7 @@ static void on_message(evutil_socket_t fd, short what, void *arg)
 	hang_up(connection);
 }
 
-static struct connection *place_for(struct watch_listener *listener, uid_t uid)
+static struct connection *free_entry(struct watch_listener *listener, uid_t uid)
 {
 	struct connection *place = NULL;
 	size_t theirs = 0;
@@ -93,7 +93,7 @@ static struct connection *place_for(struct watch_listener *listener, uid_t uid)
 
 static int await_message(struct watch_listener *listener, int fd, const struct ucred *peer)
 {
-	struct connection *connection = place_for(listener, peer->uid);
+	struct connection *connection = free_entry(listener, peer->uid);
 
 	if (!connection)
 		return -1;
@@ -109,7 +109,7 @@ static int await_message(struct watch_listener *listener, int fd, const struct u
 	return 0;
 }
 
-static void greet(struct watch_listener *listener, int fd)
+static void take_connection(struct watch_listener *listener, int fd)
 {
 	struct ucred peer;
 	socklen_t size = sizeof peer;
@@ -127,15 +127,17 @@ static void on_incoming(evutil_socket_t socket, short what, void *arg)
 
 	do
 		if ((fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
-			greet(listener, fd);
+			take_connection(listener, fd);
 	while (fd >= 0 && clock_us(CLOCK_MONOTONIC) < until);
-	/* Without descriptors the socket stays readable, and the loop would spin. */
+	/*
+	 * If we are out of descriptors, the socket stays readable. Pause, or the loop would spin.
+	 */
 	if (fd < 0 && errno != EAGAIN &&
-	    event_add(listener->rested, &(struct timeval){.tv_usec = 50000}) == 0)
+	    event_add(listener->pause, &(struct timeval){.tv_usec = 50000}) == 0)
 		event_del(listener->incoming);
 }
 
-static void on_rested(evutil_socket_t fd, short what, void *arg)
+static void on_pause_over(evutil_socket_t fd, short what, void *arg)
 {
 	struct watch_listener *listener = arg;
 
@@ -169,8 +171,8 @@ static int add_events(struct watch_listener *listener, struct error *err)
 {
 	listener->incoming = event_new(listener->loop, listener->socket, EV_READ | EV_PERSIST,
 				       on_incoming, listener);
-	listener->rested = evtimer_new(listener->loop, on_rested, listener);
-	if (!listener->incoming || !listener->rested || event_add(listener->incoming, NULL) < 0)
+	listener->pause = evtimer_new(listener->loop, on_pause_over, listener);
+	if (!listener->incoming || !listener->pause || event_add(listener->incoming, NULL) < 0)
 		return error_no_memory(err);
 	return 0;
 }
@@ -202,8 +204,8 @@ void watch_listener_destroy(struct watch_listener *listener)
 			hang_up(&listener->waiting[i]);
 	if (listener->incoming)
 		event_free(listener->incoming);
-	if (listener->rested)
-		event_free(listener->rested);
+	if (listener->pause)
+		event_free(listener->pause);
 	if (listener->socket >= 0)
 		unlinkat(listener->folder, WIRE_SOCKET, 0);
 	file_close(listener->socket);

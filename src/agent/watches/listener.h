@@ -1,6 +1,6 @@
 /*
- * The watch socket. It takes one message from each connection and hands that to the registry; it
- * knows no HTTP, so it leads nowhere else. The loop's thread.
+ * The watch socket. It takes one message from each connection and passes it to the registry. It
+ * serves no HTTP, so a pod that mounts it cannot reach the agent's API. The watch thread.
  */
 #ifndef RIPSTOP_AGENT_WATCHES_LISTENER_H
 #define RIPSTOP_AGENT_WATCHES_LISTENER_H
@@ -13,7 +13,7 @@
 struct event_base;
 struct watch_listener;
 
-/* Makes the folder if it is missing, and never replaces it: pods have it mounted. */
+/* Makes the folder if it is missing. It never replaces the folder, because pods have it mounted. */
 struct watch_listener *watch_listener_create(struct event_base *loop, const char *folder,
 					     struct registry *registry, struct error *err);
 void watch_listener_destroy(struct watch_listener *listener);
