@@ -112,7 +112,7 @@ def watch(id: str, period: float, drops: int = 0, *, range: Range = "job",
     _milliseconds("startup", startup)
     started = Watch(id, period, drops, range)
     started.allow(startup)
-    # To have no agent is normal. To be turned away by one is not.
+    # A missing agent is normal, so only a refusal gives a warning.
     if started.error and started.error.errno in (errno.EDQUOT, errno.EPROTO, errno.ETIMEDOUT):
         warnings.warn(f"ripstop does not watch {id!r}: {started.error.strerror}", RuntimeWarning,
                       stacklevel=2)
@@ -151,7 +151,7 @@ def alert_fd() -> int | None:
 
 
 def alerts(timeout: float = 0) -> list[Alert]:
-    """The alerts that have come since the first call; it waits up to `timeout` for one."""
+    """Returns the new alerts, waiting up to `timeout` for one. The first call asks for them."""
     library, fd, raw = _library.load(), alert_fd(), _library.RawAlert()
     if not library or fd is None:
         time.sleep(timeout)

@@ -1,4 +1,4 @@
-"""Finds libripstop, and declares what include/ripstop.h does."""
+"""Finds libripstop, and declares the functions of include/ripstop.h."""
 from __future__ import annotations
 
 import ctypes

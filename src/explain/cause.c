@@ -22,7 +22,7 @@ static bool lists_a_gpu(const json_t *affects)
 	return false;
 }
 
-/* An adapter's finding lists the GPU that it serves, though no job may use that adapter. */
+/* An adapter's finding lists the GPU that it serves. That does not show that a job uses it. */
 static bool is_on_grouped_port_or_gpu(const json_t *event)
 {
 	const struct code *code = code_find(json_get_text(event, "code"));
@@ -32,10 +32,11 @@ static bool is_on_grouped_port_or_gpu(const json_t *event)
 		lists_a_gpu(json_object_get(event, "affects")));
 }
 
-static bool hosts(const struct timeline *timeline, const struct source *source, size_t members)
+static bool has_member_on(const struct timeline *timeline, const struct origin *origin,
+			  size_t members)
 {
 	for (size_t i = 0; i < members; i++)
-		if (timeline->members[i].source == source)
+		if (timeline->members[i].origin == origin)
 			return true;
 	return false;
 }
@@ -45,7 +46,7 @@ static bool is_in_time(const struct timeline *timeline, const struct entry *entr
 	for (const struct member *m = timeline->members; m < timeline->members + timeline->suspects;
 	     m++) {
 		int64_t error =
-			m->source == entry->source ? 0 : m->source->error + entry->source->error;
+			m->origin == entry->origin ? 0 : m->origin->error + entry->origin->error;
 
 		if (entry->time >= m->last_beat - EXPLAIN_LOOK_BACK - error &&
 		    entry->time <= m->reported + error)
@@ -59,10 +60,10 @@ bool timeline_is_candidate(const struct timeline *timeline, const struct entry *
 	return text_equal(json_get_text(entry->event, "kind"), EVENT_FINDING_RAISED) &&
 	       severity_of(entry->event) >= SEVERITY_WARNING &&
 	       is_on_grouped_port_or_gpu(entry->event) && is_in_time(timeline, entry) &&
-	       hosts(timeline, entry->source, timeline->member_count);
+	       has_member_on(timeline, entry->origin, timeline->member_count);
 }
 
-/* The graver, then the one on a suspect's node, then the one nearer to the last beat. */
+/* Prefers the more severe finding, then one on a suspect's node, then one nearer the last beat. */
 static bool is_likelier(const struct timeline *timeline, const struct entry *a,
 			const struct entry *b)
 {
@@ -70,8 +71,8 @@ static bool is_likelier(const struct timeline *timeline, const struct entry *a,
 	int order = order_of(severity_of(a->event), severity_of(b->event));
 
 	order = order ? order
-		      : order_of(hosts(timeline, a->source, timeline->suspects),
-				 hosts(timeline, b->source, timeline->suspects));
+		      : order_of(has_member_on(timeline, a->origin, timeline->suspects),
+				 has_member_on(timeline, b->origin, timeline->suspects));
 	return order ? order > 0 : llabs(a->time - beat) < llabs(b->time - beat);
 }
 

@@ -11,8 +11,8 @@
 #define VERSION 1
 #define LARGEST_OFFSET (36500 * DAY)
 
-static const char *const fate_names[] = {"running",   "late",	 "resumed",
-					 "suspended", "stalled", "died"};
+static const char *const status_names[] = {"running",	"late",	   "resumed",
+					   "suspended", "stalled", "died"};
 
 static int64_t read_ms(const json_t *node, const char *key, int64_t least, int64_t fallback)
 {
@@ -21,7 +21,7 @@ static int64_t read_ms(const json_t *node, const char *key, int64_t least, int64
 	return (int64_t)MAX((double)least, MIN(value, (double)LARGEST_OFFSET));
 }
 
-static int add_entries(struct timeline *timeline, const struct source *source, const json_t *events)
+static int add_entries(struct timeline *timeline, const struct origin *origin, const json_t *events)
 {
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		json_t *event = json_array_get(events, i);
@@ -30,13 +30,16 @@ static int add_entries(struct timeline *timeline, const struct source *source, c
 
 		if (!json_is_object(event) || (job[0] && !text_equal(job, timeline->job)))
 			continue;
-		/* Notes, such as of counters that have long been full, would bury the timeline. */
+		/*
+		 * Info findings, such as those for long-saturated counters, would flood the
+		 * timeline.
+		 */
 		if (text_equal(json_get_text(event, "severity"), severity_names[SEVERITY_INFO]))
 			continue;
 		if (!(entry = ARRAY_PUSH(timeline->entries, timeline->entry_count)))
 			return -1;
-		*entry = (struct entry){source, event,
-					json_get_time(event, "time", 0) - source->offset,
+		*entry = (struct entry){origin, event,
+					json_get_time(event, "time", 0) - origin->offset,
 					timeline->entry_count};
 	}
 	return 0;
@@ -52,25 +55,25 @@ static int compare_entries(const void *a, const void *b)
 
 static int read_nodes(struct timeline *timeline, const json_t *nodes)
 {
-	for (size_t i = 0; i < timeline->source_count; i++) {
+	for (size_t i = 0; i < timeline->origin_count; i++) {
 		const json_t *node = json_array_get(nodes, i);
-		struct source *source = &timeline->sources[i];
+		struct origin *origin = &timeline->origins[i];
 
-		source->node = json_get_text(node, "node");
-		source->offset = read_ms(node, "clock_offset_ms", -LARGEST_OFFSET, 0);
-		source->error = read_ms(node, "clock_error_ms", 0, 0);
-		source->tick = read_ms(node, "tick_ms", 0, 4);
-		source->now = json_get_time(node, "now", 0) - source->offset;
+		origin->node = json_get_text(node, "node");
+		origin->offset = read_ms(node, "clock_offset_ms", -LARGEST_OFFSET, 0);
+		origin->error = read_ms(node, "clock_error_ms", 0, 0);
+		origin->tick = read_ms(node, "tick_ms", 0, 4);
+		origin->now = json_get_time(node, "now", 0) - origin->offset;
 	}
-	for (size_t i = 0; i < timeline->source_count; i++)
-		if (add_entries(timeline, &timeline->sources[i],
+	for (size_t i = 0; i < timeline->origin_count; i++)
+		if (add_entries(timeline, &timeline->origins[i],
 				json_object_get(json_array_get(nodes, i), "events")) < 0)
 			return -1;
 	ARRAY_SORT(timeline->entries, timeline->entry_count, compare_entries);
 	return 0;
 }
 
-/* A new reference. */
+/* Returns a new reference. */
 static json_t *field(const json_t *object, const char *key)
 {
 	json_t *value = json_object_get(object, key);
@@ -83,9 +86,9 @@ static json_t *member_to_json(const struct member *member)
 	const json_t *fields = member->fields;
 
 	return json_pack("{s:o, s:o, s:o, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:b}", "node",
-			 json_text(member->source->node), "rank", field(fields, "rank"), "pid",
+			 json_text(member->origin->node), "rank", field(fields, "rank"), "pid",
 			 field(fields, "pid"), "watch", field(fields, "watch"), "status",
-			 fate_names[member->fate], "step", field(fields, "step"), "last_beat",
+			 status_names[member->status], "step", field(fields, "step"), "last_beat",
 			 json_time(member->last_beat), "reported",
 			 has_stopped(member) ? json_time(member->reported) : json_null(), "state",
 			 field(fields, "state"), "wchan", field(fields, "wchan"), "suspect",
@@ -102,7 +105,7 @@ static json_t *ranks_to_json(const struct timeline *timeline)
 	return json_unless_failed(list, rc);
 }
 
-/* What all suspects agree on, or null. */
+/* Returns the value of `key` if all suspects have the same, and otherwise null. */
 static json_t *shared(const struct timeline *timeline, const json_t *ranks, const char *key)
 {
 	const json_t *first = json_array_get(ranks, 0);
@@ -143,7 +146,7 @@ static json_t *finding_as_cause(const struct entry *entry)
 	const json_t *event = entry->event;
 
 	return json_pack("{s:o, s:o, s:o, s:n, s:o, s:o, s:o}", "kind", field(event, "code"),
-			 "node", json_text(entry->source->node), "subject", field(event, "subject"),
+			 "node", json_text(entry->origin->node), "subject", field(event, "subject"),
 			 "rank", "time", json_time(entry->time), "message", field(event, "message"),
 			 "action", field(event, "action"));
 }
@@ -157,7 +160,7 @@ static json_t *cause_to_json(const struct timeline *timeline, const json_t *rank
 	if (timeline->cause)
 		return finding_as_cause(timeline->cause);
 	if (timeline->suspects)
-		kind = first->fate == FATE_DIED ? "rank_died" : "rank_stalled";
+		kind = first->status == MEMBER_DIED ? "rank_died" : "rank_stalled";
 	if (timeline->suspects == 1 && first->rank >= 0)
 		TEXT_FORMAT(subject, "rank %" PRId64, first->rank);
 	else if (timeline->suspects == 1 && json_get_int(first->fields, "pid", 0))
@@ -165,8 +168,8 @@ static json_t *cause_to_json(const struct timeline *timeline, const json_t *rank
 	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:n, s:n}", "kind", kind, "node",
 			 shared(timeline, ranks, "node"), "subject", json_text(subject), "rank",
 			 shared(timeline, ranks, "rank"), "time",
-			 timeline->suspects ? json_time(first_silence(timeline)) : json_null(), "message",
-			 "action");
+			 timeline->suspects ? json_time(first_silence(timeline)) : json_null(),
+			 "message", "action");
 }
 
 static json_t *entry_to_json(const struct timeline *timeline, const struct entry *entry)
@@ -176,24 +179,25 @@ static json_t *entry_to_json(const struct timeline *timeline, const struct entry
 	int rc = json_object_update(json, entry->event);
 
 	json_object_del(json, "alarm");
-	rc |= json_object_set_new(json, "node", json_text(entry->source->node));
+	rc |= json_object_set_new(json, "node", json_text(entry->origin->node));
 	for (size_t i = 0; i < COUNT(times); i++) {
 		int64_t time = json_get_time(json, times[i], 0);
 
 		if (time)
 			rc |= json_object_set_new(json, times[i],
-						  json_time(time - entry->source->offset));
+						  json_time(time - entry->origin->offset));
 	}
-	if (entry == timeline->cause ||
-	    (!timeline->cause && timeline->suspects == 1 && entry->event == timeline->members[0].fields))
+	if (entry == timeline->cause || (!timeline->cause && timeline->suspects == 1 &&
+					 entry->event == timeline->members[0].fields))
 		rc |= json_object_set_new(json, "cause", json_true());
 	return json_unless_failed(json, rc);
 }
 
-/* The job's own events, and the findings from a little before the time in which a cause lies. */
+/* Lists the job's own events, and the findings from five minutes before the first silence on. */
 static json_t *timeline_to_json(const struct timeline *timeline)
 {
-	int64_t from = timeline->suspects ? first_silence(timeline) - 5 * EXPLAIN_LOOK_BACK : INT64_MIN;
+	int64_t from =
+		timeline->suspects ? first_silence(timeline) - 5 * EXPLAIN_LOOK_BACK : INT64_MIN;
 	json_t *list = json_array();
 	int rc = 0;
 
@@ -235,13 +239,14 @@ static json_t *explanation_to_json(const struct timeline *timeline, const json_t
 	json_t *ranks = ranks_to_json(timeline);
 
 	return json_pack("{s:i, s:o, s:o, s:b, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:b}", "version",
-			 VERSION, "job", json_text(timeline->job), "summary", timeline_summary(timeline),
-			 "known", timeline->member_count || timeline->entry_count, "cause",
+			 VERSION, "job", json_text(timeline->job), "summary",
+			 timeline_summary(timeline), "known",
+			 timeline->member_count || timeline->entry_count, "cause",
 			 cause_to_json(timeline, ranks), "first_stalled",
-			 first_stalled_to_json(timeline, ranks), "ambiguous", timeline->suspects > 1,
-			 "evidence", timeline_evidence(timeline), "ranks", ranks, "timeline",
-			 timeline_to_json(timeline), "unreachable", unreachable_to_json(nodes),
-			 "truncated", any_truncated(nodes));
+			 first_stalled_to_json(timeline, ranks), "ambiguous",
+			 timeline->suspects > 1, "evidence", timeline_evidence(timeline), "ranks",
+			 ranks, "timeline", timeline_to_json(timeline), "unreachable",
+			 unreachable_to_json(nodes), "truncated", any_truncated(nodes));
 }
 
 static int check_versions(const json_t *nodes, struct error *err)
@@ -261,14 +266,15 @@ static int check_versions(const json_t *nodes, struct error *err)
 
 json_t *explain_job(const char *job, const json_t *nodes, struct error *err)
 {
-	struct timeline timeline = {.job = job, .source_count = json_array_size(nodes)};
-	struct source *sources;
+	struct timeline timeline = {.job = job, .origin_count = json_array_size(nodes)};
+	struct origin *origins;
 	json_t *explanation = NULL;
 
 	if (check_versions(nodes, err) < 0)
 		return NULL;
-	timeline.sources = sources = calloc(timeline.source_count + 1, sizeof *sources);
-	if (sources && read_nodes(&timeline, nodes) == 0 && timeline_find_members(&timeline, nodes) == 0) {
+	timeline.origins = origins = calloc(timeline.origin_count + 1, sizeof *origins);
+	if (origins && read_nodes(&timeline, nodes) == 0 &&
+	    timeline_find_members(&timeline, nodes) == 0) {
 		timeline_choose_suspects(&timeline);
 		timeline_find_cause(&timeline);
 		explanation = explanation_to_json(&timeline, nodes);
@@ -277,6 +283,6 @@ json_t *explain_job(const char *job, const json_t *nodes, struct error *err)
 		error_no_memory(err);
 	free(timeline.members);
 	free(timeline.entries);
-	free(sources);
+	free(origins);
 	return explanation;
 }

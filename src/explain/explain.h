@@ -51,7 +51,7 @@
 
 /* Fails without memory, and for evidence of a newer version. */
 json_t *explain_job(const char *job, const json_t *nodes, struct error *err);
-/* An explanation for a terminal. */
+/* Writes an explanation for a terminal. */
 void explain_text(const json_t *explanation, struct buf *out);
 
 #endif

@@ -1,4 +1,10 @@
-/* From the events of watches to the processes that took part in the latest trouble. */
+/*
+ * Finds the processes that took part in the job's latest incident.
+ *
+ * Each watch event and each live watch is an observation. The observations of one watch are
+ * replayed in order, which gives its latest status. Silences that overlap form an incident, and
+ * only the latest incident is kept. Last, each process is reduced to its most telling watch.
+ */
 #include <string.h>
 #include <sys/param.h>
 
@@ -6,7 +12,7 @@
 #include "base/text.h"
 #include "explain/timeline.h"
 
-/* Bounds what comes from outside, so that sums of times cannot overflow. */
+/* Limits times from the evidence, so that their sums cannot overflow. */
 #define LONGEST (3650 * DAY)
 
 static int64_t bounded(const json_t *fields, const char *key, int64_t most)
@@ -24,8 +30,8 @@ static int64_t window_of(const json_t *fields)
 	return MIN(window, LONGEST);
 }
 
-static int add_sighting(struct timeline *timeline, const struct source *source, const json_t *fields,
-			int64_t time, bool live)
+static int add_observation(struct timeline *timeline, const struct origin *origin,
+			   const json_t *fields, int64_t time, bool live)
 {
 	struct member *member = ARRAY_PUSH(timeline->members, timeline->member_count);
 	int64_t step = json_get_int(fields, "step", NO_STEP);
@@ -33,36 +39,36 @@ static int add_sighting(struct timeline *timeline, const struct source *source, 
 	if (!member)
 		return -1;
 	*member = (struct member){
-		.source = source,
+		.origin = origin,
 		.fields = fields,
 		.process = json_get_int(fields, "process", json_get_int(fields, "pid", 0)),
 		.slot = json_get_int(fields, "slot", 0),
 		.rank = json_get_int(fields, "rank", -1),
 		.step = MAX(step, NO_STEP),
 		.last_beat =
-			json_get_time(fields, "last_beat", time + source->offset) - source->offset,
+			json_get_time(fields, "last_beat", time + origin->offset) - origin->offset,
 		.reported = time,
 		.live = live,
 	};
 	return 0;
 }
 
-static int add_sightings(struct timeline *timeline, const json_t *nodes)
+static int add_observations(struct timeline *timeline, const json_t *nodes)
 {
 	for (size_t i = 0; i < timeline->entry_count; i++) {
 		const struct entry *entry = &timeline->entries[i];
 
 		if (text_starts(json_get_text(entry->event, "kind"), "watch_") &&
-		    add_sighting(timeline, entry->source, entry->event, entry->time, false) < 0)
+		    add_observation(timeline, entry->origin, entry->event, entry->time, false) < 0)
 			return -1;
 	}
-	for (size_t n = 0; n < timeline->source_count; n++) {
+	for (size_t n = 0; n < timeline->origin_count; n++) {
 		const json_t *watches = json_object_get(json_array_get(nodes, n), "watches");
-		const struct source *source = &timeline->sources[n];
+		const struct origin *origin = &timeline->origins[n];
 
 		for (size_t i = 0; i < json_array_size(watches); i++)
-			if (add_sighting(timeline, source, json_array_get(watches, i), source->now,
-					 true))
+			if (add_observation(timeline, origin, json_array_get(watches, i),
+					    origin->now, true))
 				return -1;
 	}
 	return 0;
@@ -75,7 +81,7 @@ static const char *id_of(const struct member *member)
 
 static int compare_processes(const struct member *a, const struct member *b)
 {
-	int order = order_of(a->source - b->source, 0);
+	int order = order_of(a->origin - b->origin, 0);
 
 	return order ? order : order_of(a->process, b->process);
 }
@@ -88,8 +94,8 @@ static int compare_watches(const struct member *a, const struct member *b)
 	return order ? order : strcmp(id_of(a), id_of(b));
 }
 
-/* By id and not by time, which a step of the clock would upset. What is live has none. */
-static int compare_sightings(const void *a, const void *b)
+/* Sorts by event id, since the clock may have stepped. A live watch has no id, and comes last. */
+static int compare_observations(const void *a, const void *b)
 {
 	const struct member *first = a, *second = b;
 	int order = compare_watches(a, b);
@@ -100,27 +106,27 @@ static int compare_sightings(const void *a, const void *b)
 	return order ? order : order_of(first->reported, second->reported);
 }
 
-static void become(struct member *watch, const struct member *sighting, enum fate fate,
-		   int64_t until)
+static void set_status(struct member *watch, const struct member *observation,
+		       enum member_status status, int64_t until)
 {
-	*watch = *sighting;
-	watch->fate = fate;
+	*watch = *observation;
+	watch->status = status;
 	watch->until = until;
 }
 
 static void apply_live(struct member *watch, const struct member *seen)
 {
-	const char *status = json_get_text(seen->fields, "status");
-	enum fate fate = text_equal(status, "stalled")	   ? FATE_STALLED
-			 : text_equal(status, "suspended") ? FATE_SUSPENDED
-							   : FATE_RUNNING;
+	const char *listed = json_get_text(seen->fields, "status");
+	enum member_status status = text_equal(listed, "stalled")     ? MEMBER_STALLED
+				    : text_equal(listed, "suspended") ? MEMBER_SUSPENDED
+								      : MEMBER_RUNNING;
 
-	if (fate == FATE_RUNNING &&
+	if (status == MEMBER_RUNNING &&
 	    seen->reported - seen->last_beat > bounded(seen->fields, "period_ms", LONGEST))
-		fate = FATE_LATE;
-	/* Its event may have left the journal. */
-	if (!has_stopped(watch) || (fate > FATE_LATE && fate != watch->fate))
-		become(watch, seen, fate, INT64_MAX);
+		status = MEMBER_LATE;
+	/* The event for this status may no longer be in the journal. */
+	if (!has_stopped(watch) || (status > MEMBER_LATE && status != watch->status))
+		set_status(watch, seen, status, INT64_MAX);
 }
 
 static void apply_event(struct member *watch, const struct member *seen)
@@ -128,18 +134,18 @@ static void apply_event(struct member *watch, const struct member *seen)
 	const char *kind = json_get_text(seen->fields, "kind");
 
 	if (text_equal(kind, EVENT_WATCH_STALLED)) {
-		become(watch, seen, FATE_STALLED, INT64_MAX);
+		set_status(watch, seen, MEMBER_STALLED, INT64_MAX);
 	} else if (text_equal(kind, "watch_suspended")) {
-		become(watch, seen, FATE_SUSPENDED, INT64_MAX);
+		set_status(watch, seen, MEMBER_SUSPENDED, INT64_MAX);
 	} else if (text_equal(kind, EVENT_WATCH_RESUMED)) {
-		watch->fate = watch->fate == FATE_STALLED ? FATE_RESUMED : FATE_RUNNING;
+		watch->status = watch->status == MEMBER_STALLED ? MEMBER_RESUMED : MEMBER_RUNNING;
 		watch->until = seen->last_beat;
-	} else if (text_equal(kind, EVENT_WATCH_DIED) && watch->fate != FATE_STALLED &&
-		   watch->fate != FATE_SUSPENDED) {
-		/* The others may take one more step before they miss it. */
-		become(watch, seen, FATE_DIED, seen->reported + window_of(seen->fields));
+	} else if (text_equal(kind, EVENT_WATCH_DIED) && watch->status != MEMBER_STALLED &&
+		   watch->status != MEMBER_SUSPENDED) {
+		/* The other ranks may take one more step before they wait for it. */
+		set_status(watch, seen, MEMBER_DIED, seen->reported + window_of(seen->fields));
 	} else {
-		/* A rank that is killed for hanging has hung, not died. */
+		/* A rank that is killed after it stalled still counts as stalled. */
 		watch->until = seen->reported;
 	}
 }
@@ -149,7 +155,7 @@ static void fold(struct timeline *timeline)
 {
 	size_t count = 0;
 
-	ARRAY_SORT(timeline->members, timeline->member_count, compare_sightings);
+	ARRAY_SORT(timeline->members, timeline->member_count, compare_observations);
 	for (size_t i = 0; i < timeline->member_count; i++) {
 		struct member seen = timeline->members[i], *watch;
 
@@ -159,7 +165,7 @@ static void fold(struct timeline *timeline)
 		(seen.live ? apply_live : apply_event)(watch, &seen);
 		watch->live = seen.live;
 	}
-	/* What is neither live nor known to have ended was lost, in a reboot for one. */
+	/* A watch that is not live and has no final event was lost, for example in a reboot. */
 	for (struct member *watch = timeline->members; watch < timeline->members + count; watch++)
 		if (!watch->live && watch->until == INT64_MAX)
 			watch->until = watch->reported + window_of(watch->fields);
@@ -172,13 +178,13 @@ static int compare_beats(const void *a, const void *b)
 			((const struct member *)b)->last_beat);
 }
 
-/* Silences that overlap are one trouble. A requeued job, or one that recovered, has had several. */
-static int64_t start_of_latest_trouble(struct timeline *timeline, bool resumed)
+/* Overlapping silences are one incident. A job that was requeued or recovered has had several. */
+static int64_t start_of_latest_incident(struct timeline *timeline, bool resumed)
 {
 	int64_t start = INT64_MAX, end = INT64_MIN;
 
 	for (const struct member *m = timeline->members; m < end_of(timeline); m++) {
-		if (!has_stopped(m) || (m->fate == FATE_RESUMED) != resumed)
+		if (!has_stopped(m) || (m->status == MEMBER_RESUMED) != resumed)
 			continue;
 		if (m->last_beat > end)
 			start = m->last_beat;
@@ -187,21 +193,21 @@ static int64_t start_of_latest_trouble(struct timeline *timeline, bool resumed)
 	return start;
 }
 
-static void keep_latest_trouble(struct timeline *timeline)
+static void keep_latest_incident(struct timeline *timeline)
 {
 	int64_t start;
 	size_t count = 0;
 	bool over;
 
 	ARRAY_SORT(timeline->members, timeline->member_count, compare_beats);
-	start = start_of_latest_trouble(timeline, false);
+	start = start_of_latest_incident(timeline, false);
 	if ((over = start == INT64_MAX))
-		start = start_of_latest_trouble(timeline, true);
+		start = start_of_latest_incident(timeline, true);
 	for (struct member *m = timeline->members; m < end_of(timeline); m++) {
-		bool took_part = m->last_beat >= start && (m->fate == FATE_RESUMED) == over;
+		bool took_part = m->last_beat >= start && (m->status == MEMBER_RESUMED) == over;
 
 		if (has_stopped(m) && !took_part)
-			m->fate = FATE_RUNNING;
+			m->status = MEMBER_RUNNING;
 		if (has_stopped(m) || m->live)
 			timeline->members[count++] = *m;
 	}
@@ -209,8 +215,9 @@ static void keep_latest_trouble(struct timeline *timeline)
 }
 
 /*
- * Steps of "train" and of "loader" do not count the same thing. But where the watch that stopped
- * first has an id that no other process uses, the ids are taken to be the ranks' own names.
+ * Steps are comparable only between watches with the same id: "train" and "loader" count different
+ * things. But if no other process uses the id of the watch that stopped first, each rank is assumed
+ * to have its own id, and all are comparable.
  */
 static void mark_comparable(struct timeline *timeline)
 {
@@ -233,7 +240,7 @@ static int compare_within_process(const void *a, const void *b)
 
 	order = order ? order : order_of(has_stopped(second), has_stopped(first));
 	order = order ? order : order_of(second->comparable, first->comparable);
-	order = order ? order : order_of(second->fate, first->fate);
+	order = order ? order : order_of(second->status, first->status);
 	return order ? order : compare_beats(a, b);
 }
 
@@ -243,19 +250,20 @@ static void keep_one_for_each_process(struct timeline *timeline)
 
 	ARRAY_SORT(timeline->members, timeline->member_count, compare_within_process);
 	for (size_t i = 0; i < timeline->member_count; i++)
-		if (!count || compare_processes(&timeline->members[count - 1], &timeline->members[i]))
+		if (!count ||
+		    compare_processes(&timeline->members[count - 1], &timeline->members[i]))
 			timeline->members[count++] = timeline->members[i];
 	timeline->member_count = count;
 }
 
 int timeline_find_members(struct timeline *timeline, const json_t *nodes)
 {
-	if (add_sightings(timeline, nodes) < 0)
+	if (add_observations(timeline, nodes) < 0)
 		return -1;
 	if (!timeline->member_count)
 		return 0;
 	fold(timeline);
-	keep_latest_trouble(timeline);
+	keep_latest_incident(timeline);
 	mark_comparable(timeline);
 	keep_one_for_each_process(timeline);
 	return 0;

@@ -1,4 +1,4 @@
-/* Which process held up the others: everyone is a suspect, and each rule clears some. */
+/* Finds the process that held up the others. All start as suspects, and each rule clears some. */
 #include <sys/param.h>
 
 #include "base/array.h"
@@ -8,7 +8,7 @@
 /* Times pass through two clocks, each rounded to the millisecond. */
 #define ROUNDING 2
 
-/* Keeps the suspects that pass, unless none does. Returns whether any does. */
+/* Clears the suspects that fail the test, unless all fail. Returns whether any passes. */
 static bool narrow(struct timeline *timeline, enum reason reason,
 		   bool (*passes)(const struct member *member, const struct member *against),
 		   const struct member *against)
@@ -26,7 +26,8 @@ static bool narrow(struct timeline *timeline, enum reason reason,
 	return true;
 }
 
-static const struct member *least(const struct timeline *timeline, int64_t (*key)(const struct member *))
+static const struct member *least(const struct timeline *timeline,
+				  int64_t (*key)(const struct member *))
 {
 	const struct member *best = NULL;
 
@@ -38,15 +39,15 @@ static const struct member *least(const struct timeline *timeline, int64_t (*key
 
 static int64_t clock_error(const struct member *a, const struct member *b)
 {
-	return ROUNDING + (a->source == b->source ? 0 : a->source->error + b->source->error);
+	return ROUNDING + (a->origin == b->origin ? 0 : a->origin->error + b->origin->error);
 }
 
 static int64_t stall_report(const struct member *member)
 {
-	return member->fate == FATE_STALLED ? member->reported : INT64_MAX;
+	return member->status == MEMBER_STALLED ? member->reported : INT64_MAX;
 }
 
-/* A death that no agent saw came at some time after the last beat. */
+/* If no agent was running, the process died at an unknown time after its last beat. */
 static bool died_unseen(const struct member *member)
 {
 	return json_is_true(json_object_get(member->fields, "unseen"));
@@ -54,7 +55,7 @@ static bool died_unseen(const struct member *member)
 
 static bool died_before_stall(const struct member *member, const struct member *first_stall)
 {
-	return member->fate == FATE_DIED &&
+	return member->status == MEMBER_DIED &&
 	       (died_unseen(member) || member->reported <= stall_report(first_stall));
 }
 
@@ -71,7 +72,7 @@ static bool died_with(const struct member *member, const struct member *first)
 
 static bool is_suspended(const struct member *member, const struct member *unused)
 {
-	return member->fate == FATE_SUSPENDED;
+	return member->status == MEMBER_SUSPENDED;
 }
 
 static bool is_comparable(const struct member *member, const struct member *unused)
@@ -79,7 +80,7 @@ static bool is_comparable(const struct member *member, const struct member *unus
 	return member->comparable;
 }
 
-/* One that never gave a step has yet to reach the first. */
+/* A process that never reported a step has NO_STEP, so it is behind all others. */
 static int64_t step(const struct member *member)
 {
 	return member->step;
@@ -95,11 +96,11 @@ static int64_t last_beat(const struct member *member)
 	return member->last_beat;
 }
 
-/* Two beats one tick apart may have been a microsecond apart. */
+/* Two beats that read as one tick apart may have been only a microsecond apart. */
 static bool same_beat(const struct member *member, const struct member *first)
 {
 	return member->last_beat - first->last_beat <=
-	       MAX(member->source->tick, first->source->tick) + clock_error(member, first);
+	       MAX(member->origin->tick, first->origin->tick) + clock_error(member, first);
 }
 
 static void apply_rules(struct timeline *timeline)
@@ -119,7 +120,7 @@ static int compare_members(const void *a, const void *b)
 	int order = order_of(second->suspect, first->suspect);
 
 	order = order ? order : order_of(first->rank, second->rank);
-	order = order ? order : text_compare_natural(first->source->node, second->source->node);
+	order = order ? order : text_compare_natural(first->origin->node, second->origin->node);
 	return order ? order
 		     : order_of(json_get_int(first->fields, "pid", 0),
 				json_get_int(second->fields, "pid", 0));
@@ -131,11 +132,11 @@ void timeline_choose_suspects(struct timeline *timeline)
 
 	/* A job that is merely suspended, or late, has no suspect. */
 	for (struct member *m = timeline->members; m < end_of(timeline); m++) {
-		failed |= has_stopped(m) && m->fate != FATE_SUSPENDED;
-		over |= m->fate == FATE_RESUMED;
+		failed |= has_stopped(m) && m->status != MEMBER_SUSPENDED;
+		over |= m->status == MEMBER_RESUMED;
 	}
 	for (struct member *m = timeline->members; m < end_of(timeline); m++) {
-		m->suspect = failed && (has_stopped(m) || (m->fate == FATE_LATE && !over));
+		m->suspect = failed && (has_stopped(m) || (m->status == MEMBER_LATE && !over));
 		timeline->suspects += m->suspect;
 	}
 	timeline->reason = timeline->suspects == 1 ? BY_BEING_ALONE : BY_NOTHING;

@@ -7,10 +7,17 @@
 
 #define NO_STEP (-1)
 
-enum fate { FATE_RUNNING, FATE_LATE, FATE_RESUMED, FATE_SUSPENDED, FATE_STALLED, FATE_DIED };
+enum member_status {
+	MEMBER_RUNNING,
+	MEMBER_LATE,
+	MEMBER_RESUMED,
+	MEMBER_SUSPENDED,
+	MEMBER_STALLED,
+	MEMBER_DIED
+};
 
-/* Times are on the asker's clock, and texts stay the evidence's. */
-struct source {
+/* A node that gave evidence. Times are on the asker's clock, and texts point into the evidence. */
+struct origin {
 	const char *node;
 	int64_t offset;
 	int64_t error; /* of the offset */
@@ -18,35 +25,35 @@ struct source {
 	int64_t now;
 };
 
-/* The last thing that happened to one watch; later, to one process. */
+/* The latest status of one watch. After timeline_find_members, it stands for a whole process. */
 struct member {
-	const struct source *source;
+	const struct origin *origin;
 	const json_t *fields; /* the event that reported it, or its entry among the live watches */
 	int64_t process, slot, rank;
-	enum fate fate;
+	enum member_status status;
 	int64_t step;
 	int64_t last_beat;
 	int64_t reported;
-	int64_t until; /* how long it could have held up others */
+	int64_t until; /* until when it could have held up other processes */
 	bool live;
 	bool comparable; /* its steps count the same thing as the others' */
 	bool suspect;
 };
 
 struct entry {
-	const struct source *source;
+	const struct origin *origin;
 	json_t *event;
 	int64_t time;
 	size_t order;
 };
 
-/* What set the suspects apart. */
+/* The rule that told the suspects from the other processes. */
 enum reason { BY_NOTHING, BY_DEATH, BY_SUSPENSION, BY_BEING_ALONE, BY_STEP, BY_TIME };
 
 struct timeline {
 	const char *job;
-	struct source *sources;
-	size_t source_count;
+	struct origin *origins;
+	size_t origin_count;
 	struct entry *entries; /* by time */
 	size_t entry_count;
 	struct member *members; /* once chosen, the suspects come first */
@@ -58,25 +65,26 @@ struct timeline {
 	const struct entry *cause; /* a finding, or NULL */
 };
 
-/* members.c: one for each process that took part in the job's latest trouble, or still runs. */
+/* members.c. Finds each process that took part in the job's latest incident, or still runs. */
 int timeline_find_members(struct timeline *timeline, const json_t *nodes);
 /* suspects.c */
 void timeline_choose_suspects(struct timeline *timeline);
 /* cause.c */
 void timeline_find_cause(struct timeline *timeline);
 bool timeline_is_candidate(const struct timeline *timeline, const struct entry *entry);
-/* words.c; the second gives a list of sentences. */
+/* words.c. timeline_evidence returns a list of sentences. */
 json_t *timeline_summary(const struct timeline *timeline);
 json_t *timeline_evidence(const struct timeline *timeline);
 
 static inline struct member *end_of(const struct timeline *timeline)
 {
-	return timeline->member_count ? timeline->members + timeline->member_count : timeline->members;
+	return timeline->member_count ? timeline->members + timeline->member_count
+				      : timeline->members;
 }
 
 static inline bool has_stopped(const struct member *member)
 {
-	return member->fate >= FATE_RESUMED;
+	return member->status >= MEMBER_RESUMED;
 }
 
 static inline int order_of(int64_t a, int64_t b)

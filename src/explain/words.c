@@ -1,4 +1,4 @@
-/* The timeline in sentences. */
+/* Writes the summary and the evidence as sentences. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #define MOST_NAMES 8
 #define MOST_OTHER_FINDINGS 5
 
-/* Empties the buffer. */
+/* Returns the buffer's text as a sentence, and frees the buffer. */
 static json_t *sentence(struct buf *out)
 {
 	json_t *text = NULL;
@@ -49,11 +49,11 @@ static void write_span(int64_t ms, struct buf *out)
 		buf_puts(out, units_format_duration(ms / SECOND * SECOND).text);
 }
 
-static void write_node(const struct timeline *timeline, const struct source *source,
+static void write_node(const struct timeline *timeline, const struct origin *origin,
 		       struct buf *out)
 {
-	if (timeline->source_count > 1)
-		buf_printf(out, " on %s", source->node);
+	if (timeline->origin_count > 1)
+		buf_printf(out, " on %s", origin->node);
 }
 
 static void write_name(const struct timeline *timeline, const struct member *member,
@@ -65,7 +65,7 @@ static void write_name(const struct timeline *timeline, const struct member *mem
 		buf_printf(out, "pid %" PRId64, json_get_int(member->fields, "pid", 0));
 	else
 		buf_printf(out, "The process of watch %s", json_get_text(member->fields, "watch"));
-	write_node(timeline, member->source, out);
+	write_node(timeline, member->origin, out);
 }
 
 static void write_suspects(const struct timeline *timeline, struct buf *out)
@@ -111,7 +111,7 @@ static void write_finding(const struct timeline *timeline, const struct entry *e
 	const struct code *code = code_find(name);
 
 	write_subject(entry->event, code, out);
-	write_node(timeline, entry->source, out);
+	write_node(timeline, entry->origin, out);
 	if (code && code->happened)
 		buf_printf(out, " %s", code->happened);
 	else
@@ -121,25 +121,26 @@ static void write_finding(const struct timeline *timeline, const struct entry *e
 static void write_gap(const struct timeline *timeline, const struct entry *entry, struct buf *out)
 {
 	const struct member *first = timeline->members;
-	int64_t gap = (first->fate == FATE_DIED ? first->reported : first->last_beat) - entry->time;
+	int64_t gap =
+		(first->status == MEMBER_DIED ? first->reported : first->last_beat) - entry->time;
 
 	write_span(llabs(gap), out);
 	buf_puts(out, gap >= 0 ? " after " : " before ");
 	write_finding(timeline, entry, out);
 }
 
-static size_t count_fate(const struct timeline *timeline, enum fate fate)
+static size_t count_status(const struct timeline *timeline, enum member_status status)
 {
 	size_t count = 0;
 
 	for (const struct member *m = timeline->members; m < end_of(timeline); m++)
-		count += m->fate == fate;
+		count += m->status == status;
 	return count;
 }
 
-static void write_calm(const struct timeline *timeline, struct buf *out)
+static void write_no_suspect(const struct timeline *timeline, struct buf *out)
 {
-	size_t suspended = count_fate(timeline, FATE_SUSPENDED);
+	size_t suspended = count_status(timeline, MEMBER_SUSPENDED);
 
 	if (suspended)
 		buf_printf(out, "Job %s was suspended, not hung: %zu of %zu watched processes",
@@ -159,10 +160,10 @@ static void write_stop(const struct timeline *timeline, struct buf *out)
 	const struct member *first = timeline->members;
 
 	write_suspects(timeline, out);
-	if (first->fate == FATE_SUSPENDED)
+	if (first->status == MEMBER_SUSPENDED)
 		buf_puts(out, timeline->suspects == 1 ? " was suspended" : " were suspended");
 	else
-		buf_puts(out, first->fate == FATE_DIED ? " died" : " stopped");
+		buf_puts(out, first->status == MEMBER_DIED ? " died" : " stopped");
 	if (first->step != NO_STEP) {
 		buf_puts(out, " at step ");
 		write_number(first->step, out);
@@ -177,7 +178,7 @@ static void write_stop(const struct timeline *timeline, struct buf *out)
 		buf_puts(out, "; one other followed");
 	else if (timeline->followers)
 		buf_printf(out, "; the other %zu followed", timeline->followers);
-	if (first->fate == FATE_RESUMED)
+	if (first->status == MEMBER_RESUMED)
 		buf_puts(out, ". The job has since resumed");
 }
 
@@ -185,18 +186,18 @@ json_t *timeline_summary(const struct timeline *timeline)
 {
 	struct buf out = {0};
 
-	(timeline->suspects ? write_stop : write_calm)(timeline, &out);
+	(timeline->suspects ? write_stop : write_no_suspect)(timeline, &out);
 	return sentence(&out);
 }
 
-/* The one that came closest to being a suspect, by the rule that decided. */
+/* Returns the step or last beat of the closest non-suspect, by the rule that decided. */
 static int64_t runner_up(const struct timeline *timeline)
 {
 	int64_t least = INT64_MAX;
 
 	for (const struct member *m = timeline->members + timeline->suspects; m < end_of(timeline);
 	     m++) {
-		if (m->fate == FATE_RUNNING)
+		if (m->status == MEMBER_RUNNING)
 			continue;
 		if (timeline->reason == BY_STEP && m->comparable &&
 		    m->step > timeline->members[0].step)
@@ -248,11 +249,13 @@ static bool act_alike(const struct member *a, const struct member *b)
 	       text_equal(json_get_text(a->fields, "wchan"), json_get_text(b->fields, "wchan"));
 }
 
-/* Ranks that wait in a collective all look the same to the kernel. */
+/* Ranks that wait in a collective have the same state and wait channel. This finds an exception. */
 static const struct member *odd_one_out(const struct timeline *timeline)
 {
 	const struct member *tied = timeline->members, *usual, *odd = NULL;
-	/* Where only time sets the suspect apart, the jitter of a busy node may have chosen it. */
+	/*
+	 * If only the time of its last beat marks the suspect, that may be jitter, so compare all.
+	 */
 	bool all = timeline->reason == BY_TIME &&
 		   timeline->suspects + timeline->followers == timeline->member_count;
 	size_t count = all ? timeline->member_count : timeline->suspects;
@@ -302,7 +305,7 @@ static int add_finding(const struct timeline *timeline, const struct entry *entr
 
 	buf_printf(&out, "%s%s", entry == timeline->cause ? "" : "Also possible: ",
 		   json_get_text(entry->event, "subject"));
-	write_node(timeline, entry->source, &out);
+	write_node(timeline, entry->origin, &out);
 	buf_printf(&out, " %s (%s, %s, at %s)", json_get_text(entry->event, "message"),
 		   json_get_text(entry->event, "code"), json_get_text(entry->event, "severity"),
 		   clock_format(entry->time).text);

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "lib/session.h"
+#include "lib/attach.h"
+#include "lib/watch.h"
 #include "watch/exits.h"
 
 #define RETRY_INTERVAL (2 * SECOND)
-/* The kernel tells the agent of an exit just after it has woken us. */
+/* The kernel reports an exit to the agent slightly later than to the watcher. */
 #define EXIT_NOTICE_DELAY 100
 
 /* See struct slot. The watcher has one watch, which is in the first slot. */
@@ -20,17 +21,18 @@ static void clear_by_proxy(void)
 	session_release(session, held);
 }
 
-int agent_watch_keep(struct agent_watch *agent, const struct run_options *options,
-		     const struct command *command, struct pulse *pulse)
+int agent_watch_ensure(struct agent_watch *agent, const struct run_options *options,
+		       const struct command *command, struct heartbeat *heartbeat)
 {
 	/*
-	 * A scheduler kills what a finished command has left, and that must not pass for a death.
-	 * Our own init waits for us, so below it our end does mean that the container was killed.
+	 * A scheduler kills the processes that a finished command leaves, including the watcher,
+	 * and that must not count as a death. Our own init waits for the watcher, so below that
+	 * init the watcher's end does mean that the container was killed.
 	 */
 	const struct slot wanted = {
 		.period_ms = options->period,
 		.drops = options->drops,
-		.allow_ms = UINT32_MAX, /* until pulse_connect gives the real one */
+		.allow_ms = UINT32_MAX, /* until heartbeat_connect gives the real one */
 		.by_proxy = !command->below_init,
 	};
 	bool is_first = !agent->retry_at;
@@ -43,17 +45,17 @@ int agent_watch_keep(struct agent_watch *agent, const struct run_options *option
 	agent->watch = session_start_watch(options->id[0] ? options->id : "main", wanted);
 	if (!agent->watch && is_first)
 		return -1;
-	pulse_connect(pulse, agent->watch);
+	heartbeat_connect(heartbeat, agent->watch);
 	return 0;
 }
 
-void agent_watch_show(const struct agent_watch *agent)
+void agent_watch_review(const struct agent_watch *agent)
 {
 	if (agent->watch)
-		session_tell(session_current(), WIRE_LOOK, 0, call_deadline());
+		session_request(session_current(), WIRE_REVIEW, 0, call_deadline());
 }
 
-/* The agent takes a watch that is left running, and is not by proxy, for a death. */
+/* The agent reports a death if a watch is left running and is not marked `by_proxy`. */
 void agent_watch_end(const struct agent_watch *agent, const struct command *command, bool by_us)
 {
 	if (!agent->watch)

@@ -12,7 +12,7 @@
 
 #define BEATS_PER_TURN 64
 
-struct beat_socket {
+struct beat_message {
 	uint64_t step;
 	uint32_t allow;
 	uint32_t magic;
@@ -43,14 +43,14 @@ int beat_socket_listen(struct beat_socket_name *name, struct error *err)
 	return error_errno(err, "cannot make a socket for ripstop beat");
 }
 
-/* Returns -1 if there is none, and 0 for one that does not count. */
-static int receive(int socket, struct beat_socket *beat_socket)
+/* Returns 1 for a beat, 0 for a message that is ignored, and -1 if no message waits. */
+static int receive(int socket, struct beat_message *beat)
 {
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(struct ucred))];
 	} control = {.bytes = {0}};
-	struct iovec data = {beat_socket, sizeof *beat_socket};
+	struct iovec data = {beat, sizeof *beat};
 	struct msghdr message = {
 		.msg_iov = &data,
 		.msg_iovlen = 1,
@@ -63,29 +63,30 @@ static int receive(int socket, struct beat_socket *beat_socket)
 	if (len < 0)
 		return -1;
 	memcpy(&sender, CMSG_DATA(&control.header), sizeof sender);
-	return len == sizeof *beat_socket && beat_socket->magic == WIRE_MAGIC &&
+	return len == sizeof *beat && beat->magic == WIRE_MAGIC &&
 	       control.header.cmsg_type == SCM_CREDENTIALS && sender.uid == getuid();
 }
 
-void beat_socket_receive(int socket, struct pulse *pulse)
+void beat_socket_receive(int socket, struct heartbeat *heartbeat)
 {
-	struct beat_socket beat_socket;
+	struct beat_message beat;
 
 	for (int i = 0, rc = 0; i < BEATS_PER_TURN && rc >= 0; i++)
-		if ((rc = receive(socket, &beat_socket)) > 0)
-			pulse_beat(pulse, beat_socket.step, beat_socket.allow);
+		if ((rc = receive(socket, &beat)) > 0)
+			heartbeat_beat(heartbeat, beat.step, beat.allow);
 }
 
 int beat_socket_send(const char *name, uint64_t step, int64_t allow, struct error *err)
 {
-	struct beat_socket beat_socket = {step, (uint32_t)MIN(allow, UINT32_MAX), WIRE_MAGIC};
-	struct timeval patience = {.tv_usec = 50000};
+	struct beat_message beat = {step, (uint32_t)MIN(allow, UINT32_MAX), WIRE_MAGIC};
+	struct timeval timeout = {.tv_usec = 50000};
 	struct sockaddr_un address = address_of(name);
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), rc = 0;
 
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
-	    sendto(fd, &beat_socket, sizeof beat_socket, 0, (struct sockaddr *)&address, sizeof address) < 0)
-		rc = error_errno(err, "cannot reach the ripstop run that " BEAT_SOCKET_VARIABLE " names");
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0 ||
+	    sendto(fd, &beat, sizeof beat, 0, (struct sockaddr *)&address, sizeof address) < 0)
+		rc = error_errno(err, "cannot reach the ripstop run that " BEAT_SOCKET_VARIABLE
+				      " names");
 	file_close(fd);
 	return rc;
 }

@@ -36,8 +36,8 @@ void command_open(struct command *command)
 }
 
 /*
- * /proc shows the exit status from the start of the exit until the parent has waited. From then on
- * the pidfd has it, since Linux 6.15.
+ * /proc shows the exit status from the start of the exit until the parent has waited. After that,
+ * only the pidfd has it, and only since Linux 6.15.
  */
 static void read_status(struct command *command)
 {
@@ -61,7 +61,7 @@ void command_update(struct command *command)
 		command->stopped = stat.state == 'T' || stat.state == 't';
 		command->has_status = stat.exiting;
 		command->status = stat.exiting ? stat.exit_status : 0;
-		/* A first thread that has ended shows as a zombie while the others still run. */
+		/* A process whose main thread has exited shows as a zombie while others run. */
 		ended |= stat.state == 'Z' && stat.threads <= 1;
 	} else {
 		ended |= listed || (kill(command->pid, 0) < 0 && errno == ESRCH);

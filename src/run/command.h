@@ -1,4 +1,4 @@
-/* The command's process as the watcher sees it, which is not its parent. One thread. */
+/* The command's process, as seen by the watcher, which is not its parent. One thread. */
 #ifndef RIPSTOP_RUN_COMMAND_H
 #define RIPSTOP_RUN_COMMAND_H
 

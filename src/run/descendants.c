@@ -62,8 +62,8 @@ static bool is_older(const struct descendants *set, const struct process *proces
 }
 
 /*
- * Lists the command and all that is not older than the watcher. An older child is the caller's,
- * such as the tee of a script that ends in `exec ripstop run`.
+ * Lists the command, and every process that is not older than the watcher. An older child of the
+ * command was started by the caller, such as the tee of a script that ends in `exec ripstop run`.
  */
 static int list_candidates(const struct descendants *before, DIR *proc, struct descendants *all)
 {
@@ -89,7 +89,7 @@ static int list_candidates(const struct descendants *before, DIR *proc, struct d
 	return 0;
 }
 
-/* It takes more than one pass once pids have wrapped around, and a child's is the lower. */
+/* It repeats, because a child has a lower pid than its parent once pids have wrapped around. */
 static void add_children(struct descendants *all)
 {
 	for (bool grew = true; grew;) {
@@ -137,7 +137,7 @@ bool descendants_refresh(struct descendants *set, int64_t age)
 	return due;
 }
 
-/* It compares the links' texts, since following one could hang on a dead mount of the job's. */
+/* Compares the text of each link, since following a link could hang on a dead mount. */
 static bool may_hold(pid_t pid, const char *target)
 {
 	const struct dirent *entry;
@@ -168,7 +168,7 @@ bool descendants_hold(const struct descendants *set, const char *target)
 	return held;
 }
 
-/* False if it has ended, or if its pid is another process's by now. */
+/* Returns false if the process has ended, or if its pid has been reused. */
 static bool is_alive(const struct process *process, struct proc_stat *stat)
 {
 	return proc_stat("", process->pid, stat) == 0 && stat->started == process->stat.started &&
@@ -183,15 +183,16 @@ int64_t descendants_written(const struct descendants *set)
 		int64_t written = proc_written("", set->items[i].pid);
 		struct proc_stat stat = {0};
 
-		/* What its children wrote vanishes with them, as only a wait adds it to the parent.
-		 */
+		/* Only a wait adds a child's count to its parent's, so those counts are lost. */
 		if (set->items[i].stat.ignores_children)
 			return -1;
-		/* If only its first thread has ended, the others write on, out of our sight. */
+		/*
+		 * If only the main thread has exited, the others may write without our seeing it.
+		 */
 		if (written < 0 && is_alive(&set->items[i], &stat) &&
 		    (!stat.exiting || stat.threads > 1))
 			return -1;
-		/* Only root may read what a zombie has written, so a new one counts as a write. */
+		/* Only root can read a zombie's count, so a new zombie counts as a write. */
 		sum += written < 0 ? stat.exiting : written;
 	}
 	return set->count ? sum : -1;
@@ -216,7 +217,7 @@ pid_t descendants_stopped(const struct descendants *set)
 size_t descendants_signal(const struct descendants *set, int signal)
 {
 	const struct command *command = set->command;
-	/* A shell that saw its child end first would exit by itself, perhaps with 0. */
+	/* The command is first: a shell that saw its child end would exit, perhaps with 0. */
 	size_t count = !command->ended && kill(command->pid, signal) == 0;
 	struct proc_stat stat = {0};
 

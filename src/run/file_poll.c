@@ -1,4 +1,4 @@
-#include "run/touch.h"
+#include "run/file_poll.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-struct touch {
+struct file_poll {
 	const char *path;
 	int interval;
-	struct pulse *pulse;
+	struct heartbeat *heartbeat;
 };
 
 /* Without the flag, NFS answers from its cache for up to a minute. */
-static bool look(const char *path, struct statx *status)
+static bool read_status(const char *path, struct statx *status)
 {
 	return statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, status) == 0;
 }
@@ -28,7 +28,7 @@ static bool has_changed(const char *path, struct statx *before)
 	struct statx now;
 	bool changed;
 
-	if (!look(path, &now))
+	if (!read_status(path, &now))
 		return false;
 	changed = now.stx_ino != before->stx_ino || now.stx_size != before->stx_size ||
 		  !same_time(now.stx_mtime, before->stx_mtime) ||
@@ -39,30 +39,31 @@ static bool has_changed(const char *path, struct statx *before)
 
 static void *follow(void *arg)
 {
-	struct touch *touch = arg;
+	struct file_poll *file = arg;
 	struct statx seen = {0};
 
-	look(touch->path, &seen);
+	read_status(file->path, &seen);
 	for (;;) {
-		poll(NULL, 0, touch->interval);
-		if (has_changed(touch->path, &seen))
-			pulse_activity(touch->pulse);
+		poll(NULL, 0, file->interval);
+		if (has_changed(file->path, &seen))
+			heartbeat_activity(file->heartbeat);
 	}
 	return NULL;
 }
 
-int touch_follow(const char *path, int64_t interval, struct pulse *pulse, struct error *err)
+int file_poll_start(const char *path, int64_t interval, struct heartbeat *heartbeat,
+		    struct error *err)
 {
-	struct touch *touch = malloc(sizeof *touch);
+	struct file_poll *file = malloc(sizeof *file);
 	pthread_t thread;
 
-	if (touch) {
-		*touch = (struct touch){path, (int)interval, pulse};
-		errno = pthread_create(&thread, NULL, follow, touch);
+	if (file) {
+		*file = (struct file_poll){path, (int)interval, heartbeat};
+		errno = pthread_create(&thread, NULL, follow, file);
 	}
-	if (!touch || errno) {
+	if (!file || errno) {
 		error_errno(err, "cannot start a thread to follow %s", path);
-		free(touch);
+		free(file);
 		return -1;
 	}
 	pthread_detach(thread);

@@ -1,57 +1,57 @@
-#include "run/pulse.h"
+#include "run/heartbeat.h"
 
 #include <sys/param.h>
 
-#include "lib/session.h"
+#include "lib/watch.h"
 
-static void pass_on(const struct pulse *pulse)
+static void pass_on(const struct heartbeat *heartbeat)
 {
-	int64_t allow = MAX(pulse->last.allow, pulse->window);
+	int64_t allow = MAX(heartbeat->last.allow, heartbeat->window);
 
-	session_progress(pulse->watch, pulse->last.step, (uint32_t)MIN(allow, UINT32_MAX));
+	session_progress(heartbeat->watch, heartbeat->last.step, (uint32_t)MIN(allow, UINT32_MAX));
 }
 
-static void store(struct pulse *pulse, int64_t now, int64_t allow)
+static void store(struct heartbeat *heartbeat, int64_t now, int64_t allow)
 {
-	pulse->last.beat = now;
-	pulse->last.allow = allow;
-	pulse->last.count++;
-	pass_on(pulse);
+	heartbeat->last.beat = now;
+	heartbeat->last.allow = allow;
+	heartbeat->last.count++;
+	pass_on(heartbeat);
 }
 
-void pulse_beat(struct pulse *pulse, uint64_t step, int64_t allow)
+void heartbeat_beat(struct heartbeat *heartbeat, uint64_t step, int64_t allow)
 {
-	pthread_mutex_lock(&pulse->lock);
+	pthread_mutex_lock(&heartbeat->lock);
 	if (step != RIPSTOP_NO_STEP)
-		pulse->last.step = step;
-	store(pulse, clock_mono(), allow);
-	pthread_mutex_unlock(&pulse->lock);
+		heartbeat->last.step = step;
+	store(heartbeat, clock_mono(), allow);
+	pthread_mutex_unlock(&heartbeat->lock);
 }
 
-void pulse_activity(struct pulse *pulse)
+void heartbeat_activity(struct heartbeat *heartbeat)
 {
 	int64_t now;
 
-	pthread_mutex_lock(&pulse->lock);
+	pthread_mutex_lock(&heartbeat->lock);
 	now = clock_mono();
-	store(pulse, now, MAX(pulse->last.beat + pulse->last.allow - now, 0));
-	pthread_mutex_unlock(&pulse->lock);
+	store(heartbeat, now, MAX(heartbeat->last.beat + heartbeat->last.allow - now, 0));
+	pthread_mutex_unlock(&heartbeat->lock);
 }
 
-void pulse_connect(struct pulse *pulse, struct ripstop_watch *watch)
+void heartbeat_connect(struct heartbeat *heartbeat, struct ripstop_watch *watch)
 {
-	pthread_mutex_lock(&pulse->lock);
-	pulse->watch = watch;
-	pass_on(pulse);
-	pthread_mutex_unlock(&pulse->lock);
+	pthread_mutex_lock(&heartbeat->lock);
+	heartbeat->watch = watch;
+	pass_on(heartbeat);
+	pthread_mutex_unlock(&heartbeat->lock);
 }
 
-struct pulse_reading pulse_read(struct pulse *pulse)
+struct heartbeat_reading heartbeat_read(struct heartbeat *heartbeat)
 {
-	struct pulse_reading reading;
+	struct heartbeat_reading reading;
 
-	pthread_mutex_lock(&pulse->lock);
-	reading = pulse->last;
-	pthread_mutex_unlock(&pulse->lock);
+	pthread_mutex_lock(&heartbeat->lock);
+	reading = heartbeat->last;
+	pthread_mutex_unlock(&heartbeat->lock);
 	return reading;
 }

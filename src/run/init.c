@@ -16,14 +16,14 @@ static bool has_terminal(void)
 	return terminal >= 0;
 }
 
-/* The terminal signals our whole group, which includes the child. A hangup goes to us alone. */
+/* The terminal signals our whole group, including the child. Only a hangup goes to us alone. */
 static bool is_for_child(const siginfo_t *info)
 {
 	return info->si_signo != SIGCHLD &&
 	       (info->si_code != SI_KERNEL || info->si_signo == SIGHUP);
 }
 
-/* It leaves the child a zombie, in which the watcher can read the exit status. */
+/* Leaves the child as a zombie, so that the watcher can read its exit status. */
 static int wait_for(pid_t child, const sigset_t *signals)
 {
 	for (;;) {
@@ -49,12 +49,12 @@ int init_fork(const int watcher_pipe[2], struct error *err)
 
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &mask);
-	/* If it were ignored, the kernel would discard the exit status. */
+	/* If SIGCHLD were ignored, the kernel would discard the exit status. */
 	sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &sigchld);
 	if ((child = fork()) < 0)
 		return error_errno(err, "cannot start a process for the command");
 	if (child == 0) {
-		/* In a group of its own, it gets a signal to our group only once, through us. */
+		/* In its own group, the child gets a signal to our group only once, from us. */
 		if (!has_terminal())
 			setpgid(0, 0);
 		sigaction(SIGCHLD, &sigchld, NULL);

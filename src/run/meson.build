@@ -2,6 +2,6 @@
 run_deps = [watch_dep, libripstop_dep, cc.find_library('rt', required: false)]
 run_dep = declare_dependency(dependencies: run_deps,
   link_with: static_library('run',
-    'agent.c', 'command.c', 'descendants.c', 'init.c', 'beat_socket.c', 'output.c', 'pulse.c', 'run.c',
-    'say.c', 'stream.c', 'touch.c', 'watcher.c',
+    'agent.c', 'beat_socket.c', 'command.c', 'descendants.c', 'file_poll.c', 'heartbeat.c',
+    'init.c', 'monitor.c', 'output.c', 'run.c', 'say.c', 'stream.c', 'watcher.c',
     dependencies: run_deps, kwargs: common))

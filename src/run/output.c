@@ -47,13 +47,13 @@ static bool take_events(struct output *output)
 	return output->inotify < 0 || len > 0;
 }
 
-static void settle(struct output *output)
+static void mark_seen(struct output *output)
 {
 	for (size_t i = 0; i < COUNT(output->streams); i++)
-		stream_settle(&output->streams[i]);
+		stream_mark_seen(&output->streams[i]);
 }
 
-bool output_look(struct output *output)
+bool output_check(struct output *output)
 {
 	struct descendants *descendants = output->descendants;
 	/* The kernel queues the event before it counts the bytes, so read in the other order. */
@@ -73,12 +73,12 @@ bool output_look(struct output *output)
 	if (written != before || written < 0 ||
 	    stream_has_own_write(&output->streams[0], descendants) ||
 	    stream_has_own_write(&output->streams[1], descendants)) {
-		settle(output);
+		mark_seen(output);
 		output->modified = output->other_writes = 0;
 		return true;
 	}
 	if (!modified && descendants->scanned > output->modified + output->interval)
-		output->modified = 0; /* It was another process's. */
+		output->modified = 0; /* another process wrote */
 	return false;
 }
 
@@ -87,24 +87,25 @@ void output_release(struct output *output)
 	char ours[64] = "", its[64] = "", path[32];
 
 	if (readlink("/proc/self/fd/1", ours, sizeof ours - 1) < 0 || ours[0] == '/')
-		return; /* Only pipes and sockets have a reader that waits for their end. */
+		return; /* only the reader of a pipe or a socket waits for it to close */
 	TEXT_FORMAT(path, "/proc/%d/fd/1", output->descendants->command->pid);
 	if (readlink(path, its, sizeof its - 1) > 0 && text_equal(ours, its))
 		return;
 	if (descendants_refresh(output->descendants, 0) &&
 	    !descendants_hold(output->descendants, ours))
-		dup2(STDIN_FILENO, STDOUT_FILENO); /* That is /dev/null. */
+		dup2(STDIN_FILENO, STDOUT_FILENO); /* standard input is /dev/null */
 }
 
 /*
- * Discarding can lose a write that the command made at the same moment. So the event is kept for
- * the counters to judge, unless they would not tell the watcher's line from output.
+ * The command may have written at the same moment as the watcher. So the event is kept, and the
+ * byte counters decide. It is dropped only if the counters are unknown, or also move without
+ * output.
  */
 void output_discard(struct output *output)
 {
 	if (take_events(output) && output->written >= 0 && output->other_writes <= 1)
 		output->modified = clock_mono();
-	settle(output);
+	mark_seen(output);
 }
 
 bool output_is_blocked(void)

@@ -1,10 +1,10 @@
 /*
- * This process starts the watcher and then becomes the command, by exec. The command therefore has
- * the caller's process id, group, session, descriptors and signal settings, and nothing of ours
- * stands between the two. Whatever goes wrong before the exec, the command still runs.
+ * This process starts the watcher and then becomes the command, by exec. The command therefore
+ * keeps the process id, group, session, descriptors and signal settings that the caller gave it.
+ * Whatever fails before the exec, the command still runs.
  *
- * The watcher is a grandchild whose parent has exited, so the command never meets it in wait(). It
- * has a session of its own, so that signals to the job's group or from its terminal miss it.
+ * The watcher is a grandchild whose parent has exited, so the command's wait() never returns it. It
+ * has its own session, so signals to the job's group or from the job's terminal do not reach it.
  */
 #include "run/run.h"
 
@@ -21,12 +21,12 @@
 #include "base/array.h"
 #include "base/compat.h"
 #include "base/units.h"
+#include "run/beat_socket.h"
 #include "run/descendants.h"
 #include "run/init.h"
-#include "run/beat_socket.h"
 #include "run/watcher.h"
 
-/* The watcher needs milliseconds. This is for one that hangs before it is ready. */
+/* The watcher starts in milliseconds. This limit is for one that hangs before it is ready. */
 #define LONGEST_START (10 * SECOND)
 
 int run_parse_signal(const char *text, int *signal, struct error *err)
@@ -44,7 +44,7 @@ int run_parse_signal(const char *text, int *signal, struct error *err)
 	return 0;
 }
 
-/* Otherwise one of our descriptors would take the place of a closed one. The exec undoes this. */
+/* Keeps our descriptors from taking the numbers of closed streams. The exec closes them again. */
 static void fill_standard_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -71,7 +71,9 @@ static _Noreturn void become_watcher(const struct run_options *options, struct c
 	setsid();
 	if (fork() != 0)
 		_exit(0);
-	/* Keep none of the caller's locks and pipes open, apart from the two output streams. */
+	/*
+	 * Close the caller's descriptors, which may be locks or pipes, except the output streams.
+	 */
 	dup2(ready, STDERR_FILENO + 1);
 	closefrom(STDERR_FILENO + 2);
 	close(STDIN_FILENO);

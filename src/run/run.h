@@ -1,4 +1,4 @@
-/* ripstop run: a watch over a command that knows nothing of Ripstop. Main thread, once. */
+/* ripstop run, which watches a command that does not use libripstop. Main thread, once. */
 #ifndef RIPSTOP_RUN_RUN_H
 #define RIPSTOP_RUN_RUN_H
 
@@ -16,15 +16,15 @@ struct run_options {
 	const char *agent_socket;
 	uint32_t period, drops;
 	int64_t startup;
-	/* `ripstop beat` always counts. */
+	/* What counts as a sign of life. `ripstop beat` always does. */
 	bool on_output;
 	const char *on_file;
-	int signal; /* at a stall; 0 only reports */
+	int signal; /* sent at a stall; with 0, the stall is only reported */
 	int64_t grace;
 	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
 
-/* "TERM", "sigusr1" or "9". */
+/* Accepts "TERM", "sigusr1" or "9". */
 int run_parse_signal(const char *text, int *signal, struct error *err);
 /*
  * Becomes the command. It returns an exit status only if the command cannot be run, or if this is

@@ -5,8 +5,8 @@
 #include "run/run.h"
 
 /*
- * Waits for the line to be written, but not for long: a full pipe or a hung file system must not
- * hold up a deadline. The line then follows when it can, unless the process has exited.
+ * Waits up to a second for the line to be written, so that a full pipe or a hung file system cannot
+ * delay a deadline. After that, the line is written when it can be, unless the process has exited.
  */
 void say_without_blocking(const struct run_options *options, const struct error *message);
 

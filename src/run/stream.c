@@ -32,7 +32,7 @@ int stream_watch(struct stream *stream, int fd, int inotify)
 	struct stat status;
 
 	*stream = (struct stream){.fd = fd, .position = -1, .writers = WRITERS_SHARED};
-	/* This one was closed, and is /dev/null in the watcher only. */
+	/* The caller had closed this stream. It is /dev/null in the watcher only. */
 	if (fcntl(fd, F_GETFD) & FD_CLOEXEC)
 		return 0;
 	TEXT_FORMAT(path, "/proc/self/fd/%d", fd);
@@ -41,7 +41,7 @@ int stream_watch(struct stream *stream, int fd, int inotify)
 		errno = EOPNOTSUPP;
 		return -1;
 	}
-	/* Anybody may open a device for a moment, such as /dev/null or a terminal. */
+	/* A device such as /dev/null or a terminal counts as shared, since anyone may open it. */
 	if (fstat(fd, &status) == 0 && !S_ISCHR(status.st_mode)) {
 		stream->writers = WRITERS_UNKNOWN;
 		if (S_ISREG(status.st_mode))
@@ -50,14 +50,14 @@ int stream_watch(struct stream *stream, int fd, int inotify)
 	return stream->watch = inotify_add_watch(inotify, path, IN_MODIFY);
 }
 
-void stream_settle(struct stream *stream)
+void stream_mark_seen(struct stream *stream)
 {
 	if (stream->modified && stream->position >= 0 && stream->writers != WRITERS_SHARED)
 		stream->position = position_of(stream->fd);
 	stream->modified = false;
 }
 
-/* It compares the links' texts, since following one could hang on a dead mount. */
+/* Compares the text of each link, since following a link could hang on a dead mount. */
 static bool can_write(pid_t pid, const char *target)
 {
 	const struct dirent *entry;
@@ -115,11 +115,11 @@ static bool is_shared(const struct stream *stream, struct descendants *descendan
 
 bool stream_has_own_write(struct stream *stream, struct descendants *descendants)
 {
-	/* Whoever opens a file by its name writes at a position of their own. */
+	/* A process that opened the file by name has its own position, and does not move ours. */
 	if (!stream->modified || stream->writers == WRITERS_SHARED ||
 	    (stream->position >= 0 && position_of(stream->fd) == stream->position))
 		return false;
-	/* Once is enough: from then on, only the descendants can pass the descriptor on. */
+	/* One check is enough, since only the descendants can pass the descriptor on afterwards. */
 	if (stream->writers == WRITERS_UNKNOWN)
 		stream->writers = is_shared(stream, descendants) ? WRITERS_SHARED : WRITERS_OWN;
 	return stream->writers == WRITERS_OWN;

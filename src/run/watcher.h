@@ -1,4 +1,4 @@
-/* The process that ripstop run leaves beside the command. Its main thread, once. */
+/* The watcher is the process that ripstop run starts beside the command. Its main thread. */
 #ifndef RIPSTOP_RUN_WATCHER_H
 #define RIPSTOP_RUN_WATCHER_H
 

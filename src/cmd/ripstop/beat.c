@@ -3,8 +3,8 @@
 #include "base/cli.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "run/beat_socket.h"
 #include "cmd/ripstop/commands.h"
+#include "run/beat_socket.h"
 
 int cmd_beat(int argc, char **argv)
 {
@@ -27,10 +27,11 @@ int cmd_beat(int argc, char **argv)
 		error_prefix(&err, "--step");
 		return cli_fail(&err);
 	}
-	/* A beat that is lost must not end a script that has set -e. */
+	/* A lost beat is only a warning, so that it does not end a script that uses set -e. */
 	if (!run)
 		log_warning("this beat goes nowhere: start the script with ripstop run --on beat");
-	else if (beat_socket_send(run, step < 0 ? RIPSTOP_NO_STEP : (uint64_t)step, allow, &err) < 0)
+	else if (beat_socket_send(run, step < 0 ? RIPSTOP_NO_STEP : (uint64_t)step, allow, &err) <
+		 0)
 		log_warning("%s", err.text);
 	return 0;
 }

@@ -6,14 +6,14 @@
 
 static json_t *explain_here(const char *socket, const char *job, struct error *err)
 {
-	/* It waits its turn behind the same user's other large reads. */
+	/* The request may wait behind the same user's other large reads. */
 	struct client_call call = {.socket = socket, .timeout = MINUTE};
 	json_t *nodes = json_array(), *evidence = NULL, *explanation = NULL;
 	struct buf path = {0};
 
 	buf_puts(&path, EXPLAIN_ROUTE);
 	client_query(&path, "job", job);
-	error_no_memory(err); /* unless a later step says otherwise */
+	error_no_memory(err); /* the error, unless a later step sets another */
 	if (!path.failed) {
 		call.path = path.data;
 		evidence = client_ask_json(&call, err);

@@ -5,12 +5,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "run/run.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
 #include "ripstop.h"
+#include "run/run.h"
 
-#define LONGEST (49 * DAY) /* what the library's milliseconds hold */
+#define LONGEST (49 * DAY) /* the library holds milliseconds in 32 bits */
 
 struct choices {
 	int64_t period, drops;

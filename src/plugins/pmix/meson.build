@@ -1,7 +1,7 @@
 pmix = dependency('pmix', version: '>=4', required: get_option('pmix'), include_type: 'system')
 
 if pmix.found()
-  # Preloaded into whole jobs, it must bring no libpmix of its own: only the headers are used.
+  # It uses only the headers, since a preload must not bring a second libpmix into the job.
   plugins += {'libripstop-pmix': {
     'sources': files('monitors.c', 'preload.c'),
     'dependencies': [pmix.partial_dependency(compile_args: true), public_headers, threads, libdl],

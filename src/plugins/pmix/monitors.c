@@ -13,22 +13,22 @@
 #include "ripstop.h"
 
 struct monitor {
-	struct ripstop_watch *_Atomic watch; /* NULL while this place is free */
+	struct ripstop_watch *_Atomic watch; /* NULL while this entry is free */
 	char *id;
 	char name[RIPSTOP_ID_MAX + 1]; /* the watch's id, which no other monitor has */
 	pmix_data_range_t range;
 };
 
-/* What PMIx needs to stay valid until it has sent the event. */
+/* This must stay valid until PMIx has sent the event. */
 struct notification {
 	pmix_info_t info[1];
 	char id[];
 };
 
-/* PMIx's calls name no context, so the process is their context. */
+/* PMIx's calls take no context, so this state is global. */
 static struct {
 	pthread_once_t once;
-	pthread_mutex_t lock;	 /* for all but a beat */
+	pthread_mutex_t lock;	 /* held by every call except a beat */
 	pthread_mutex_t raising; /* recursive, since a handler may finalize */
 	bool relaying;
 	_Atomic size_t used;
@@ -67,7 +67,7 @@ static void on_sent(pmix_status_t status, void *note)
 	free(note);
 }
 
-/* The agent tells this process alone. PMIx takes it from there, to other nodes too. */
+/* The agent alerts only this process. PMIx delivers the event to others, on other nodes too. */
 static void raise_event(const char *name)
 {
 	__typeof__(PMIx_Notify_event) *notify = REAL(PMIx_Notify_event);
@@ -116,7 +116,7 @@ static void prepare_for_forks(void)
 	pthread_atfork(NULL, NULL, forget_after_fork);
 }
 
-/* The thread takes none of the program's signals. */
+/* The thread blocks all signals, so that it receives none of the program's. */
 static int start_relay(void)
 {
 	sigset_t all, before;
@@ -131,7 +131,10 @@ static int start_relay(void)
 	return monitors.relaying ? pthread_detach(thread) : -1;
 }
 
-/* An alert carries the watch's id, which the agent keeps short and printable. */
+/*
+ * An alert names its watch by id. The agent changes an id that is not printable, so this avoids
+ * one.
+ */
 static void choose_name(struct monitor *monitor, const char *id)
 {
 	snprintf(monitor->name, sizeof monitor->name, "%.100s", id && id[0] ? id : "pmix");

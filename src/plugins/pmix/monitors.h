@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #define MONITORS_MAX 256
-/* Not an answer for the program: the call is for the real library. */
+/* An internal status: pass the call on to the real library. */
 #define PASS_ON (PMIX_EXTERNAL_ERR_BASE - 1)
 
 struct monitor_request {
@@ -17,11 +17,11 @@ struct monitor_request {
 
 /* Any thread may call these. PASS_ON means that there is no agent. */
 pmix_status_t monitors_start(const struct monitor_request *request);
-/* All of them for a NULL id. Returns how many. */
+/* Cancels the monitors with that id, or all for NULL. Returns how many it cancelled. */
 int monitors_cancel(const char *id);
 /* No event is raised between a call with true and one with false. */
 void monitors_hold_events(bool hold);
-/* Returns whether Ripstop has ever served this process. */
+/* Beats every monitor. Returns whether this process has ever had one of Ripstop's. */
 bool monitors_beat(void);
 
 #endif

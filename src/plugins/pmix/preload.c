@@ -13,7 +13,7 @@
 #undef PMIx_Heartbeat
 EXPORT void PMIx_Heartbeat(void);
 
-/* Set once libpmix holds a heartbeat monitor: it must then hear of every beat. */
+/* Set once libpmix holds a heartbeat monitor. From then on, it must get every beat too. */
 static atomic_bool real_has_monitors;
 
 static bool has_key(const pmix_info_t *info, const char *key)
@@ -68,8 +68,8 @@ static bool is_initialized(void)
 }
 
 /*
- * The daemons of Open MPI 4 pass an alert on under another code, and with libpmix 4.2.2 deadlock
- * doing so. Slurm's end the step. In either case, an alert that stays on the node never meets them.
+ * The daemons of Open MPI 4 forward an alert under another code, and with libpmix 4.2.2 they
+ * deadlock doing so. Slurm's daemons end the step. An alert that stays on the node reaches neither.
  */
 static pmix_data_range_t safe_range(pmix_data_range_t range)
 {
@@ -94,7 +94,7 @@ static pmix_status_t start(const pmix_info_t *directives, size_t count)
 		valid &= read_directive(&directives[i], &request) == 0;
 	if (!valid || !request.seconds)
 		return PMIX_ERR_BAD_PARAM;
-	/* A custom range needs a list of processes that a monitor has no place for. */
+	/* A custom range needs a list of processes, which our monitors do not store. */
 	if (request.range != PMIX_RANGE_CUSTOM) {
 		request.range = safe_range(request.range);
 		status = monitors_start(&request);
@@ -136,7 +136,7 @@ static void *call_back(void *arg)
 	return NULL;
 }
 
-/* On another thread, as libpmix does: the caller may hold a lock that its callback takes. */
+/* Calls back on another thread, as libpmix does, since the caller may hold a lock that it needs. */
 static pmix_status_t callback_soon(pmix_info_cbfunc_t function, void *data)
 {
 	struct callback *callback = malloc(sizeof *callback);
@@ -152,7 +152,7 @@ static pmix_status_t callback_soon(pmix_info_cbfunc_t function, void *data)
 	return PMIX_OPERATION_SUCCEEDED;
 }
 
-/* libpmix's blocking call is made of the other, and so comes back through here. */
+/* libpmix's blocking call uses the non-blocking one, and so re-enters this library. */
 static _Thread_local bool passing_on __attribute__((tls_model("initial-exec")));
 
 EXPORT pmix_status_t PMIx_Process_monitor(const pmix_info_t *monitor, pmix_status_t error,
@@ -203,7 +203,7 @@ void PMIx_Heartbeat(void)
 		PMIx_Process_monitor_nb(&send, PMIX_SUCCESS, NULL, 0, NULL, NULL);
 }
 
-/* A program that says goodbye to PMIx has not died. */
+/* The last PMIx_Finalize stops the monitors, so that the exit does not count as a death. */
 EXPORT pmix_status_t PMIx_Finalize(const pmix_info_t info[], size_t ninfo)
 {
 	__typeof__(PMIx_Finalize) *real = REAL(PMIx_Finalize);

@@ -1,4 +1,4 @@
-/* The program's own libpmix, whichever that is. Any thread. */
+/* Finds functions in whichever libpmix the program has loaded. Any thread. */
 #ifndef RIPSTOP_PLUGINS_PMIX_REAL_H
 #define RIPSTOP_PLUGINS_PMIX_REAL_H
 
@@ -12,7 +12,7 @@ static inline void *real_symbol(const char *name)
 {
 	void *symbol = dlsym(RTLD_NEXT, name), *library;
 
-	/* An MPI library may have opened it for itself alone. */
+	/* An MPI library may have loaded libpmix with RTLD_LOCAL. */
 	if (!symbol && (library = dlopen("libpmix.so.2", RTLD_LAZY | RTLD_NOLOAD))) {
 		symbol = dlsym(library, name);
 		dlclose(library);

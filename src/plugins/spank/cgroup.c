@@ -40,7 +40,7 @@ static int write_setting(const char *path, const char *text, struct error *err)
 	return rc;
 }
 
-/* Neither systemd nor Slurm hands this controller down. */
+/* Neither systemd nor Slurm enables the rdma controller for child cgroups. */
 static int enable_controller(const char *folder, struct error *err)
 {
 	char path[PATH_MAX];
@@ -53,7 +53,7 @@ static int enable_controller(const char *folder, struct error *err)
 	return 0;
 }
 
-/* The file has a line for each adapter, and takes one at a time. */
+/* rdma.max has a line for each adapter, and accepts one line in each write. */
 static int limit_each(const char *path, int64_t objects, struct error *err)
 {
 	struct buf text = {0};

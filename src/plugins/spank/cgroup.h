@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-/* On each adapter, for the whole job that the process is a task of. */
+/* Sets the limit on each adapter, for the whole job that `task` belongs to. */
 int cgroup_limit_rdma(pid_t task, int64_t objects, struct error *err);
 
 #endif

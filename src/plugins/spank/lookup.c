@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "inventory/read_capacity.h"
-#include "reader/node.h"
 #include "policy/ports.h"
+#include "reader/node.h"
 
 struct query {
 	const struct spec_paths *paths;
@@ -85,8 +85,8 @@ int lookup_ports(const struct spec_paths *paths, const struct strlist *groups, i
 		 struct strlist *ports, struct strlist *notes, struct error *err)
 {
 	struct strlist lines = {0}, *to = ports;
-	int rc = subprocess_run(find_ports, &(struct query){paths, groups, timeout}, timeout, &lines,
-			   err);
+	int rc = subprocess_run(find_ports, &(struct query){paths, groups, timeout}, timeout,
+				&lines, err);
 
 	for (size_t i = 0; rc == 0 && i < lines.count; i++) {
 		if (!lines.items[i][0])

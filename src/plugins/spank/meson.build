@@ -1,5 +1,5 @@
 if cc.has_header('slurm/spank.h', required: get_option('slurm'))
-  # Slurm has functions with the names of ours, so the plugin keeps its own to itself.
+  # Slurm has functions with the same names as ours, so the plugin exports only its entry points.
   plugins += {'spank_ripstop': {
     'sources': files('cgroup.c', 'lookup.c', 'plugin.c', 'step.c'),
     'dependencies': [policy_dep, node_dep],

@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 
 #include "base/text.h"
+#include "inventory/read_capacity.h"
 #include "plugins/spank/cgroup.h"
 #include "plugins/spank/lookup.h"
-#include "inventory/read_capacity.h"
 #include "policy/marks.h"
 #include "policy/share.h"
 
@@ -18,7 +18,7 @@ void step_log(const char *consequence, const struct error *err)
 	slurm_error("ripstop: %s: %s", consequence, clean.text);
 }
 
-/* A copy, since each change moves the original. */
+/* Makes a copy, because each change to the environment moves the original. */
 static int copy_environment(spank_t spank, struct strlist *own, struct error *err)
 {
 	char **pairs = NULL;
@@ -61,9 +61,9 @@ static bool asked_for_an_amount(const struct strlist *own)
 }
 
 /*
- * --mem=0 reaches a node as a number, its RealMemory, which is less than the kernel's total. Only
- * the controller knows that number, so it is asked as seldom as can be: not for a step whose
- * batch script had it all.
+ * --mem=0 reaches a node as a number, the node's RealMemory, which is less than the kernel's total.
+ * Only slurmctld knows that number. To spare it, it is not asked for a step whose batch script
+ * already had all of the memory.
  */
 static bool has_all_memory(const struct step *step, const struct strlist *own)
 {
@@ -102,7 +102,7 @@ static int cpu_share(const struct step *step, struct error *err)
 	return (total = capacity_cpus(step->paths.root, err)) < 0 ? -1 : share_percent(cpus, total);
 }
 
-/* One that is unknown is taken away, lest an outer step's pass for this one's. */
+/* An unknown share is unset, so that the step does not inherit an outer step's value. */
 static void set_share(const struct step *step, const char *name, int percent,
 		      const struct error *err)
 {
@@ -118,7 +118,7 @@ static void set_share(const struct step *step, const char *name, int percent,
 	spank_setenv(step->spank, name, text, 1);
 }
 
-/* Takes out what the policy gave an outer step: it may not hold for this step, or this node. */
+/* Unsets what the policy gave an outer step, which may not hold for this step or this node. */
 static void unset_inherited(const struct step *step, const struct strlist *own)
 {
 	const char *marks = pairs_get(own, MARKS_VARIABLE);
@@ -215,7 +215,9 @@ static int limit_memlock(const struct step *step, struct error *err)
 	if (setrlimit(RLIMIT_MEMLOCK, &limit) < 0)
 		return error_errno(err, "cannot set RLIMIT_MEMLOCK to %llu bytes",
 				   (unsigned long long)limit.rlim_max);
-	/* Slurm would go on to apply the submitter's limit, which is a login node's few MiB. */
+	/*
+	 * Otherwise Slurm would next apply the submitter's limit, which is a login node's few MiB.
+	 */
 	spank_unsetenv(step->spank, "SLURM_RLIMIT_MEMLOCK");
 	return 0;
 }
@@ -228,7 +230,7 @@ void step_limit_memlock(const struct step *step)
 		step_log("locked memory is not held to the share", &err);
 }
 
-/* The steps of a job draw on one allowance, so it follows from the job's memory. */
+/* The steps of a job share one limit, so the limit follows from the whole job's memory. */
 static int limit_rdma(const struct step *step, struct error *err)
 {
 	int64_t total;

@@ -20,12 +20,12 @@ struct step {
 };
 
 void step_set_environment(const struct step *step);
-/* In a task, while it is still root. */
+/* Call it in a task, while the task is still root. */
 void step_limit_memlock(const struct step *step);
-/* In slurmstepd, before the tasks run. */
+/* Call it in slurmstepd, before the tasks run. */
 void step_limit_rdma(const struct step *step);
 
-/* To slurmd's log. */
+/* Writes to slurmd's log. */
 void step_log(const char *consequence, const struct error *err);
 
 #endif
