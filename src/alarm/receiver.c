@@ -19,7 +19,8 @@ static void set_key(struct receiver *receiver)
 	TEXT_FORMAT(receiver->key, "%016" PRIx64, hash);
 }
 
-int receiver_open(struct receiver *receiver, const struct yaml *entry, struct error *err)
+int receiver_open(struct receiver *receiver, const struct yaml *entry, const char *complete_if,
+		  struct error *err)
 {
 	static const char *const keys[] = {"alertmanager", "webhook", ENDPOINT_KEYS, NULL};
 
@@ -36,8 +37,7 @@ int receiver_open(struct receiver *receiver, const struct yaml *entry, struct er
 	if (receiver->kind == RECEIVER_WEBHOOK)
 		buf_puts(&receiver->url, receiver->endpoint.url);
 	else
-		endpoint_url(&receiver->endpoint, "/api/v2/alerts", "/api/v2/alerts",
-			     &receiver->url);
+		endpoint_url(&receiver->endpoint, "/api/v2/alerts", complete_if, &receiver->url);
 	set_key(receiver);
 	receiver->outbox.notices = json_array();
 	return receiver->outbox.notices && !receiver->url.failed ? 0 : error_no_memory(err);

@@ -37,8 +37,12 @@ struct receiver {
 	void *owner;		 /* for the caller's use */
 };
 
-/* Takes a zeroed receiver. Close it after a failure too. */
-int receiver_open(struct receiver *receiver, const struct yaml *entry, struct error *err);
+/*
+ * Takes a zeroed receiver. Close it after a failure too. An Alertmanager's URL gets the path
+ * /api/v2/alerts, unless it contains the text `complete_if`.
+ */
+int receiver_open(struct receiver *receiver, const struct yaml *entry, const char *complete_if,
+		  struct error *err);
 void receiver_close(struct receiver *receiver);
 /* Queues a list of notices. Quiet ones are queued for Alertmanager only. */
 void receiver_add(struct receiver *receiver, const json_t *notices);

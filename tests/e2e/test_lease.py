@@ -252,7 +252,8 @@ def test_a_failed_renewal_is_retried_and_alarmed(work):
         receiver.answer = lambda request: (200 if heard(request.path) else 503, {}, "")
         url = receiver.url
         pool = Pool(work, renew_every="50ms", hook=script(work / "hook", f"cat {work}/ufm"),
-                    alarms={"to": [{"webhook": f"{url}/hook"}, {"alertmanager": url}]})
+                    alarms={"to": [{"webhook": f"{url}/hook"}, {"alertmanager": url},
+                                   {"alertmanager": f"{url}/api/v1/alerts"}]})
         with pool.serve() as server:
             server.await_more('ripstop_lease_failures_total{duty="renew"}', by=3)
             (work / "ufm").touch()
@@ -260,6 +261,7 @@ def test_a_failed_renewal_is_retried_and_alarmed(work):
     assert [alarm["status"] for alarm in heard("/hook")] == ["firing", "firing", "resolved"]
     assert "No such file" in heard("/hook")[1]["summary"]
     assert heard("/api/v2/alerts")[1][0]["labels"]["alertname"] == "RipstopLeaseRenewalFailed"
+    assert heard("/api/v1/alerts"), "a URL that names its API is used as it is"
     assert server.log.count("the hook's renew failed") == 1 and "works again" in server.log
 
 

@@ -50,7 +50,7 @@ static int read_receivers(struct alarms_config *config, const struct yaml *list,
 	for (size_t i = 0; i < count; i++) {
 		struct receiver *receiver = &config->receivers[config->receiver_count++];
 
-		if (receiver_open(receiver, yaml_item(list, i), err) < 0)
+		if (receiver_open(receiver, yaml_item(list, i), "/api/v2/alerts", err) < 0)
 			return -1;
 		for (size_t j = 0; j < i; j++)
 			if (text_equal(config->receivers[j].key, receiver->key))

@@ -34,7 +34,7 @@ int alarms_open(struct alarms *alarms, const struct lease_config *config, struct
 
 		if (!receiver)
 			return error_no_memory(err);
-		if (receiver_open(receiver, yaml_item(to, i), err) < 0)
+		if (receiver_open(receiver, yaml_item(to, i), "/api/", err) < 0)
 			return -1;
 	}
 	return 0;
