@@ -113,6 +113,7 @@ paths:
                   events: {type: array, items: {$ref: "#/components/schemas/Event"}}
                   more: {type: boolean}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /v1/spec:
     get:
       summary: The spec in force
@@ -328,6 +329,7 @@ paths:
                   events: {type: array, items: {$ref: "#/components/schemas/Event"}}
                   truncated: {type: boolean, description: Older events were left out}
         "400": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
   /v1/gate:
     get:
       summary: What `ripstop gate` decides by
@@ -397,7 +399,9 @@ components:
     Texts: {type: array, items: {type: string}}
     Time: {type: string, format: date-time}
     Verdict: {enum: [fit, degraded, unfit, unknown]}
-    Stored: {type: boolean, description: False while the change waits for a full disk}
+    Stored:
+      type: boolean
+      description: False if the disk is full, or has not stored the change within 5 s
     FarEnd:
       type: [object, "null"]
       properties:
@@ -587,7 +591,10 @@ components:
             ok: {type: boolean}
             error: {$ref: "#/components/schemas/Known"}
             waiting: {type: integer, description: Events that are not on disk yet}
-            last_id: {type: integer}
+            last_id: {type: integer, description: Of the last event that is on disk}
+            behind_ms:
+              type: integer
+              description: How long the current commit has taken, once that is over 1 s; else 0
         sweeps: {$ref: "#/components/schemas/Amounts", description: "Readings so far, by part"}
         notes: {$ref: "#/components/schemas/Texts", description: What an operator should know}
         enforce:

@@ -116,7 +116,8 @@ bool enforce_facts_equal(const struct enforce_facts *a, const struct enforce_fac
 json_t *enforce_facts_to_json(const struct enforce_facts *facts)
 {
 	/* clang-format off */
-	return json_pack("{s:i, s:s, s:b, s:b, s:b, s:o, s:o, s:b, s:b, s:o, s:o, s:I, s:b, s:o, s:I}",
+	return json_pack("{s:i, s:s, s:b, s:b, s:b, s:o, s:o, s:b, s:b, s:o, s:o, s:I, s:b, s:o, s:I,"
+			 " s:I, s:b}",
 			 "version", 1,
 			 "verdict", verdict_names[facts->verdict],
 			 "has_spec", facts->has_spec,
@@ -131,7 +132,9 @@ json_t *enforce_facts_to_json(const struct enforce_facts *facts)
 			 "uptime_ms", (json_int_t)facts->uptime,
 			 "maintenance_drains", facts->maintenance_drains,
 			 "maintenance_reason", json_text(facts->maintenance_reason),
-			 "journal_lost", (json_int_t)facts->journal_lost);
+			 "journal_lost", (json_int_t)facts->journal_lost,
+			 "agent_started", (json_int_t)facts->agent_started,
+			 "unstored", facts->unstored);
 	/* clang-format on */
 }
 
@@ -152,6 +155,8 @@ int enforce_facts_from_json(struct enforce_facts *facts, const json_t *json, str
 		.uptime = json_get_int(json, "uptime_ms", UNKNOWN),
 		.maintenance_drains = json_is_true(json_object_get(json, "maintenance_drains")),
 		.journal_lost = json_get_int(json, "journal_lost", 0),
+		.agent_started = json_get_int(json, "agent_started", 0),
+		.unstored = json_is_true(json_object_get(json, "unstored")),
 	};
 	TEXT_SET(facts->details, json_get_text(json, "details"));
 	TEXT_SET(facts->boot, json_get_text(json, "boot"));

@@ -24,7 +24,9 @@ struct enforce_facts {
 	bool in_maintenance;
 	bool maintenance_drains;
 	char maintenance_reason[64];
-	int64_t journal_lost; /* when the agent last started without stored findings, or 0 */
+	int64_t journal_lost;  /* when the agent last started without stored findings, or 0 */
+	int64_t agent_started; /* tells one run of the agent from the next */
+	bool unstored; /* only for the gate: the agent has events that are not on disk yet */
 
 	/* Filled in by the caller of a pass. */
 	bool hold_down_done; /* good for the whole hold-down time */

@@ -30,6 +30,8 @@ static const struct field {
 	FIELD(INTEGER, tolerated),
 	FIELD(INTEGER, excess_since),
 	FIELD(INTEGER, journal_lost),
+	FIELD(INTEGER, agent_started),
+	FIELD(FLAG, unstored),
 	FIELD(FLAG, dry_run),
 	FIELD(FLAG, out),
 	FIELD(FLAG, mark.counted),

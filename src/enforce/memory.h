@@ -29,6 +29,8 @@ struct enforce_memory {
 
 	/* See pass_reconcile.c. */
 	int64_t journal_lost;	    /* the latest loss of the journal that was handled */
+	int64_t agent_started;	    /* as in the facts of the last pass that read the node */
+	bool unstored;		    /* likewise */
 	char held[CAUSE_SIZE + 64]; /* the fault that was lost with the journal, or "" */
 
 	bool latched;			   /* it stays out for bouncing, until that is cleared */

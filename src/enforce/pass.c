@@ -111,7 +111,8 @@ static void watch_jobs_leave(struct enforce_pass *pass, bool was_out)
 static void change_mode(struct enforce_pass *pass)
 {
 	struct enforce_memory fresh = {.dry_run = pass->policy->dry_run,
-				       .journal_lost = pass->memory.journal_lost};
+				       .journal_lost = pass->memory.journal_lost,
+				       .agent_started = pass->facts.agent_started};
 
 	pass_unlatch(pass, "enforce.dry_run has changed");
 	pass_reset_breaker(pass);

@@ -5,6 +5,9 @@
  * It also handles a lost journal. Latched findings are lost with it, so the node looks fit. The
  * first pass after a loss therefore reads the fault back from the mark's reason, and holds the node
  * out until that fault is cleared or a reboot has ended it.
+ *
+ * A drain does not wait for the disk, so an agent that crashes may lose the very finding for which
+ * the node was drained. The first pass after a restart treats that as a lost journal too.
  */
 #include <string.h>
 
@@ -96,7 +99,25 @@ static bool is_known(const struct enforce_facts *facts, const char *fault)
 	       strchr(" ", fault[len]);
 }
 
-static void reconcile_lost_journal(struct enforce_pass *pass)
+/*
+ * Whether the agent has restarted, and may not have stored the finding that our mark names. The
+ * agent stores this memory after the finding, so a stored mark proves that the finding was stored
+ * too. The gate stores its memory elsewhere, and relies on `unstored`.
+ */
+static bool mark_may_be_unstored(const struct enforce_pass *pass)
+{
+	const struct enforce_memory *memory = &pass->memory;
+	const struct node_state *node_state = &pass->node_state;
+
+	if (!pass->facts.agent_started || pass->facts.agent_started == memory->agent_started ||
+	    node_state->holder != HELD_BY_US)
+		return false;
+	return memory->unstored || !memory->out ||
+	       !text_equal(reason_parse(memory->mark.reason).fault,
+			   reason_parse(node_state->mark.reason).fault);
+}
+
+static void reconcile_lost_journal(struct enforce_pass *pass, bool mark_unstored)
 {
 	struct enforce_memory *memory = &pass->memory;
 	const struct enforce_facts *facts = &pass->facts;
@@ -107,8 +128,14 @@ static void reconcile_lost_journal(struct enforce_pass *pass)
 
 	if (is_new)
 		memory->journal_lost = facts->journal_lost;
-	if (is_new && memory->out && is_real && cause_is(reason.fault, CODE_LATCHED) &&
-	    !is_known(facts, reason.fault) &&
+	if (facts->agent_started) {
+		memory->agent_started = facts->agent_started;
+		memory->unstored = facts->unstored;
+	}
+	if (mark_unstored)
+		memory->mark = pass->node_state.mark;
+	if ((is_new || mark_unstored) && memory->out && is_real &&
+	    cause_is(reason.fault, CODE_LATCHED) && !is_known(facts, reason.fault) &&
 	    !enforce_facts_reboot_ended(facts, reason.fault, memory->since, now)) {
 		TEXT_SET(memory->held, reason.fault);
 		pass_event(pass, EVENT_NODE_HELD,
@@ -143,6 +170,7 @@ void pass_reconcile(struct enforce_pass *pass)
 {
 	struct enforce_memory *memory = &pass->memory;
 	const struct node_state *node_state = &pass->node_state;
+	bool mark_unstored = !memory->dry_run && mark_may_be_unstored(pass);
 
 	if (memory->dry_run)
 		reconcile_dry_run(pass);
@@ -162,5 +190,5 @@ void pass_reconcile(struct enforce_pass *pass)
 		/* The first release did not store `since`. */
 		memory->since = node_state->mark.since > 0 ? node_state->mark.since : memory->acted;
 	}
-	reconcile_lost_journal(pass);
+	reconcile_lost_journal(pass, mark_unstored);
 }

@@ -82,6 +82,31 @@ static void what_a_lost_journal_keeps_out(void **state)
 	}
 }
 
+/* The node is drained for a latched fault, and the agent restarts without that finding. */
+static void a_restart_holds_the_node_only_if_the_finding_may_not_have_been_stored(void **state)
+{
+	enum { STORED, MEMORY_LOST, GATE_SAW_UNSTORED, GATE_SAW_IT_STORED_LATER, CASES };
+
+	for (int i = 0; i < CASES; i++) {
+		struct node *node = one_node(*state);
+		struct enforce_memory before;
+
+		node->facts.agent_started = 1;
+		pass_as(node, VERDICT_FIT);
+		before = node->memory;
+		node->facts.unstored = i >= GATE_SAW_UNSTORED;
+		pass_with(node, "reported a", false);
+		node->facts.unstored = false;
+		if (i == GATE_SAW_IT_STORED_LATER)
+			pass_with(node, "reported a", false);
+		if (i == MEMORY_LOST)
+			node->memory = before;
+		node->facts.agent_started = 2;
+		pass_as(node, VERDICT_FIT);
+		assert_int_equal(is_out(node), i == MEMORY_LOST || i == GATE_SAW_UNSTORED);
+	}
+}
+
 static void a_hold_outlasts_other_faults_and_ends_at_a_later_reboot(void **state)
 {
 	struct node *node = one_node(*state);
@@ -179,6 +204,8 @@ int main(void)
 		cmocka_unit_test(a_reboot_comes_before_the_return),
 		cmocka_unit_test(a_node_that_powers_up_is_not_written_to),
 		cmocka_unit_test(what_a_lost_journal_keeps_out),
+		cmocka_unit_test(
+			a_restart_holds_the_node_only_if_the_finding_may_not_have_been_stored),
 		cmocka_unit_test(a_hold_outlasts_other_faults_and_ends_at_a_later_reboot),
 		cmocka_unit_test(a_fault_that_is_found_again_needs_no_hold),
 		cmocka_unit_test(findings_can_be_lost_without_the_enforcers_memory),

@@ -7,6 +7,7 @@
 #include "agent/enforcer/stalls.h"
 #include "base/text.h"
 #include "http/server.h"
+#include "journal/journal.h"
 #include "kube/node.h"
 #include "slurm/gate.h"
 #include "slurm/node.h"
@@ -26,7 +27,7 @@ struct enforcer {
 	struct stalls stalls;
 	struct scheduler_sync *syncs[2];
 	size_t count;
-	int64_t journal_lost; /* see struct enforce_facts */
+	int64_t journal_lost, started; /* see struct enforce_facts */
 };
 
 static struct enforce_facts current_facts(const struct enforcer *enforcer)
@@ -40,6 +41,7 @@ static struct enforce_facts current_facts(const struct enforcer *enforcer)
 	facts.maintenance_drains = agent_maintenance_drains(enforcer->agent);
 	TEXT_SET(facts.maintenance_reason, agent_maintenance_reason(enforcer->agent));
 	facts.journal_lost = enforcer->journal_lost;
+	facts.agent_started = enforcer->started;
 	return facts;
 }
 
@@ -76,6 +78,7 @@ static void get_gate(struct http_request *request, void *arg)
 	struct enforcer *enforcer = arg;
 	struct enforce_facts facts = current_facts(enforcer);
 
+	facts.unstored = journal_state(agent_journal(enforcer->agent)).waiting > 0;
 	http_reply_json(request, 200, gate_briefing(&facts, &enforcer->slurm, &enforcer->policy));
 }
 
@@ -244,6 +247,7 @@ static void *create(struct agent *agent, const struct yaml *config, struct error
 		return NULL;
 	}
 	enforcer->agent = agent;
+	enforcer->started = clock_wall();
 	if (set_up(enforcer, config, err) == 0)
 		return enforcer;
 	destroy(enforcer);
