@@ -7,6 +7,7 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "agent/part_api.h"
 #include "agent/routes_control.h"
@@ -249,9 +250,20 @@ static int create_modules(struct modules *m, struct error *err)
 	return 0;
 }
 
+/* The stuck thread may use any part, so the parts stay as they are. They recover as from a crash.
+ */
+static void exit_with_stuck_thread(struct modules *m)
+{
+	log_warning("a thread is stuck, probably on a hung file system; stopping without it");
+	recorder_stop(m->recorder);
+	api_destroy(m->api); /* which removes the socket */
+	_exit(0);
+}
+
 static void destroy_modules(struct modules *m)
 {
-	offload_stop(m->offload);
+	if (offload_stop(m->offload) < 0)
+		exit_with_stuck_thread(m);
 	spec_updates_destroy(m->updates); /* early, since it answers the pushes that wait */
 	recorder_stop(m->recorder);
 	parts_stop(m->parts);

@@ -1,13 +1,17 @@
 #include "agent/offload.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "agent/timer.h"
+#include "base/clock.h"
 #include "base/file.h"
+
+#define STOP_WAIT (5 * SECOND)
 
 struct job {
 	struct job *next;
@@ -20,8 +24,8 @@ struct job {
 };
 
 struct offload {
-	int bell;
-	struct event *rung;
+	int ended_fd; /* an eventfd, written when a job ends */
+	struct event *ended;
 	struct job *jobs;
 	atomic_bool stopping;
 };
@@ -32,7 +36,7 @@ static void *run_job(void *arg)
 
 	job->work(job->arg, &job->offload->stopping);
 	job->ended = true;
-	eventfd_write(job->offload->bell, 1);
+	eventfd_write(job->offload->ended_fd, 1);
 	return NULL;
 }
 
@@ -47,12 +51,12 @@ static void finish(struct job **link)
 	free(job);
 }
 
-static void on_bell(int fd, short what, void *arg)
+static void on_ended(int fd, short what, void *arg)
 {
 	struct offload *offload = arg;
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(fd, &rings);
+	eventfd_read(fd, &count);
 	for (struct job **link = &offload->jobs; *link;) {
 		if ((*link)->ended)
 			finish(link);
@@ -67,30 +71,34 @@ struct offload *offload_create(struct event_base *loop, struct error *err)
 
 	if (!offload)
 		error_no_memory(err);
-	else if ((offload->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+	else if ((offload->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
 		error_errno(err, "cannot make an eventfd");
-	else if (reader_new(&offload->rung, loop, offload->bell, on_bell, offload, err) == 0)
+	else if (reader_new(&offload->ended, loop, offload->ended_fd, on_ended, offload, err) == 0)
 		return offload;
 	offload_destroy(offload);
 	return NULL;
 }
 
-void offload_stop(struct offload *offload)
+int offload_stop(struct offload *offload)
 {
+	int64_t until = clock_mono() + STOP_WAIT, left;
+
 	if (!offload)
-		return;
+		return 0;
 	offload->stopping = true;
-	while (offload->jobs)
-		finish(&offload->jobs);
+	while (offload->jobs && (left = until - clock_mono()) > 0) {
+		poll(&(struct pollfd){offload->ended_fd, POLLIN}, 1, (int)left);
+		on_ended(offload->ended_fd, EV_READ, offload);
+	}
+	return offload->jobs ? -1 : 0;
 }
 
 void offload_destroy(struct offload *offload)
 {
 	if (!offload)
 		return;
-	offload_stop(offload);
-	timer_free(offload->rung);
-	file_close(offload->bell);
+	timer_free(offload->ended);
+	file_close(offload->ended_fd);
 	free(offload);
 }
 

@@ -1,4 +1,4 @@
-/* Work that blocks, each on a thread of its own, whose end the loop hears. The loop's thread. */
+/* Runs blocking work on a thread of its own, and tells the loop when it ends. The loop's thread. */
 #ifndef RIPSTOP_AGENT_OFFLOAD_H
 #define RIPSTOP_AGENT_OFFLOAD_H
 
@@ -10,8 +10,12 @@ struct event_base;
 struct offload;
 
 struct offload *offload_create(struct event_base *loop, struct error *err);
-/* Sets `stopping`, waits for all work and calls its `done`. Later starts fail with ECANCELED. */
-void offload_stop(struct offload *offload);
+/*
+ * Sets `stopping`, waits for all work, and calls each `done`. Later starts fail with ECANCELED. It
+ * fails if some work is stuck, and then nothing that the work uses may be freed. Accepts NULL.
+ */
+int offload_stop(struct offload *offload);
+/* No work may be left. */
 void offload_destroy(struct offload *offload);
 
 int offload_start(struct offload *offload, void (*work)(void *arg, const atomic_bool *stopping),

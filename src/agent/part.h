@@ -105,7 +105,8 @@ int agent_read_route(struct agent *agent, const char *path, const struct read_ty
 
 /*
  * Runs `work` on a thread of its own, then `done` on the loop. At shutdown `stopping` is set, and
- * the agent waits for `work` and calls `done` before it destroys any part.
+ * the agent waits for `work` and calls `done` before it destroys any part. If `work` is stuck, the
+ * agent exits without destroying the parts.
  */
 int agent_offload(struct agent *agent, void (*work)(void *arg, const atomic_bool *stopping),
 		  void (*done)(void *arg), void *arg, struct error *err);
