@@ -1,7 +1,7 @@
 /*
  * Creates the agent's modules, connects them, and destroys them. A module calls only those that it
- * was given, which were created before it. The few calls in the other direction are the on_
- * functions here.
+ * was given, which were created before it. The few calls in the other direction go through the
+ * callbacks here.
  */
 #include "agent/agent.h"
 
@@ -111,7 +111,7 @@ static int create_loop(struct modules *m, struct error *err)
 	if (!(m->loop = event_base_new()))
 		return error_errno(err, "cannot make the event loop");
 	for (int i = 0; i < SIGNALS; i++) {
-		/* libevent puts this back at the end, where a second SIGTERM must do no harm. */
+		/* libevent restores this at shutdown, so a second SIGTERM is harmless. */
 		signal(signals[i], SIG_IGN);
 		m->signals[i] = evsignal_new(m->loop, signals[i], on_signal, m);
 		if (!m->signals[i] || evsignal_add(m->signals[i], NULL) < 0)
@@ -250,8 +250,7 @@ static int create_modules(struct modules *m, struct error *err)
 	return 0;
 }
 
-/* The stuck thread may use any part, so the parts stay as they are. They recover as from a crash.
- */
+/* The stuck thread may use any part, so none is destroyed. They recover as after a crash. */
 static void exit_with_stuck_thread(struct modules *m)
 {
 	log_warning("a thread is stuck, probably on a hung file system; stopping without it");

@@ -5,8 +5,8 @@
 #include "agent/config.h"
 
 /*
- * Loads the config and finds what would stop a start with it, but binds, locks and writes nothing,
- * so it may run beside an agent. A failure leaves nothing to free.
+ * Loads the config, and checks that the agent could start with it. It binds, locks and writes
+ * nothing, so it may run beside an agent. A failure leaves nothing to free.
  */
 int agent_check_config(struct config *config, const struct config_flags *flags, struct error *err);
 

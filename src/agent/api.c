@@ -19,7 +19,7 @@
 struct binding {
 	struct binding *next;
 	struct api *api;
-	char name[64]; /* GET /v1/verdict */
+	char name[64]; /* such as "GET /v1/verdict" */
 	bool writes, has_dry_run;
 	http_handler *handler;
 	void *arg;
@@ -121,7 +121,7 @@ static int listen_all(struct api *api, const struct config *config, struct error
 	if (config->listen && http_server_listen(api->server, config->listen,
 						 config->tls.cert ? &config->tls : NULL, err) < 0)
 		return -1;
-	/* Any user may read; a write is judged by the peer's uid. */
+	/* Any user may read; the peer's uid decides whether it may write. */
 	return http_server_listen_unix(api->server, config->socket, 0666, err);
 }
 

@@ -49,13 +49,13 @@ static int read_tls(struct http_tls *tls, const struct yaml *map, struct error *
 	    yaml_string(yaml_get(map, "key"), &tls->key, err) < 0 ||
 	    yaml_string(yaml_get(map, "client_ca"), &tls->client_ca, err) < 0)
 		return -1;
-	/* Half a setting must not end in plain text. */
+	/* An incomplete setting must not fall back to plain text. */
 	if (map && map->count && !(tls->cert && tls->key))
 		return yaml_error(map, err, "expected both 'cert' and 'key'");
 	return 0;
 }
 
-/* To take months for minutes here would delete the history, so the longer reading wins. */
+/* "6m" could mean minutes or months. Minutes would delete the history, so months win. */
 static int read_max_age(const struct yaml *node, int64_t *max_age, struct error *err)
 {
 	static const struct unit months[] = {{"m", 30 * DAY}, {0}};
@@ -126,7 +126,7 @@ static int read_keys(struct config *config, const struct yaml *tree, struct erro
 	return read_journal(&config->journal, yaml_get(tree, "journal"), err);
 }
 
-static void obey_flags(struct config *config, const struct config_flags *flags)
+static void apply_flags(struct config *config, const struct config_flags *flags)
 {
 	config->root = flags->root ? flags->root : config->root;
 	config->spec = flags->spec ? flags->spec : config->spec;
@@ -155,7 +155,7 @@ int config_from_yaml(struct config *config, struct yaml *tree, const struct conf
 		config_free(config);
 		return -1;
 	}
-	obey_flags(config, flags);
+	apply_flags(config, flags);
 	return 0;
 }
 

@@ -21,7 +21,7 @@ struct config_flags {
 
 struct config {
 	const char *root, *state_dir, *socket;
-	/* These are NULL if there is none. */
+	/* Each of these is NULL if it is not set. */
 	const char *spec, *listen, *token_file, *spec_url;
 	struct http_tls tls;
 

@@ -12,7 +12,7 @@ struct letters {
 	char text[256];
 };
 
-/* Without case and punctuation, dry-run, dryRun and X-Dry-Run all hold the same word. */
+/* Without case and punctuation, dry-run, dryRun and X-Dry-Run all contain the same word. */
 static struct letters letters_of(const char *text)
 {
 	struct letters letters = {""};
@@ -28,7 +28,7 @@ static bool mentions_dry_run(const char *text)
 	return strstr(letters_of(text).text, "dryrun");
 }
 
-/* The word itself, or what other tools call it. */
+/* Whether the name is "dry run", or another tool's word for that. */
 static bool names_dry_run(const char *name)
 {
 	static const char *const others[] = {"dry",	  "noop",	  "noact",  "simulate",
@@ -39,8 +39,8 @@ static bool names_dry_run(const char *name)
 	return mentions_dry_run(name) || name_index(others, letters_of(name).text) >= 0;
 }
 
-/* Such as dry_rum or dyr_run, but not "drain" or "run", which are as few edits away. */
-static bool is_slip_for_dry_run(const char *name)
+/* Matches dry_rum or dyr_run, but not "drain" or "run", which are equally few edits away. */
+static bool is_typo_of_dry_run(const char *name)
 {
 	struct letters letters = letters_of(name);
 
@@ -48,7 +48,7 @@ static bool is_slip_for_dry_run(const char *name)
 	       text_suggest(letters.text, TEXTS("dryrun"), "").text[0];
 }
 
-static bool says_no(const char *value)
+static bool is_false(const char *value)
 {
 	bool yes;
 
@@ -71,8 +71,8 @@ static int check_query(const struct http_request *request, bool route_has_dry_ru
 		if (text_equal(pair.name, DRY_RUN_PARAMETER) && honoured &&
 		    text_equal(pair.value, honoured))
 			continue;
-		if (((names_dry_run(pair.name) || is_slip_for_dry_run(pair.name)) &&
-		     !says_no(pair.value)) ||
+		if (((names_dry_run(pair.name) || is_typo_of_dry_run(pair.name)) &&
+		     !is_false(pair.value)) ||
 		    mentions_dry_run(pair.value))
 			return refuse("parameter", pair.name, err);
 	}
@@ -85,7 +85,7 @@ static int check_headers(const struct http_request *request, struct error *err)
 	struct http_pair pair = {0};
 
 	while (http_next_header(request, &pair))
-		if (mentions_dry_run(pair.name) && !says_no(pair.value))
+		if (mentions_dry_run(pair.name) && !is_false(pair.value))
 			return refuse("header", pair.name, err);
 	return prefer && mentions_dry_run(prefer) ? refuse("header", "Prefer", err) : 0;
 }
@@ -97,12 +97,12 @@ static int check_members(json_t *body, struct error *err)
 
 	json_object_foreach (body, key, value)
 		if (names_dry_run(key) && !json_is_false(value) &&
-		    !says_no(json_string_value(value)))
+		    !is_false(json_string_value(value)))
 			return refuse("member", key, err);
 	return 0;
 }
 
-/* Each route refuses a body that it cannot parse, but a DELETE never looks at its own. */
+/* A route refuses a body that it cannot parse, except DELETE, which ignores its body. */
 static int check_body(const struct http_request *request, struct error *err)
 {
 	size_t len;

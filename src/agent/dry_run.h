@@ -1,5 +1,5 @@
 /*
- * Keeps a write that was meant as a dry run from being done for real. Some routes honour the query
+ * Keeps a write that was meant as a dry run from taking effect. Some routes honour the query
  * parameter dry_run. Every other way to ask for one is refused. The loop's thread.
  */
 #ifndef RIPSTOP_AGENT_DRY_RUN_H

@@ -22,11 +22,12 @@ struct judging {
 	struct kernel_log log;
 	struct judgement judgement;
 	struct instant at;
-	bool begun, running, again;
+	bool begun, running;
+	bool again; /* judging_run was called during a judgement */
 };
 
-/* A memory that makes no sense stays in the journal, under another key. */
-static int forget(struct judging *judging, json_t *stored, struct error *err)
+/* Starts with an empty memory. The damaged one is kept in the journal under another key. */
+static int reset_memory(struct judging *judging, json_t *stored, struct error *err)
 {
 	recorder_set(judging->deps.recorder, MEMORY_KEY ".damaged", json_incref(stored));
 	damage_without_memory(judging->damage, err->text);
@@ -37,7 +38,7 @@ static int forget(struct judging *judging, json_t *stored, struct error *err)
 	return 0;
 }
 
-static int recall(struct judging *judging, const struct judging_deps *deps, struct error *err)
+static int load_memory(struct judging *judging, const struct judging_deps *deps, struct error *err)
 {
 	json_t *stored;
 	int rc = 0;
@@ -53,7 +54,7 @@ static int recall(struct judging *judging, const struct judging_deps *deps, stru
 	}
 	judging->memory = judge_memory_from_json(stored, err);
 	if (!judging->memory && errno == EINVAL)
-		rc = forget(judging, stored, err);
+		rc = reset_memory(judging, stored, err);
 	else if (!judging->memory)
 		rc = error_prefix(err, "%s/" JOURNAL_FILE, deps->state_dir);
 	else if (judge_memory_unknown(judging->memory))
@@ -69,7 +70,7 @@ struct judging *judging_create(const struct judging_deps *deps, struct error *er
 {
 	struct judging *judging = calloc(1, sizeof *judging);
 
-	if ((judging ? recall(judging, deps, err) : error_no_memory(err)) == 0)
+	if ((judging ? load_memory(judging, deps, err) : error_no_memory(err)) == 0)
 		return judging;
 	judging_destroy(judging);
 	return NULL;
@@ -105,7 +106,7 @@ static void record_each(struct judging *judging, const char *kind, const struct 
 			     event_of_finding(kind, judging->at.wall, &findings->items[i]));
 }
 
-/* The events and the memory are one transaction, so that a crash neither repeats nor drops one. */
+/* Events and memory share a transaction, so that a crash neither repeats nor drops an event. */
 static void record(struct judging *judging)
 {
 	struct recorder *recorder = judging->deps.recorder;
@@ -119,7 +120,7 @@ static void record(struct judging *judging)
 }
 
 /* The last findings stay, but a node that cannot be judged is not known to be fit. */
-static void admit_failure(struct judgement *judgement, const struct error *err)
+static void mark_unjudged(struct judgement *judgement, const struct error *err)
 {
 	judgement->verdict = verdict_worse(findings_verdict(&judgement->findings), VERDICT_UNKNOWN);
 	TEXT_FORMAT(judgement->reason, "cannot judge the node: %s", err->text);
@@ -127,7 +128,7 @@ static void admit_failure(struct judgement *judgement, const struct error *err)
 	findings_free(&judgement->cleared);
 }
 
-static void conclude(struct judging *judging)
+static void judge_once(struct judging *judging)
 {
 	struct judge_input input = input_for(judging, judging->spec, judging->spec_error);
 	struct judgement next;
@@ -136,7 +137,7 @@ static void conclude(struct judging *judging)
 	input.log = &judging->log;
 	judging->at = input.now;
 	if (judge(&input, judging->memory, &next, &err) < 0) {
-		admit_failure(&judging->judgement, &err);
+		mark_unjudged(&judging->judgement, &err);
 		return;
 	}
 	free(judging->log.records);
@@ -148,7 +149,7 @@ static void conclude(struct judging *judging)
 	record(judging);
 }
 
-static void announce(const struct judging *judging)
+static void announce_verdict(const struct judging *judging)
 {
 	const struct judgement *judgement = &judging->judgement;
 	const char *verdict = verdict_names[judgement->verdict];
@@ -168,10 +169,10 @@ void judging_run(struct judging *judging)
 		int before = judging->at.mono ? (int)judging->judgement.verdict : -1;
 
 		judging->again = false;
-		conclude(judging);
+		judge_once(judging);
 		judging->count++;
 		if ((int)judging->judgement.verdict != before)
-			announce(judging);
+			announce_verdict(judging);
 		recorder_tell(judging->deps.recorder);
 		judging->deps.judged(judging->deps.arg, &judging->judgement);
 	}

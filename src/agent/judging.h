@@ -21,7 +21,7 @@ struct judging_deps {
 	void *arg;
 };
 
-/* Takes up the memory that the journal holds. */
+/* Loads the judge's memory from the journal. */
 struct judging *judging_create(const struct judging_deps *deps, struct error *err);
 void judging_destroy(struct judging *judging);
 
@@ -30,9 +30,9 @@ void judging_set_spec(struct judging *judging, const struct spec *spec, const ch
 void judging_set_maintenance(struct judging *judging, bool on);
 /* Where to put kernel records for the next judgement. */
 struct kernel_log *judging_log(struct judging *judging);
-/* The first judgement, once the node has been read. */
+/* Makes the first judgement. Call it once the node has been read. */
 void judging_begin(struct judging *judging);
-/* Does nothing before judging_begin. Called from a part's hook, it judges after that returns. */
+/* Judges now, or after the current judgement if one is under way. Does nothing before begin. */
 void judging_run(struct judging *judging);
 /* The last judgement; NULL before judging_begin. */
 const struct judgement *judging_last(const struct judging *judging);
@@ -44,7 +44,7 @@ struct instant judging_time(const struct judging *judging);
 /* What the judgement would be under another spec. It changes nothing. */
 int judging_try(const struct judging *judging, const struct spec *spec, const char *spec_error,
 		struct judgement *judgement, struct error *err);
-/* Lets go of latched findings, and returns how many; judging_run shows the result. */
+/* Clears latched findings, and returns how many; judging_run shows the result. */
 int judging_clear(struct judging *judging, const struct code *code, const char *subject);
 /* Raises or clears a reported finding; judging_run shows the result. */
 int judging_report(struct judging *judging, const char *name, enum severity severity,
@@ -54,7 +54,7 @@ int judging_report_ok(struct judging *judging, const char *name, struct error *e
 int64_t judging_state_lost(const struct judging *judging);
 int judging_status(const struct judging *judging, json_t *status);
 
-/* A list; NULL without memory. */
+/* Returns a list, or NULL without memory. */
 json_t *findings_as_json(const struct findings *findings);
 
 #endif

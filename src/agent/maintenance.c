@@ -77,7 +77,7 @@ static void on_time(int fd, short what, void *arg)
 	maintenance_end(arg, NULL);
 }
 
-/* One that ran out while the agent was away ends in the loop's first turn. */
+/* A window that expired while the agent was stopped ends in the loop's first turn. */
 static void resume(struct maintenance *maintenance, const json_t *stored)
 {
 	int64_t now = clock_wall();
@@ -88,7 +88,7 @@ static void resume(struct maintenance *maintenance, const json_t *stored)
 	maintenance->until = json_get_time(stored, "until", now);
 	TEXT_SET(maintenance->reason, json_get_text(stored, "reason"));
 	if (now < maintenance->since)
-		now = maintenance->since; /* a clock that went back must not make it longer */
+		now = maintenance->since; /* a clock that was set back must not extend it */
 	if (maintenance->on)
 		timer_start(maintenance->timer, maintenance->until - now);
 }
@@ -141,7 +141,7 @@ struct drain {
 	char detail[640];
 };
 
-/* `entry` is one of the status's "enforce". */
+/* `entry` is an item of the list "enforce" in the status. */
 static struct drain drain_on(const json_t *entry)
 {
 	const char *scheduler = json_get_text(entry, "scheduler");

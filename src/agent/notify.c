@@ -19,10 +19,10 @@ struct notify {
 	struct sockaddr_un address;
 	socklen_t address_len;
 	struct event *watchdog;
-	int64_t feed_every;
+	int64_t ping_interval;
 };
 
-static int64_t number_in(const char *variable, int64_t fallback)
+static int64_t number_from_env(const char *variable, int64_t fallback)
 {
 	const char *text = getenv(variable);
 	int64_t number;
@@ -35,7 +35,7 @@ static void on_watchdog(int fd, short what, void *arg)
 	struct notify *notify = arg;
 
 	notify_send(notify, "WATCHDOG=1");
-	timer_start(notify->watchdog, notify->feed_every);
+	timer_start(notify->watchdog, notify->ping_interval);
 }
 
 static int open_socket(struct notify *notify, const char *path, struct error *err)
@@ -53,19 +53,19 @@ static int open_socket(struct notify *notify, const char *path, struct error *er
 static int set_up(struct notify *notify, struct event_base *loop, struct error *err)
 {
 	const char *path = getenv("NOTIFY_SOCKET");
-	int64_t microseconds = number_in("WATCHDOG_USEC", 0);
+	int64_t microseconds = number_from_env("WATCHDOG_USEC", 0);
 
 	notify->fd = -1;
 	if (!path || !path[0])
 		return 0;
 	if (open_socket(notify, path, err) < 0)
 		return -1;
-	if (!microseconds || number_in("WATCHDOG_PID", getpid()) != getpid())
+	if (!microseconds || number_from_env("WATCHDOG_PID", getpid()) != getpid())
 		return 0;
-	notify->feed_every = microseconds / 3000 + 1;
+	notify->ping_interval = microseconds / 3000 + 1;
 	if (timer_new(&notify->watchdog, loop, on_watchdog, notify, err) < 0)
 		return -1;
-	timer_start(notify->watchdog, notify->feed_every);
+	timer_start(notify->watchdog, notify->ping_interval);
 	return 0;
 }
 

@@ -7,9 +7,9 @@
 struct event_base;
 
 /*
- * Feeds the watchdog from the loop, so that a loop that is stuck starves it. It takes its variables
- * out of the environment, where the programs that the agent runs would find them: call it before
- * any thread starts. Without systemd it does nothing.
+ * Pings the watchdog from the loop, so that systemd notices a stuck loop. It removes systemd's
+ * variables from the environment, so that child programs do not see them; call it before any
+ * thread starts. Without systemd it does nothing.
  */
 struct notify *notify_create(struct event_base *loop, struct error *err);
 void notify_destroy(struct notify *notify);

@@ -1,7 +1,7 @@
 /*
  * The agent is a core, which reads, judges and keeps the journal, and parts, which act on what it
- * finds. This is all that a part sees of the core. Everything runs on the loop's thread, but for
- * the `work` of agent_offload and of a read.
+ * finds. This is all that a part sees of the core, and part_api.c implements it. Everything runs on
+ * the loop's thread and must not block, except `check` and the `work` of agent_offload or a read.
  */
 #ifndef RIPSTOP_AGENT_PART_H
 #define RIPSTOP_AGENT_PART_H
@@ -20,21 +20,21 @@ struct journal;
 
 /* Only `keys`, `create` and `destroy` are required. */
 struct part_type {
-	const char *const *keys; /* the top-level keys of the config file that are its own */
-	/* Before the first sweep. `config` is the whole file, and lasts as long as the agent. */
+	const char *const *keys; /* the top-level keys of the config file that the part owns */
+	/* Runs before the first sweep. `config` is the whole file, and outlasts the part. */
 	void *(*create)(struct agent *agent, const struct yaml *config, struct error *err);
 	void (*destroy)(void *part);
-	/* Refuses any config that `create` would, with no side effect and no agent. */
+	/* Refuses any config that `create` would. It runs on any thread, and has no side effect. */
 	int (*check)(const struct yaml *config, struct error *err);
 
-	/* After every judgement, once its events are recorded. */
+	/* Called after every judgement, once its events are recorded. */
 	void (*judged)(void *part, const struct judgement *judgement);
-	/* After every event, whoever recorded it. It may record others. */
+	/* Called for every event, whoever recorded it. It may record more. */
 	void (*event)(void *part, const json_t *event);
 	/* `ripstop clear CODE [SUBJECT]`; `subject` may be NULL. Returns how many it cleared. */
 	int (*clear)(void *part, const char *code, const char *subject);
-	const char *code; /* what it clears that is no finding's code, so that it is no typo */
-	/* A check program or `ripstop report --ok` says that all is well, open finding or not. */
+	const char *code; /* an extra CODE that `clear` accepts, which no finding has */
+	/* A check program or `ripstop report --ok` succeeded, whether or not a finding was open. */
 	void (*reported_ok)(void *part, const char *name);
 	void (*metrics)(void *part, struct buf *out);
 	/* Adds to GET /v1/status; see status_note. */
@@ -50,9 +50,9 @@ const struct snapshot *agent_snapshot(const struct agent *agent);
 /* NULL until the first sweep has ended. */
 const struct judgement *agent_judgement(const struct agent *agent);
 bool agent_in_maintenance(const struct agent *agent);
-/* Whether a maintenance is under way for which the node is to be taken out. */
+/* Whether a maintenance is under way that asks for a drain. */
 bool agent_maintenance_drains(const struct agent *agent);
-/* What the operator gave as its reason, or "". */
+/* The reason that the operator gave, or "". */
 const char *agent_maintenance_reason(const struct agent *agent);
 /* Appends the body of GET /metrics. */
 void agent_metrics(struct agent *agent, struct buf *out);
@@ -88,11 +88,12 @@ int64_t agent_state_lost(const struct agent *agent);
 json_t *agent_load(struct agent *agent, const char *key);
 int agent_store(struct agent *agent, const char *key, const json_t *value, struct error *err);
 
-/* Raises, renews or clears the finding `reported`, and judges at once. A `ttl` of 0 never ends. */
+/* Raises, renews or clears the finding `reported`, and judges at once. A `ttl` of 0 means no end.
+ */
 int agent_report(struct agent *agent, const char *name, enum severity severity, const char *message,
 		 int64_t ttl, struct error *err);
 int agent_report_ok(struct agent *agent, const char *name, struct error *err);
-/* The same where no finding is open: it only tells the parts, and costs no judgement. */
+/* Like agent_report_ok when no finding is open: it tells the parts, but does not judge. */
 void agent_report_still_ok(struct agent *agent, const char *name);
 
 /* Serves a route on the socket and on TCP. Any method but GET needs the right to write. */

@@ -26,7 +26,7 @@ static int check_root(const char *path, struct error *err)
 	return root < 0 ? -1 : 0;
 }
 
-/* A start makes the folder if it is missing, unless a file is in the way. */
+/* A missing folder is fine, since the agent creates it, but a file in its way is not. */
 static int check_state_dir(const char *path, struct error *err)
 {
 	struct stat file;

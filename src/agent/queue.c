@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 enum {
-	SHARE = 2, /* one part in so many */
+	SHARE = 2, /* a client may use 1/SHARE of a core */
 	/* A waiting request holds its connection, of which the server has 512. */
 	MAX_WAITING = 320,
 	MAX_WAITING_BODY = 16 << 10,
@@ -19,7 +19,7 @@ enum {
 
 struct account {
 	char client[sizeof((struct http_peer *)0)->address];
-	int64_t paid_at; /* when, at its share, all that it has used is paid for; microseconds */
+	int64_t repaid_at; /* when its share will have covered its use so far; microseconds */
 	size_t waiting;
 };
 
@@ -45,7 +45,7 @@ static int64_t now_us(void)
 	return clock_us(CLOCK_MONOTONIC);
 }
 
-/* An account that owes nothing is reused, so there are never many. NULL without memory. */
+/* Reuses an idle account, so that there are never many. Returns NULL without memory. */
 static struct account *account_of(struct queue *queue, const char *client)
 {
 	struct account *spare = NULL;
@@ -56,7 +56,7 @@ static struct account *account_of(struct queue *queue, const char *client)
 
 		if (text_equal(account->client, client))
 			return account;
-		if (!account->waiting && account->paid_at <= now)
+		if (!account->waiting && account->repaid_at <= now)
 			spare = account;
 	}
 	if (spare || (spare = ARRAY_PUSH(queue->accounts, queue->account_count)))
@@ -66,7 +66,7 @@ static struct account *account_of(struct queue *queue, const char *client)
 
 static void charge(struct account *account, int64_t used)
 {
-	account->paid_at = MAX(account->paid_at, now_us() - used) + used * SHARE;
+	account->repaid_at = MAX(account->repaid_at, now_us() - used) + used * SHARE;
 }
 
 void queue_charge(struct queue *queue, const char *client, int64_t used)
@@ -79,8 +79,8 @@ void queue_charge(struct queue *queue, const char *client, int64_t used)
 
 static int64_t time_to_wait(const struct queue *queue, const struct entry *entry, int64_t now)
 {
-	int64_t wait =
-		queue->accounts[entry->account].paid_at - now - queue->options.burst * 1000 * SHARE;
+	int64_t wait = queue->accounts[entry->account].repaid_at - now -
+		       queue->options.burst * 1000 * SHARE;
 
 	if (wait <= 0 && queue->options.must_wait && queue->options.must_wait(entry->request))
 		return RETRY_US;
@@ -103,13 +103,13 @@ static int64_t serve_next(struct queue *queue)
 	struct entry entry;
 
 	for (size_t i = 0; i < queue->count; i++) {
-		int64_t paid_at = MAX(queue->accounts[queue->entries[i].account].paid_at, now);
-		int64_t wait = paid_at < least ? time_to_wait(queue, &queue->entries[i], now) : 1;
+		int64_t repaid_at = MAX(queue->accounts[queue->entries[i].account].repaid_at, now);
+		int64_t wait = repaid_at < least ? time_to_wait(queue, &queue->entries[i], now) : 1;
 
 		soonest = MIN(soonest, wait);
 		if (wait <= 0) {
 			chosen = i;
-			least = paid_at;
+			least = repaid_at;
 		}
 	}
 	if (chosen == queue->count)
@@ -132,7 +132,7 @@ static void on_timer(evutil_socket_t fd, short what, void *arg)
 		timer_start(queue->timer, (wait + 999) / 1000);
 }
 
-/* A client's first request is always taken, so that no crowd of others keeps it out. */
+/* A client's first request is always accepted, so that other clients cannot lock it out. */
 static bool has_room(const struct queue *queue, const struct account *account,
 		     const struct http_request *request)
 {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* A mistyped key must not pass as an absent one: without "subject", a clear is for all. */
+/* Refuses unknown keys, since a clear with a mistyped "subject" would clear every subject. */
 static int check_members(json_t *body, const char *const *keys, struct error *err)
 {
 	const char *key;
@@ -29,7 +29,7 @@ static int check_members(json_t *body, const char *const *keys, struct error *er
 	return 0;
 }
 
-/* An object with the first key at least; or NULL, and then the reply is made. */
+/* Returns an object that has at least the first key. Otherwise it replies, and returns NULL. */
 static json_t *read_body(struct http_request *request, const char *const *keys)
 {
 	size_t len;
@@ -44,7 +44,7 @@ static json_t *read_body(struct http_request *request, const char *const *keys)
 	return NULL;
 }
 
-/* The change is in force either way, and the caller should know if a restart would undo it. */
+/* The change is in force even if it is not stored, but then a restart would undo it. */
 static void reply_changed(struct http_request *request, struct control_routes *routes,
 			  json_t *reply)
 {
@@ -79,8 +79,8 @@ static json_t *clear_event(const char *name, const char *subject, const char *by
 			 json_text(by));
 }
 
-/* The status has no such member if the agent is set up for no scheduler. */
-static json_t *standings(struct control_routes *routes)
+/* Returns the list "enforce" of the status, which is empty if no scheduler is configured. */
+static json_t *scheduler_states(struct control_routes *routes)
 {
 	json_t *status = status_to_json(routes->status), *list = json_object_get(status, "enforce");
 
@@ -112,7 +112,8 @@ static void clear(struct http_request *request, struct control_routes *routes, c
 	reply_changed(request, routes,
 		      json_pack("{s:i, s:o, s:s, s:o}", "cleared", count, "still_open",
 				still_open(&judgement->findings, code, subject), "verdict",
-				verdict_names[judgement->verdict], "enforce", standings(routes)));
+				verdict_names[judgement->verdict], "enforce",
+				scheduler_states(routes)));
 }
 
 static void post_clear(struct http_request *request, void *routes)
@@ -139,7 +140,7 @@ static int read_maintenance(const json_t *body, int64_t *duration, struct error 
 	return 0;
 }
 
-/* As in the status, which adds how far a drain has come. */
+/* Takes the reply from the status, which includes the progress of a drain. */
 static void reply_maintenance(struct http_request *request, struct control_routes *routes)
 {
 	json_t *status = status_to_json(routes->status);

@@ -1,5 +1,4 @@
-/* The routes for an operator at work on the node: clearing findings, and maintenance. The loop's
- * thread. */
+/* The routes that clear findings, and start or end maintenance. The loop's thread. */
 #ifndef RIPSTOP_AGENT_ROUTES_CONTROL_H
 #define RIPSTOP_AGENT_ROUTES_CONTROL_H
 

@@ -84,7 +84,7 @@ static int read_query(const struct http_request *request, struct journal_query *
 
 struct events_request {
 	struct journal *journal;
-	struct journal_query query; /* its texts are the request's */
+	struct journal_query query; /* its strings point into the request */
 	char node[sizeof((struct snapshot *)0)->hostname];
 };
 

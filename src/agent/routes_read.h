@@ -1,4 +1,4 @@
-/* The routes that tell of the node and of its past. The loop's thread. */
+/* The routes that report the state of the node, and its events. The loop's thread. */
 #ifndef RIPSTOP_AGENT_ROUTES_READ_H
 #define RIPSTOP_AGENT_ROUTES_READ_H
 

@@ -20,7 +20,7 @@ struct spank {
 	struct slurm_config slurm;
 	struct event *timer;
 	struct answer last;
-	struct answer next; /* the worker's, until `answered` */
+	struct answer next; /* the thread owns it until `answered` runs */
 };
 
 static void ask(void *arg, const atomic_bool *stopping)
@@ -93,7 +93,7 @@ static void status(void *part, json_t *json)
 		status_note(json, "warning: %s", spank->last.why.text);
 }
 
-/* The key `slurm` is the enforcer's, which also checks it. */
+/* The enforcer owns and checks the key `slurm`. */
 const struct part_type spank_part = {
 	.keys = (const char *const[]){NULL},
 	.create = create,

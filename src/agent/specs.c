@@ -229,7 +229,7 @@ static int restore(struct specs *specs, struct error *err)
 		json_decref(stored);
 		return error_no_memory(err);
 	}
-	if (stored) { /* as after a downgrade; it stays in the journal, under another key */
+	if (stored) { /* unusable, as after a downgrade, so keep it under another key */
 		log_warning("only the spec's files count, not its last good copy: %s", err->text);
 		recorder_set(specs->deps.recorder, STATE_KEY ".unread", stored);
 	}

@@ -30,7 +30,7 @@ void timer_start(struct event *timer, int64_t delay)
 {
 	struct timeval after = clock_timeval(MAX(delay, 0));
 
-	/* Without memory for the loop's heap, to fire early is better than never. */
+	/* This fails only without memory, and then firing early is better than never firing. */
 	if (event_add(timer, &after) < 0)
 		event_active(timer, EV_TIMEOUT, 0);
 }

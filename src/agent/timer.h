@@ -1,4 +1,4 @@
-/* libevent's events, with milliseconds and messages. The loop's thread. */
+/* Wrappers for libevent's events that take milliseconds and set errors. The loop's thread. */
 #ifndef RIPSTOP_AGENT_TIMER_H
 #define RIPSTOP_AGENT_TIMER_H
 
@@ -13,7 +13,7 @@ int reader_new(struct event **event, struct event_base *loop, int fd, event_call
 	       void *arg, struct error *err);
 /* Accepts NULL. */
 void timer_free(struct event *event);
-/* Fires once, `delay` from now, in place of any earlier start. */
+/* Fires once, `delay` from now, and cancels any earlier start. */
 void timer_start(struct event *timer, int64_t delay);
 
 #endif

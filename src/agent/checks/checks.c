@@ -1,4 +1,4 @@
-/* The part behind `checks:`. It runs the operator's programs, and reports by Nagios's statuses. */
+/* The part behind `checks:`. It runs the operator's programs, which exit as Nagios plugins do. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +22,7 @@ struct check {
 	int64_t every, timeout;
 	struct event *timer;
 
-	/* The worker's, while it runs. */
+	/* The thread owns these while the program runs. */
 	int status;
 	bool stopped;
 	char message[400];
@@ -32,11 +32,11 @@ struct checks {
 	struct agent *agent;
 	struct check *items;
 	size_t count;
-	struct event *start; /* since a report cannot be made from within a judgement */
+	struct event *start; /* defers the start, since a judgement's hook cannot report */
 	bool started;
 };
 
-/* The first line that says something, without the performance data behind a '|'. */
+/* Copies the first line that is not blank, without the performance data after a '|'. */
 static void first_line(const char *output, char *line, size_t size)
 {
 	output += strspn(output, " \t\r\n");
@@ -81,7 +81,7 @@ static int report(const struct check *check, struct error *err)
 		agent_report_still_ok(check->agent, check->name);
 		return 0;
 	}
-	/* nvidia-smi hangs on the very GPU that it last found dead: no answer is no recovery. */
+	/* Keep a critical finding: nvidia-smi may hang on the GPU that it last reported dead. */
 	if (!answered && open && open->severity == SEVERITY_CRITICAL)
 		return 0;
 	return agent_report(check->agent, check->name,
@@ -120,8 +120,8 @@ static const struct check *find_check(const struct checks *checks, const char *n
 	return NULL;
 }
 
-/* A check that has left the config file would never clear its finding. */
-static void retire_old_checks(const struct checks *checks)
+/* Clears the findings of checks that were removed from the config, since nothing else would. */
+static void clear_removed_checks(const struct checks *checks)
 {
 	json_t *before = agent_load(checks->agent, "checks"), *now = json_array();
 
@@ -143,7 +143,7 @@ static void on_start(evutil_socket_t fd, short what, void *arg)
 {
 	struct checks *checks = arg;
 
-	retire_old_checks(checks);
+	clear_removed_checks(checks);
 	for (size_t i = 0; i < checks->count; i++)
 		timer_start(checks->items[i].timer, 0);
 }

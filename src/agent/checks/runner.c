@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* The service keeps the program's deadline. This much more is for systemd to start the service. */
+/* The service enforces the program's timeout. We wait this much longer for systemd to start it. */
 #define START_TIME MINUTE
 enum { CANCEL_CHECK_MS = 50, SEND_SECONDS = 5 };
 
@@ -42,11 +42,11 @@ void runner_choose(const struct yaml *config)
 static int connect_to(const char *path, struct error *err)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	struct timeval patience = {.tv_sec = SEND_SECONDS};
+	struct timeval timeout = {.tv_sec = SEND_SECONDS};
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	TEXT_SET(address.sun_path, path);
-	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
 	    connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
 		return fd;
 	file_close(fd);

@@ -24,8 +24,8 @@
 #define RUNNER_MESSAGE_LIMIT ((size_t)1 << 20)
 
 /*
- * The shipped service is for root and for the default config file. An agent that a drop-in has
- * given another user or file runs its programs itself, and says so. Call it before any of them.
+ * The shipped service works only for root and the default config file. With another user or file,
+ * this makes the agent run its programs itself, and logs that. Call it before any program runs.
  */
 void runner_choose(const struct yaml *config);
 /* These are spawn_run and spawn_check, without `env` and `input`. Any thread. */

@@ -16,13 +16,13 @@ static void prepare_process(void)
 {
 	struct rlimit files;
 
-	/* A peer that has gone, or a file past its limit, is an error to handle, not the end. */
+	/* A closed peer or a file over its size limit must be an error, not a fatal signal. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	log_never_block();
-	/* The workers allocate little, and an arena for each would outweigh all else. */
+	/* The workers allocate little, and an arena for each would dominate our memory. */
 	mallopt(M_ARENA_MAX, 1);
-	/* Each counter of each port is kept open, which passes the usual 1024 on a large node. */
+	/* Each counter of each port is kept open, which exceeds the usual 1024 on a large node. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < WANTED_DESCRIPTORS) {
 		files.rlim_cur = MIN(files.rlim_max, WANTED_DESCRIPTORS);
 		setrlimit(RLIMIT_NOFILE, &files);
