@@ -68,11 +68,12 @@ build/threads/build.ninja: | build/build.ninja
 test-threads:
 	@tools/setup build test
 	@$(MAKE) --no-print-directory all build/threads/build.ninja
-	ninja -C build/threads ripstop ripstopd ripstopd-checks tests/full.so tests/hang.so tests/puppet
+	ninja -C build/threads ripstop ripstopd ripstopd-checks tests/full.so tests/hang.so tests/puppet \
+		tests/slow_sync.so
 	RIPSTOP_BUILD=build/threads TSAN_OPTIONS=suppressions=$(CURDIR)/tests/threads.supp \
 		setarch -R $(PYTEST) -n 3 \
 		$(addprefix tests/e2e/test_,agent_watching.py agent_spec.py alarms.py reports.py watches.py \
-			agent_damage.py agent_storage.py check_runner.py)
+			agent_damage.py agent_storage.py agent_slow_disk.py check_runner.py)
 
 lint:
 	@tools/setup build test lint

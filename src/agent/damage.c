@@ -13,7 +13,7 @@
 
 struct damage {
 	struct recorder *recorder;
-	unsigned seen; /* of the journal's count */
+	unsigned seen; /* how much of the journal's count of damage is handled */
 
 	int64_t time; /* wall clock; 0 while there is no damage */
 	int64_t state_lost;
@@ -44,7 +44,7 @@ static void restore(struct damage *damage, const json_t *stored)
 	TEXT_SET(damage->lost_findings, json_get_text(stored, "lost_findings"));
 }
 
-static const struct journal_damage *of_journal(const struct damage *damage)
+static const struct journal_damage *journal_damage(const struct damage *damage)
 {
 	return journal_state(recorder_journal(damage->recorder)).damage;
 }
@@ -54,14 +54,14 @@ static void begin(struct damage *damage, const char *message, bool state_lost)
 	damage->time = clock_wall();
 	if (state_lost)
 		damage->state_lost = damage->time;
-	damage->boot_id[0] = '\0'; /* the next judgement knows it */
+	damage->boot_id[0] = '\0'; /* the next judgement fills it in */
 	TEXT_SET(damage->message, message);
 	store(damage);
 }
 
-static void follow_journal(struct damage *damage, bool state_lost)
+static void note_new_damage(struct damage *damage, bool state_lost)
 {
-	const struct journal_damage *found = of_journal(damage);
+	const struct journal_damage *found = journal_damage(damage);
 
 	if (found->count == damage->seen)
 		return;
@@ -92,8 +92,8 @@ struct damage *damage_create(struct recorder *recorder, struct error *err)
 	damage->recorder = recorder;
 	restore(damage, stored);
 	json_decref(stored);
-	follow_journal(damage, true);
-	if (of_journal(damage)->whole_file)
+	note_new_damage(damage, true);
+	if (journal_damage(damage)->whole_file)
 		note_lost_findings(damage);
 	return damage;
 }
@@ -159,7 +159,7 @@ int damage_add_finding(const struct damage *damage, struct judgement *judgement)
 	return 0;
 }
 
-static void follow_boot(struct damage *damage, const char *boot_id)
+static void end_at_reboot(struct damage *damage, const char *boot_id)
 {
 	if (!damage->time || !boot_id[0] || text_equal(damage->boot_id, boot_id))
 		return;
@@ -169,7 +169,7 @@ static void follow_boot(struct damage *damage, const char *boot_id)
 	store(damage);
 }
 
-/* A finding that says how it clears is latched: reading the node again would not bring it back. */
+/* Lists the latched findings, which are those with `clears`. A new reading would not find them. */
 static void summarize(const struct damage *damage, const struct findings *findings)
 {
 	char summary[JOURNAL_SUMMARY_SIZE] = "";
@@ -186,8 +186,8 @@ static void summarize(const struct damage *damage, const struct findings *findin
 
 void damage_judged(struct damage *damage, const char *boot_id, struct judgement *judgement)
 {
-	follow_journal(damage, false);
-	follow_boot(damage, boot_id);
+	note_new_damage(damage, false);
+	end_at_reboot(damage, boot_id);
 	if (damage_add_finding(damage, judgement) == 0 && has_finding(damage) != damage->raised) {
 		struct finding finding = finding_of(damage);
 

@@ -1,25 +1,27 @@
 /*
- * Keeps a damaged journal in view. Status shows it until `ripstop clear journal_damaged` or the
- * next boot. If latched findings may have gone with it, it is also a warning, since "fit" would
- * then be a guess. The loop's thread.
+ * Reports a damaged journal. The status shows the damage until `ripstop clear journal_damaged` or
+ * the next boot. If latched findings may have been lost, it is also a warning, because the node is
+ * then not known to be fit. The loop's thread.
  */
 #ifndef RIPSTOP_AGENT_DAMAGE_H
 #define RIPSTOP_AGENT_DAMAGE_H
 
 #include "agent/recorder.h"
 
-/* Takes up the damage that an earlier agent stored, and what the journal found as it was opened. */
+/* Loads the damage that an earlier agent stored, and adds any that journal_open found. */
 struct damage *damage_create(struct recorder *recorder, struct error *err);
 void damage_destroy(struct damage *damage);
 
-/* Call it at the start if the judge has no stored memory. `why` is NULL if there is just none. */
+/* Call at start-up if the judge's memory is unusable (`why` says so) or absent (NULL). */
 void damage_without_memory(struct damage *damage, const char *why);
-/* Adds its finding to a judgement, raised or cleared too, and notes the latched ones in the
- * journal. */
+/*
+ * Adds journal_damaged to a judgement's open, raised or cleared findings, and updates the journal's
+ * summary of latched findings.
+ */
 void damage_judged(struct damage *damage, const char *boot_id, struct judgement *judgement);
 /* Adds only the open finding, for a judgement that is not recorded. -1 without memory. */
 int damage_add_finding(const struct damage *damage, struct judgement *judgement);
-/* Returns how many it cleared. `subject` may be NULL. */
+/* Returns how many findings it cleared. `subject` may be NULL. */
 int damage_clear(struct damage *damage, const char *subject);
 
 /* When stored state was found lost, on the wall clock; 0 if none was. */

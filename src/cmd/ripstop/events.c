@@ -8,6 +8,9 @@
 #include "cmd/ripstop/commands.h"
 #include "model/event.h"
 
+/* Longer than the agent waits for a slow state disk, so that its own error is shown. */
+#define REPLY_TIMEOUT (40 * SECOND)
+
 enum { FOLLOW_EVERY_US = 200000 };
 
 struct listing {
@@ -57,8 +60,10 @@ static json_t *ask_page(const struct listing *listing, struct error *err)
 	if (path.failed)
 		error_no_memory(err);
 	else
-		page = client_ask_json(
-			&(struct client_call){.socket = listing->socket, .path = path.data}, err);
+		page = client_ask_json(&(struct client_call){.socket = listing->socket,
+							     .path = path.data,
+							     .timeout = REPLY_TIMEOUT},
+				       err);
 	buf_free(&path);
 	return page;
 }
