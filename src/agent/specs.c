@@ -42,7 +42,7 @@ static bool judges(const void *spec, const struct snapshot *snapshot, const stru
 
 static int set_node_scope(const struct specs *specs, const struct spec *spec, struct error *err)
 {
-	struct node_scope scope = {ignores, spec, spec ? &spec->module_names : NULL, judges};
+	struct node_scope scope = {ignores, spec, judges};
 
 	return node_set_scope(specs->deps.node, &scope, err);
 }

@@ -213,8 +213,6 @@ int64_t inventory_reload_end(const struct inventory *inventory)
 
 	for (size_t i = 0; i < snapshot->unserved_count; i++)
 		end = earlier(end, snapshot->unserved[i].since);
-	for (size_t i = 0; i < snapshot->module_count; i++)
-		end = earlier(end, snapshot->modules[i].unloaded_at);
 	return end;
 }
 

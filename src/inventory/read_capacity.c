@@ -91,18 +91,18 @@ int64_t capacity_cpus(const char *root, struct error *err)
 	static const struct {
 		const char *path;
 		int64_t (*count)(char *text);
-	} sources[] = {
+	} kinds[] = {
 		{ONLINE, count_ranges},
 		{"proc/cpuinfo", count_processors},
 		{"proc/stat", count_statistics},
 	};
 
-	for (size_t i = 0; i < COUNT(sources); i++) {
+	for (size_t i = 0; i < COUNT(kinds); i++) {
 		struct buf text = {0};
 		int64_t count = 0;
 
-		if (read_text(root, sources[i].path, &text, NULL) == 0)
-			count = sources[i].count(text.data);
+		if (read_text(root, kinds[i].path, &text, NULL) == 0)
+			count = kinds[i].count(text.data);
 		buf_free(&text);
 		if (count > 0)
 			return count;

@@ -7,8 +7,5 @@
 void host_read_identity(struct reader *reader, struct snapshot *snapshot);
 /* The boot id and the uptime. */
 void host_read_boot(struct reader *reader, struct snapshot *snapshot);
-/* The driver stack's modules, and the `wanted` ones. Without memory the old list stays. */
-void host_read_modules(struct reader *reader, struct snapshot *snapshot,
-		       const struct strlist *wanted);
 
 #endif

@@ -56,7 +56,7 @@ static bool shows_planes(const struct inventory *inventory, const struct device 
 
 static bool is_ignored(const struct inventory *inventory, const struct device *device)
 {
-	return inventory->scope.ignores && inventory->scope.ignores(inventory->scope.arg, device);
+	return inventory->scope.ignores && inventory->scope.ignores(inventory->scope.spec, device);
 }
 
 bool inventory_may_count(const struct inventory *inventory, const struct device_unit *device,

@@ -38,7 +38,7 @@ static void find_judged(const struct inventory *inventory, struct device_unit *u
 	for (size_t i = 0; device && i < device->port_count; i++) {
 		unit->judged.has[i] =
 			!scope->judges ||
-			scope->judges(scope->arg, &inventory->snapshot, device, &device->ports[i]);
+			scope->judges(scope->spec, &inventory->snapshot, device, &device->ports[i]);
 		unit->unit.judged |= unit->judged.has[i];
 	}
 }

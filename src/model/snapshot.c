@@ -92,7 +92,6 @@ void snapshot_free(struct snapshot *snapshot)
 	free(snapshot->devices);
 	free(snapshot->pci);
 	free(snapshot->unserved);
-	free(snapshot->modules);
 	snapshot_init(snapshot);
 }
 
@@ -128,14 +127,6 @@ const struct unserved *snapshot_unserved(const struct snapshot *snapshot, const 
 		return NULL;
 	return bsearch(address, snapshot->unserved, snapshot->unserved_count,
 		       sizeof *snapshot->unserved, compare_unserved);
-}
-
-const struct module *snapshot_module(const struct snapshot *snapshot, const char *name)
-{
-	for (size_t i = 0; i < snapshot->module_count; i++)
-		if (text_equal(snapshot->modules[i].name, name))
-			return &snapshot->modules[i];
-	return NULL;
 }
 
 const struct counter *port_counter(const struct port *port, const char *name)

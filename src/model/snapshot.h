@@ -188,12 +188,21 @@ struct unserved {
 	bool does_rdma; /* it is not just an ordinary network card */
 };
 
-struct module {
-	char name[NAME_SIZE];
-	int loaded;
-	char version[NAME_SIZE];
-	int64_t unloaded_at; /* on the monotonic clock, if less than RELOAD_TIME ago; else 0 */
+enum reading_state {
+	READING_CURRENT,
+	READING_PENDING,    /* the source has yet to be read under the spec that is in force */
+	READING_LATE,	    /* a read has not ended by its deadline */
+	READING_UNREADABLE, /* the last read failed */
 };
+
+/* What one source has read. */
+struct source_reading {
+	enum reading_state state;
+	char why[256]; /* for the operator, if the reading is late or unreadable */
+	void *values;  /* the source's own struct, from the last read that succeeded; or NULL */
+};
+
+enum { MOST_SOURCES = 16 };
 
 struct snapshot {
 	char hostname[256];
@@ -215,8 +224,9 @@ struct snapshot {
 	size_t pci_count;
 	struct unserved *unserved; /* by address */
 	size_t unserved_count;
-	struct module *modules; /* the driver stack's, and those that the spec names */
-	size_t module_count;
+
+	struct source_reading
+		readings[MOST_SOURCES]; /* by enum source_id; the reader owns the values */
 };
 
 /* One line of the kernel's own log. */
@@ -247,7 +257,6 @@ void device_free(struct device *device);
 const struct device *snapshot_device(const struct snapshot *snapshot, const char *name);
 const struct pci_function *snapshot_pci(const struct snapshot *snapshot, const char *address);
 const struct unserved *snapshot_unserved(const struct snapshot *snapshot, const char *address);
-const struct module *snapshot_module(const struct snapshot *snapshot, const char *name);
 const struct counter *port_counter(const struct port *port, const char *name);
 
 /* An old stack's counters_ext can repeat a name of counters/, which then keeps it. */

@@ -11,9 +11,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "reader/capture.h"
-#include "inventory/read_identity.h"
 #include "inventory/read.h"
+#include "inventory/read_identity.h"
+#include "reader/capture.h"
 #include "reader/stalls.h"
 
 enum {
@@ -28,7 +28,7 @@ enum {
 struct node {
 	struct inventory inventory;
 	struct stalls *stalls;
-	struct strlist modules, notes;
+	struct strlist notes;
 	int64_t deadline;
 	int epoll, timer;
 	int64_t tick, ticked_at;
@@ -39,6 +39,36 @@ struct node {
 	bool outdated;	     /* the snapshot lacks some results */
 	bool patient;	     /* wait for every unit, up to the deadline */
 };
+
+static void free_values(const struct source *source, void *values)
+{
+	if (values && source->reader->free_values)
+		source->reader->free_values(values);
+	free(values);
+}
+
+static void read_sources(struct node *node, unsigned parts)
+{
+	struct snapshot *snapshot = &node->inventory.snapshot;
+
+	FOR_EACH_SOURCE (source) {
+		const struct source_reader *reader = source->reader;
+		void *last = snapshot->readings[source->id].values, *values;
+		int64_t due = last ? reader->next_read(last) : 0;
+
+		if (!(parts & reader->sweeps) && (!due || due > clock_mono()))
+			continue;
+		values = calloc(1, reader->size);
+		if (!values || reader->prepare(values, snapshot, node->inventory.scope.spec) < 0 ||
+		    reader->read(values, &node->inventory.reader, NULL) < 0) {
+			free_values(source, values);
+			continue;
+		}
+		snapshot->readings[source->id].values = values;
+		reader->publish(values, snapshot);
+		free_values(source, last);
+	}
+}
 
 static int watch(struct node *node, int fd)
 {
@@ -90,10 +120,11 @@ void node_destroy(struct node *node)
 {
 	if (!node)
 		return;
+	FOR_EACH_SOURCE (source)
+		free_values(source, node->inventory.snapshot.readings[source->id].values);
 	stalls_destroy(node->stalls);
 	inventory_free(&node->inventory);
 	pool_destroy(node->inventory.pool);
-	strlist_free(&node->modules);
 	strlist_free(&node->notes);
 	file_close(node->epoll);
 	file_close(node->timer);
@@ -108,12 +139,8 @@ bool node_is_live(const struct node *node)
 int node_set_scope(struct node *node, const struct node_scope *scope, struct error *err)
 {
 	node->inventory.scope = *scope;
-	strlist_free(&node->modules);
-	if (scope->modules && strlist_add_all(&node->modules, scope->modules) < 0)
-		return error_no_memory(err);
-	if (node->inventory.snapshot.modules) /* else the first sweep is still to come */
-		host_read_modules(&node->inventory.reader, &node->inventory.snapshot,
-				  &node->modules);
+	if (!node->patient)
+		read_sources(node, SWEEP_ALL);
 	inventory_publish(&node->inventory);
 	return 0;
 }
@@ -283,8 +310,8 @@ static void begin_sweep(struct node *node)
 	host_read_boot(&inventory->reader, &inventory->snapshot);
 	if (node->sweeping & SWEEP_CONFIG) {
 		host_read_identity(&inventory->reader, &inventory->snapshot);
-		host_read_modules(&inventory->reader, &inventory->snapshot, &node->modules);
 	}
+	read_sources(node, node->sweeping);
 	if ((surveyed = inventory_survey(inventory, node->sweeping & SWEEP_PCIE)))
 		inventory_publish(inventory);
 	if (surveyed || node->sweeping & SWEEP_CONFIG)

@@ -5,24 +5,13 @@
 #ifndef RIPSTOP_READER_NODE_H
 #define RIPSTOP_READER_NODE_H
 
-#include "model/snapshot.h"
-
-/* What a sweep reads. Each also notices devices that came or went, and reads new ones whole. */
-enum {
-	SWEEP_STATE = 1 << 0,	 /* judged ports' states, carrier changes, bond members */
-	SWEEP_COUNTERS = 1 << 1, /* counters, ethtool statistics, resources and who holds them */
-	SWEEP_PCIE = 1 << 2,	 /* GPUs, links, AER counts */
-	SWEEP_CONFIG = 1 << 3,	 /* firmware, netdevs, MTU, GIDs, QoS, capabilities, modules */
-	SWEEP_CABLES = 1 << 4,	 /* far ends and module EEPROMs, which are slow to ask */
-	SWEEP_ALL = (1 << 5) - 1,
-};
+#include "source/source.h"
 
 /* How the spec steers the reading, given as functions because this folder knows no specs. */
 struct node_scope {
 	/* Whether a device's counters must stay unread. May be NULL. */
 	bool (*ignores)(const void *arg, const struct device *device);
-	const void *arg;
-	const struct strlist *modules; /* beyond the driver stack's own; copied; may be NULL */
+	const struct spec *spec;
 	/* Whether a port is judged, and so polled. If this is NULL, all are. */
 	bool (*judges)(const void *arg, const struct snapshot *snapshot,
 		       const struct device *device, const struct port *port);

@@ -127,6 +127,18 @@ int reader_probe(struct reader *reader, const char *key, probe_fn *ask, void *ar
 	return 0;
 }
 
+int reader_file(struct reader *reader, const char *path, size_t limit, struct buf *out,
+		struct error *err)
+{
+	size_t start = out->len;
+
+	reader_mark(reader, "", path);
+	if (root_read(reader->tree->root, path, limit, out, err) < 0)
+		return -1;
+	capture_file(reader->tree->capture, path, buf_text(out) + start, out->len - start);
+	return 0;
+}
+
 int reader_resolve(struct reader *reader, const char *path, char *real)
 {
 	return root_resolve(reader->tree->root, path, real, PATH_SIZE, capture_link,

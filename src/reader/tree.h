@@ -49,6 +49,9 @@ void reader_position(struct reader *reader, char *text, size_t size);
  */
 typedef int probe_fn(void *arg, struct buf *out);
 int reader_probe(struct reader *reader, const char *key, probe_fn *ask, void *arg, struct buf *out);
+/* Appends a whole regular file of at most `limit` bytes. */
+int reader_file(struct reader *reader, const char *path, size_t limit, struct buf *out,
+		struct error *err);
 /* realpath(3) within the tree; `real` has PATH_SIZE bytes. */
 int reader_resolve(struct reader *reader, const char *path, char *real);
 

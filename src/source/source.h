@@ -35,6 +35,38 @@ struct learner;
 struct series;
 struct spec;
 
+struct reader;
+
+/* The parts of a sweep, which is one reading of the node. The agent has an interval for each. */
+enum {
+	SWEEP_STATE = 1 << 0,	 /* judged ports' states, carrier changes, bond members */
+	SWEEP_COUNTERS = 1 << 1, /* counters, ethtool statistics, resources and who holds them */
+	SWEEP_PCIE = 1 << 2,	 /* GPUs, links, AER counts */
+	SWEEP_CONFIG = 1 << 3,	 /* what seldom changes: firmware, netdevs, MTU, GIDs, modules */
+	SWEEP_CABLES = 1 << 4,	 /* far ends and module EEPROMs, which are slow to ask */
+	SWEEP_ALL = (1 << 5) - 1,
+};
+
+/*
+ * NAME_reader, in the source's read.c. For each reading the engine allocates `size` zeroed bytes,
+ * calls `prepare` and `read`, and then puts them in snapshot->readings[id].values. Only `read` may
+ * block: it runs on a worker thread, and the other hooks on the node's. Every hook may be NULL.
+ */
+struct source_reader {
+	unsigned sweeps; /* the SWEEP_ parts that read this source */
+	size_t size;	 /* of its values */
+	/* Copies what `read` needs from the spec (may be NULL) and the last snapshot. -1 fails. */
+	int (*prepare)(void *values, const struct snapshot *snapshot, const struct spec *spec);
+	/* Reads through reader/tree.h. If it returns -1, the source is unreadable for `err`. */
+	int (*read)(void *values, struct reader *reader, struct error *err);
+	/* Sets the shared members of the snapshot that follow from the values. */
+	void (*publish)(const void *values, struct snapshot *snapshot);
+	/* When to read again, whatever the sweeps, on the monotonic clock; 0 for no such time. */
+	int64_t (*next_read)(const void *values);
+	/* Frees what the values point to. */
+	void (*free_values)(void *values);
+};
+
 /* What there is to show. */
 struct node_view {
 	const struct snapshot *snapshot;
@@ -66,6 +98,7 @@ struct source {
 	enum source_id id;
 	const char *name;
 	const struct source_output *output;
+	const struct source_reader *reader;
 };
 
 extern const struct source sources[SOURCE_COUNT];

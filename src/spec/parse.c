@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/kmod/kmod.h"
 #include "source/source.h"
 #include "spec/internal.h"
 
@@ -64,10 +63,6 @@ static int parse_keys(const struct yaml *document, struct spec *spec, struct err
 			return -1;
 	}
 	spec->gpus.set = yaml_get(document, "gpus") != NULL;
-	const struct kmod_spec *kmod = spec_section(spec, SOURCE_KMOD);
-	for (size_t i = 0; i < kmod->count; i++)
-		if (strlist_add(&spec->module_names, kmod->modules[i].name) < 0)
-			return error_no_memory(err);
 	return 0;
 }
 

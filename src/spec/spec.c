@@ -26,7 +26,6 @@ void spec_destroy(struct spec *spec)
 		free_group(&spec->groups[i]);
 	free(spec->groups);
 	free(spec->ignore.items);
-	strlist_free(&spec->module_names);
 	free(spec->counters);
 	free(spec->severities);
 	strlist_free(&spec->warnings);

@@ -106,7 +106,6 @@ struct spec {
 	char digest[17];	 /* the same for two specs with the same values */
 	struct yaml *tree;	 /* the merged document; private */
 	size_t selector_room;	 /* how many more names the parser accepts; private */
-	struct strlist module_names;
 };
 
 /* Parses one text as the only layer, for a node with no name or product. NULL on failure. */

@@ -302,8 +302,8 @@ static void read_and_judge(struct rig *rig, struct judge_memory *memory)
 	read_pci(rig);
 	snapshot->devices = rig->read.devices;
 	snapshot->pci = rig->listed;
-	snapshot->modules = rig->modules;
-	snapshot->module_count = COUNT(rig->modules);
+	rig->kmod = (struct kmod_reading){rig->modules, COUNT(rig->modules)};
+	snapshot->readings[SOURCE_KMOD].values = &rig->kmod;
 	snapshot->uptime = rig->now.mono;
 	TEXT_FORMAT(snapshot->boot_id, "boot-%llu", (unsigned long long)rig->boots);
 	judgement_free(&rig->judgement);

@@ -14,6 +14,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "judge/judge.h"
+#include "source/kmod/kmod.h"
 #include "spec/spec.h"
 
 #define RIG_SPEC                                                                 \
@@ -45,6 +46,7 @@ struct rig {
 	/* The node as it is. */
 	struct rig_parts node;
 	struct module modules[2];
+	struct kmod_reading kmod;
 	bool device_gone[RIG_DEVICES], function_gone[RIG_FUNCTIONS];
 	struct kernel_record records[RIG_RECORDS]; /* the newest of this boot */
 	size_t record_count;

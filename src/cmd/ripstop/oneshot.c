@@ -12,9 +12,9 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "judge/judge.h"
-#include "source/kmsg/line.h"
 #include "reader/node.h"
 #include "reader/signals.h"
+#include "source/kmsg/line.h"
 #include "spec/layers.h"
 
 /* The child's answer: this, then the output, then the messages. */
@@ -57,8 +57,8 @@ static int sweep_and_judge(struct node *node, const struct oneshot_options *opti
 }
 
 /* It frees nothing, since the child ends right after. */
-static int oneshot(const struct oneshot_options *options, oneshot_fn *fn, void *arg, struct answer *answer,
-		struct buf texts[2])
+static int oneshot(const struct oneshot_options *options, oneshot_fn *fn, void *arg,
+		   struct answer *answer, struct buf texts[2])
 {
 	struct spec_paths paths = {options->root, options->spec, options->state_dir};
 	struct node *node = node_create(
@@ -87,9 +87,7 @@ static int oneshot(const struct oneshot_options *options, oneshot_fn *fn, void *
 		buf_printf(&texts[1], "ripstop: warning: %s\n", spec->warnings.items[i]);
 	input.spec = spec;
 	input.spec_error = status == SPEC_ERROR || status == SPEC_NO_MATCH ? problem.text : NULL;
-	if (node_set_scope(node,
-			   &(struct node_scope){ignores, spec, spec ? &spec->module_names : NULL},
-			   &answer->err) < 0 ||
+	if (node_set_scope(node, &(struct node_scope){ignores, spec}, &answer->err) < 0 ||
 	    sweep_and_judge(node, options, &input, &judgement, &answer->err) < 0)
 		return -1;
 	answer->hung = node_is_busy(node);
@@ -99,7 +97,8 @@ static int oneshot(const struct oneshot_options *options, oneshot_fn *fn, void *
 		  &texts[0], &texts[1]);
 }
 
-static _Noreturn void serve(int pipe, const struct oneshot_options *options, oneshot_fn *fn, void *arg)
+static _Noreturn void serve(int pipe, const struct oneshot_options *options, oneshot_fn *fn,
+			    void *arg)
 {
 	int null = open("/dev/null", O_RDWR), fd = fcntl(pipe, F_DUPFD, STDERR_FILENO + 1);
 	struct answer answer = {.err.text = "out of memory"};
@@ -161,7 +160,7 @@ static int await(int fd, int64_t timeout, struct answer *answer, struct buf *out
 }
 
 int oneshot_run(const struct oneshot_options *options, oneshot_fn *fn, void *arg, struct buf *out,
-	     struct error *err)
+		struct error *err)
 {
 	struct oneshot_options filled = *options;
 	struct answer answer = {0};

@@ -5,9 +5,9 @@
 
 void kmod_learn(struct learner *learner)
 {
-	const struct snapshot *reading = learner->snapshot;
+	const struct kmod_reading *reading = kmod_reading(learner->snapshot);
 
-	for (size_t i = 0; i < reading->module_count; i++) {
+	for (size_t i = 0; i < reading->count; i++) {
 		const struct module *module = &reading->modules[i];
 
 		if (module->loaded != 1)

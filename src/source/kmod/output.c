@@ -7,13 +7,13 @@
 
 static void write_json(struct buf *out, const struct node_view *view)
 {
-	const struct snapshot *snapshot = view->snapshot;
+	const struct kmod_reading *reading = kmod_reading(view->snapshot);
 
 	json_open(out, "modules", '{');
-	for (size_t i = 0; i < snapshot->module_count; i++) {
-		json_open(out, snapshot->modules[i].name, '{');
-		json_put_bool(out, "loaded", snapshot->modules[i].loaded);
-		json_put_text(out, "version", snapshot->modules[i].version);
+	for (size_t i = 0; i < reading->count; i++) {
+		json_open(out, reading->modules[i].name, '{');
+		json_put_bool(out, "loaded", reading->modules[i].loaded);
+		json_put_text(out, "version", reading->modules[i].version);
 		buf_putc(out, '}');
 	}
 	buf_putc(out, '}');
@@ -21,11 +21,11 @@ static void write_json(struct buf *out, const struct node_view *view)
 
 static void write_metrics(struct series *series, const struct node_view *view)
 {
-	const struct snapshot *snapshot = view->snapshot;
-	const struct module *modules = snapshot->modules;
+	const struct kmod_reading *reading = kmod_reading(view->snapshot);
+	const struct module *modules = reading->modules;
 
 	series_family(series, "ripstop_module_loaded", "Whether a kernel module is loaded.");
-	for (size_t i = 0; i < snapshot->module_count; i++)
+	for (size_t i = 0; i < reading->count; i++)
 		series_known(series, NULL,
 			     LABELS("module", modules[i].name, "version", modules[i].version),
 			     modules[i].loaded);
@@ -36,7 +36,7 @@ static void write_metrics(struct series *series, const struct node_view *view)
 static void summarise(struct buf *line, const struct node_view *view)
 {
 	const struct snapshot *snapshot = view->snapshot;
-	const struct module *peermem = snapshot_module(snapshot, "nvidia_peermem");
+	const struct module *peermem = kmod_find(kmod_reading(snapshot), "nvidia_peermem");
 
 	if (snapshot->stack[0])
 		buf_printf(line, ", driver %s", snapshot->stack);

@@ -73,7 +73,8 @@ void judge_modules(struct evaluation *evaluation)
 
 	for (size_t i = 0; i < spec->count; i++) {
 		const struct kmod_needed *needed = &spec->modules[i];
-		const struct module *module = snapshot_module(evaluation->snapshot, needed->name);
+		const struct module *module =
+			kmod_find(kmod_reading(evaluation->snapshot), needed->name);
 
 		if (!module || module->loaded == UNKNOWN) {
 			evaluation_keep_open(evaluation, &code_module_missing, needed->name);

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "reader/signals.h"
 #include "reader/values.h"
+#include "source/source.h"
 
 #define KMSG "dev/kmsg"
 enum { RECORD_LIMIT = 8192, MOST_RECORDS = 1024, MOST_READS = 4096 };
@@ -205,3 +206,5 @@ void kmsg_read_once(const char *root, bool (*wanted)(const char *text), struct k
 	}
 	kmsg_destroy(kmsg);
 }
+
+const struct source_reader kmsg_reader = {0};

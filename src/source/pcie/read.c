@@ -8,9 +8,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "source/pcie/read_config.h"
 #include "reader/unit.h"
 #include "reader/values.h"
+#include "source/pcie/read_config.h"
 
 enum { MOST_LANES = 32 };
 
@@ -253,3 +253,5 @@ struct pci_unit *pci_unit_create(struct tree *tree, const char *path, enum pci_k
 	take(&pci->shared.unit);
 	return &pci->shared;
 }
+
+const struct source_reader pcie_reader = {0};

@@ -11,13 +11,13 @@
 #include "base/root.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "reader/capture.h"
 #include "inventory/read_namespaces.h"
+#include "reader/capture.h"
 #include "reader/netlink.h"
-#include "source/pcie/read_config.h"
-#include "source/rdma/read_port.h"
 #include "reader/unit.h"
 #include "reader/values.h"
+#include "source/pcie/read_config.h"
+#include "source/rdma/read_port.h"
 
 struct device_reader {
 	struct device_unit shared;
@@ -276,3 +276,5 @@ struct device_unit *device_unit_create(struct tree *tree, const char *name, uint
 	device->shared.result = device->work;
 	return &device->shared;
 }
+
+const struct source_reader rdma_reader = {0};
