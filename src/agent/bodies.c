@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "reader/node.h"
-#include "render/metrics/metrics.h"
+#include "render/metrics.h"
 #include "render/report.h"
 
 struct cached {
@@ -53,7 +53,7 @@ static void render(const struct bodies *bodies, enum body which, struct buf *out
 	else if (which == BODY_METRICS)
 		render_metrics(out, snapshot, spec, judgement);
 	else
-		render_node_exporter(out, snapshot);
+		render_exporter(out, (enum source_id)(which - BODY_EXPORTER), snapshot);
 }
 
 const struct buf *bodies_get(struct bodies *bodies, enum body which)

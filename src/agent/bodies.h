@@ -3,8 +3,16 @@
 #define RIPSTOP_AGENT_BODIES_H
 
 #include "agent/status.h"
+#include "source/table.h"
 
-enum body { BODY_VERDICT, BODY_PORTS, BODY_METRICS, BODY_NODE_EXPORTER, BODIES };
+/* The body of a source's GET /metrics/EXPORTER is BODY_EXPORTER plus the source's id. */
+enum body {
+	BODY_VERDICT,
+	BODY_PORTS,
+	BODY_METRICS,
+	BODY_EXPORTER,
+	BODIES = BODY_EXPORTER + SOURCE_COUNT
+};
 
 struct bodies *bodies_create(struct node *node, struct judging *judging, struct specs *specs,
 			     const struct status *status, struct error *err);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "reader/node.h"
+#include "source/source.h"
 
 enum { PAGE_EVENTS = 1000 };
 
@@ -41,9 +42,17 @@ static void get_metrics(struct http_request *request, void *routes)
 	reply_body(request, routes, BODY_METRICS, METRICS_CONTENT_TYPE);
 }
 
-static void get_node_exporter(struct http_request *request, void *routes)
+static void get_exporter(struct http_request *request, void *routes)
 {
-	reply_body(request, routes, BODY_NODE_EXPORTER, METRICS_CONTENT_TYPE);
+	FOR_EACH_SOURCE (source) {
+		const char *path = source->output->exporter_path;
+
+		if (path && text_equal(path, http_path(request))) {
+			reply_body(request, routes, BODY_EXPORTER + source->id,
+				   METRICS_CONTENT_TYPE);
+			return;
+		}
+	}
 }
 
 static void get_status(struct http_request *request, void *arg)
@@ -134,11 +143,18 @@ static const struct route table[] = {
 	{"GET", "/v1/status", get_status},
 	{"GET", "/v1/events", .read = &events_read},
 	{"GET", "/metrics", get_metrics},
-	{"GET", "/metrics/node_exporter", get_node_exporter},
 	{0},
 };
 
 int read_routes_add(struct read_routes *routes, struct api *api, struct error *err)
 {
-	return api_add_routes(api, table, routes, err);
+	if (api_add_routes(api, table, routes, err) < 0)
+		return -1;
+	FOR_EACH_SOURCE (source) {
+		const struct route route = {"GET", source->output->exporter_path, get_exporter};
+
+		if (route.path && api_add_route(api, &route, routes, err) < 0)
+			return -1;
+	}
+	return 0;
 }

@@ -70,10 +70,11 @@ static json_t *gather(struct diff *diff, const struct fleet *fleet, struct error
 		.answered = on_status,
 		.arg = diff,
 	};
+	const char *members[TRAITS_MOST_MEMBERS];
 	struct question ports = {
 		.doing = "asking for ports",
 		.path = "/v1/ports",
-		.members = TEXTS(TRAITS_MEMBERS),
+		.members = members,
 		.nodes = diff->answered,
 		.answered = on_ports,
 		.arg = diff,
@@ -82,6 +83,7 @@ static json_t *gather(struct diff *diff, const struct fleet *fleet, struct error
 
 	if (fleet_ask(fleet, &status, err) < 0)
 		return NULL;
+	traits_list_members(members);
 	ports.node_count = diff->answered_count;
 	if (fleet_ask(fleet, &ports, err) < 0)
 		return NULL;

@@ -1,24 +1,14 @@
-/* What like nodes should have in common, from an agent's GET /v1/ports. Pure. Any thread. */
+/* A node's traits, from every source's part of its GET /v1/ports. Pure. Any thread. */
 #ifndef RIPSTOP_FLEET_TRAITS_H
 #define RIPSTOP_FLEET_TRAITS_H
 
-#include "base/json.h"
+#include "source/source.h"
 
-#define TRAITS_MEMBERS "version", "product", "kernel", "modules", "ports", "pci"
-/* Of one node, so that no answer can swell the comparison. */
-#define TRAITS_MOST_PARTS 256
+enum { TRAITS_MOST_MEMBERS = SOURCE_COUNT + 4 };
 
-/* Only what could be read is passed on. Each call returns -1 without memory. */
-struct traits_sink {
-	/* The subject is "" for the node as a whole. */
-	int (*setting)(void *arg, const char *what, const char *subject, const char *value);
-	int (*errors)(void *arg, const char *counter, const char *subject, double total,
-		      double rate /* a second; negative if unknown */);
-	void *arg;
-	bool links; /* ports' states and rates are settings too */
-};
-
-/* The product, and the kinds of adapter in it: nodes are compared if these are the same. */
+/* Lists the JSON members that the two functions below read, and a NULL after them. */
+void traits_list_members(const char *members[TRAITS_MOST_MEMBERS]);
+/* Writes the product and its kinds of adapter. Nodes are compared if these are the same. */
 void traits_hardware(const json_t *node, struct buf *out);
 int traits_read(const json_t *node, const struct traits_sink *sink);
 

@@ -1,7 +1,6 @@
 /* The series about the node as a whole and its findings. Each source adds its own. */
 #include "render/metrics.h"
 
-#include "base/text.h"
 #include "render/series.h"
 #include "source/source.h"
 #include "spec/spec.h"
@@ -61,10 +60,8 @@ void render_metrics(struct buf *out, const struct snapshot *snapshot, const stru
 			source->output->metrics(&series, &(struct node_view){snapshot, spec});
 }
 
-void render_exporter(struct buf *out, const char *name, const struct snapshot *snapshot)
+void render_exporter(struct buf *out, enum source_id id, const struct snapshot *snapshot)
 {
-	FOR_EACH_SOURCE (source)
-		if (source->output->exporter && text_equal(source->output->exporter, name))
-			source->output->exporter_metrics(&(struct series){.out = out},
-							 &(struct node_view){snapshot});
+	sources[id].output->exporter_metrics(&(struct series){.out = out},
+					     &(struct node_view){snapshot});
 }

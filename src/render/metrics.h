@@ -7,6 +7,7 @@
 
 #include "base/metrics.h"
 #include "model/finding.h"
+#include "source/table.h"
 
 struct spec;
 
@@ -17,7 +18,7 @@ struct spec;
 void render_metrics(struct buf *out, const struct snapshot *snapshot, const struct spec *spec,
 		    const struct judgement *judgement);
 
-/* GET /metrics/NAME: a source's values under the names of the exporter that it replaces. */
-void render_exporter(struct buf *out, const char *name, const struct snapshot *snapshot);
+/* GET /metrics/EXPORTER: the source's values under the names of the exporter that it replaces. */
+void render_exporter(struct buf *out, enum source_id id, const struct snapshot *snapshot);
 
 #endif

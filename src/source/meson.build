@@ -1,2 +1,2 @@
-schema_files += files('schemas.c')
+schema_files += files('schemas.c', 'traits.c')
 node_files += files('sources.c')

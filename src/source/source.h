@@ -10,6 +10,7 @@
 
 #include "model/finding.h"
 #include "source/table.h"
+#include "source/traits.h"
 
 struct spec_key;
 
@@ -27,6 +28,10 @@ struct source_schema {
 	void (*free_section)(void *section);
 	/* Its well-known counters, NULL-terminated, to point out typos in the spec's `counters`. */
 	const char *const *common_counters;
+
+	/* `ripstop fleet diff` gives `traits` this member of each node's JSON: see traits.h. */
+	const char *member;
+	int (*traits)(const struct traits_sink *sink, json_t *value);
 };
 
 extern const struct source_schema *const source_schemas[SOURCE_COUNT];
@@ -86,8 +91,8 @@ struct source_output {
 	void (*top)(struct buf *out, const json_t *node);
 	/* Adds series to GET /metrics: see render/series.h. */
 	void (*metrics)(struct series *series, const struct node_view *view);
-	/* GET /metrics/EXPORTER serves the values under the names of that other exporter. */
-	const char *exporter;
+	/* A route, /metrics/EXPORTER, that serves the values under the names of that exporter. */
+	const char *exporter_path;
 	void (*exporter_metrics)(struct series *series, const struct node_view *view);
 	/* Writes its keys into the spec that `spec learn` prints: see spec/learn.h. */
 	void (*learn)(struct learner *learner);

@@ -41,7 +41,7 @@ static int tear_down(void **state)
 static const char *render(struct node *node)
 {
 	render_metrics(&node->out, &node->snapshot, NULL, &(struct judgement){0});
-	render_exporter(&node->out, "node_exporter", &node->snapshot);
+	render_exporter(&node->out, SOURCE_RDMA, &node->snapshot);
 	return buf_text(&node->out);
 }
 

@@ -75,6 +75,29 @@ static const struct spec_key keys[] = {
 	{0},
 };
 
+/* For `ripstop fleet diff`. */
+static int put_traits(const struct traits_sink *sink, json_t *modules)
+{
+	size_t count = 0;
+	const char *name;
+	json_t *module;
+	int rc = 0;
+
+	json_object_foreach (modules, name, module) {
+		const json_t *loaded = json_object_get(module, "loaded");
+		const char *version = json_get_text(module, "version");
+
+		if (++count > TRAITS_MOST_PARTS)
+			break;
+		if (json_is_false(loaded))
+			rc |= sink->setting(sink->arg, "module", name, "not loaded");
+		else if (json_is_true(loaded))
+			rc |= sink->setting(sink->arg, "module", name,
+					    version[0] ? version : "loaded");
+	}
+	return rc;
+}
+
 const struct source_schema kmod_schema = {
 	.name = "kmod",
 	.codes = codes,
@@ -82,4 +105,6 @@ const struct source_schema kmod_schema = {
 	.section_size = sizeof(struct kmod_spec),
 	.default_section = &(const struct kmod_spec){0},
 	.free_section = free_section,
+	.member = "modules",
+	.traits = put_traits,
 };

@@ -1,4 +1,4 @@
-schema_files += files('spec.c')
+schema_files += files('traits.c', 'spec.c')
 node_files += files('learn.c', 'output.c')
 node_files += files(
   'read.c', 'read_config.c', 'rules_errors.c', 'rules_gpus.c', 'rules_links.c', 'rules_settings.c',

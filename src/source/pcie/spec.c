@@ -1,6 +1,7 @@
 #include "source/pcie/spec.h"
 
 #include "source/pcie/codes.h"
+#include "source/pcie/traits.h"
 #include "source/source.h"
 #include "spec/key.h"
 
@@ -67,4 +68,6 @@ const struct source_schema pcie_schema = {
 	.section_size = sizeof(struct pcie_spec),
 	.default_section = &(const struct pcie_spec){SPEC_PCIE_UNSET, .acs = UNKNOWN},
 	.common_counters = TEXTS("aer_correctable", "aer_nonfatal"),
+	.member = "pci",
+	.traits = pcie_traits,
 };

@@ -4,7 +4,7 @@ foreach header, what : {'lldpctl.h': 'Ethernet', 'infiniband/mad.h': 'InfiniBand
   endif
 endforeach
 
-schema_files += files('spec.c')
+schema_files += files('traits.c', 'spec.c')
 node_files += files('learn.c', 'learn_devices.c', 'learn_settings.c', 'learn_survey.c')
 node_files += files(
   'output.c', 'output_json.c', 'output_metrics.c', 'output_node_exporter.c', 'output_top.c',

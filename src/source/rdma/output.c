@@ -69,7 +69,7 @@ const struct source_output rdma_output = {
 	.table = write_table,
 	.top = rdma_write_top,
 	.metrics = rdma_write_metrics,
-	.exporter = "node_exporter",
+	.exporter_path = "/metrics/node_exporter",
 	.exporter_metrics = rdma_write_node_exporter,
 	.learn = rdma_learn,
 };

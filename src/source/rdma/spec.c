@@ -1,6 +1,7 @@
 #include "source/rdma/spec.h"
 
 #include "source/rdma/codes.h"
+#include "source/rdma/traits.h"
 #include "source/source.h"
 #include "spec/key.h"
 
@@ -70,4 +71,6 @@ const struct source_schema rdma_schema = {
 	.section_size = sizeof(struct flap_limits),
 	.default_section = &(const struct flap_limits){3, 10 * MINUTE, 30 * MINUTE},
 	.common_counters = common_counters,
+	.member = "ports",
+	.traits = rdma_traits,
 };
