@@ -14,9 +14,8 @@
 #include "agent/watches/backlog.h"
 #include "watch/registry.h"
 
-#define WATCH_THREAD_BLOCKED                                                                \
-	"no watch is being checked: a process is blocking the agent's thread for watches; " \
-	"see libripstop(3)"
+#define WATCH_THREAD_BLOCKED \
+	"no watch is being checked: a job's process is blocking the agent's thread for watches; end that process"
 
 struct watch_thread;
 
