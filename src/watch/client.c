@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,8 @@ static int open_pidfd(pid_t pid)
 
 bool watch_client_has_exited(const struct watch_client *client)
 {
+	if (client->pidfd < 0)
+		return kill(client->pid, 0) < 0 && errno == ESRCH;
 	return poll(&(struct pollfd){.fd = client->pidfd, .events = POLLIN}, 1, 0) > 0;
 }
 
@@ -114,7 +117,7 @@ void watch_client_restore_pid(struct watch_client *client, pid_t pid)
 	client->pid = pid;
 	client->pid_state = PID_UNVERIFIED;
 	client->pidfd = open_pidfd(pid);
-	if (pid <= 0 || (client->pidfd < 0 && errno == ESRCH) || watch_client_has_exited(client))
+	if (pid <= 0 || watch_client_has_exited(client))
 		watch_client_invalidate_pid(client);
 }
 

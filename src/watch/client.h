@@ -79,7 +79,9 @@ void watch_client_identify(struct watch_client *client, const struct proc_answer
 /* Sets the pid from a record. It stays unverified until /proc shows that it was not reused. */
 void watch_client_restore_pid(struct watch_client *client, pid_t pid);
 void watch_client_invalidate_pid(struct watch_client *client);
-/* Whether there is a pidfd, and it shows that its process has ended. */
+/*
+ * Whether the process has certainly ended. Without a pidfd, this misses a zombie or a reused pid.
+ */
 bool watch_client_has_exited(const struct watch_client *client);
 /* Whether the process holds its lock on the slots, or is so new that it has yet to take it. */
 bool watch_client_holds_lock(const struct watch_client *client, int64_t now);

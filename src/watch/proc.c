@@ -187,6 +187,8 @@ static ino_t namespace_of(const char *root, pid_t pid)
 	return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
+/* Reads status first, which takes no exec lock, so that an unrelated process cannot hang the scan.
+ */
 static pid_t translate(const char *root, ino_t namespace, pid_t inner_pid)
 {
 	char path[PATH_MAX];
@@ -198,8 +200,8 @@ static pid_t translate(const char *root, ino_t namespace, pid_t inner_pid)
 		return 0;
 	do
 		pid = proc_next(proc);
-	while (pid && (namespace_of(root, pid) != namespace ||
-		       identity_of(root, pid).inner_pid != inner_pid));
+	while (pid && (identity_of(root, pid).inner_pid != inner_pid ||
+		       namespace_of(root, pid) != namespace));
 	closedir(proc);
 	return pid;
 }

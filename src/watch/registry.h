@@ -16,6 +16,8 @@ struct registry_options {
 	size_t processes;
 	/* Called for every change of a watch's status. */
 	void (*notify)(void *arg, const struct notice *notice);
+	/* Optional. Reports the CPU time that a request took after registry_serve had returned. */
+	void (*charge)(void *arg, uid_t uid, pid_t pid, int64_t cpu_us);
 	void *arg;
 	void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
 };

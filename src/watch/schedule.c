@@ -9,6 +9,8 @@
 /* The CPU time of one call, in microseconds, after which requests get their turn. */
 #define RUN_TURN 10000
 #define LIST_TURN 50000
+/* What a query that timed out is assumed to have cost, in microseconds. */
+#define TIMEOUT_CHARGE 50000
 
 /* The CPU time of one call. Each user is charged for the part spent on their clients. */
 struct turn {
@@ -27,20 +29,39 @@ static bool has_time(const struct turn *turn)
 	return turn->used_until < turn->ends;
 }
 
+/* Returns the CPU time used since the last call. */
+static int64_t take_used(struct turn *turn)
+{
+	int64_t before = turn->used_until;
+
+	turn->used_until = clock_us(CLOCK_THREAD_CPUTIME_ID);
+	return turn->used_until - before;
+}
+
+/* This is charged as a request, so that a process that keeps attaching delays only itself. */
+static void finish_attach(struct registry *registry, struct watch_client *client,
+			  const struct proc_answer *answer, struct turn *turn)
+{
+	int64_t used = client->query ? TIMEOUT_CHARGE : 0;
+
+	registry_finish_attach(registry, client, answer);
+	used += take_used(turn) + (answer ? answer->cpu_us : 0);
+	if (registry->options.charge)
+		registry->options.charge(registry->options.arg, client->uid, client->pid, used);
+}
+
 static void serve_client(struct registry *registry, struct watch_client *client,
 			 const struct proc_answer *answer, struct turn *turn)
 {
-	int64_t before = turn->used_until - (answer ? answer->cpu_us : 0);
-
-	if (client->attaching)
-		registry_finish_attach(registry, client, answer);
-	else
-		registry_update(registry, client, answer);
+	if (client->attaching) {
+		finish_attach(registry, client, answer, turn);
+		return;
+	}
+	registry_update(registry, client, answer);
 	if (client->reply_socket >= 0)
 		registry_finish_review(registry, client);
-	turn->used_until = clock_us(CLOCK_THREAD_CPUTIME_ID);
-	quota_spend_cpu(quota_find(&registry->quotas, client->uid), turn->used_until - before,
-			clock_mono());
+	quota_spend_cpu(quota_find(&registry->quotas, client->uid),
+			take_used(turn) + (answer ? answer->cpu_us : 0), clock_mono());
 }
 
 static void serve_answered(struct registry *registry, struct turn *turn)

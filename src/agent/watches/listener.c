@@ -34,6 +34,12 @@ struct watch_listener {
 	struct cpu_budgets budgets;
 };
 
+void watch_listener_charge(struct watch_listener *listener, const struct ucred *peer,
+			   int64_t cpu_us)
+{
+	cpu_budget_spend(&listener->budgets, peer, cpu_us, clock_us(CLOCK_MONOTONIC));
+}
+
 /* The peer is charged CPU time, which unlike elapsed time does not grow on a busy machine. */
 static void answer(struct watch_listener *listener, int fd, const struct ucred *peer,
 		   const struct wire_request *request, size_t len)

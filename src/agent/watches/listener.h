@@ -16,6 +16,9 @@ struct watch_listener;
 /* Makes the folder if it is missing. It never replaces the folder, because pods have it mounted. */
 struct watch_listener *watch_listener_create(struct event_base *loop, const char *folder,
 					     struct registry *registry, struct error *err);
+/* Adds to the CPU time that a peer's requests have taken. */
+void watch_listener_charge(struct watch_listener *listener, const struct ucred *peer,
+			   int64_t cpu_us);
 void watch_listener_destroy(struct watch_listener *listener);
 
 #endif

@@ -1,3 +1,8 @@
+/*
+ * The thread works in rounds. It waits for events and handles them, saves the records whose notices
+ * are stored, and publishes its counts. The agent's loop never calls the registry. It sets
+ * `stored`, `request` or `stopping`, and wakes the thread.
+ */
 #include "agent/watches/thread.h"
 
 #include <errno.h>
@@ -58,6 +63,13 @@ static void on_notice(void *arg, const struct notice *notice)
 		log_warning("out of memory: a %s event of job %s is lost",
 			    notice_names[notice->kind], notice->job);
 	thread->has_news = true;
+}
+
+static void on_charge(void *arg, uid_t uid, pid_t pid, int64_t cpu_us)
+{
+	struct watch_thread *thread = arg;
+
+	watch_listener_charge(thread->listener, &(struct ucred){.pid = pid, .uid = uid}, cpu_us);
 }
 
 static void make_list(struct watch_thread *thread, const struct list_request *request)
@@ -201,6 +213,7 @@ struct watch_thread *watch_thread_create(const char *socket, struct registry_opt
 	pthread_mutex_init(&thread->lock, NULL);
 	pthread_mutex_init(&thread->backlog.lock, NULL);
 	limits.notify = on_notice;
+	limits.charge = on_charge;
 	limits.arg = thread;
 	limits.warn = log_warning;
 	if (open_loop(thread, err) == 0 && open_registry(thread, socket, &limits, err) == 0 &&
