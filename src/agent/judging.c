@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "judge/judge.h"
 #include "reader/node.h"
+#include "source/report/report.h"
 
 #define MEMORY_KEY "judge"
 
@@ -265,10 +266,10 @@ uint64_t judging_count(const struct judging *judging)
 int judging_report(struct judging *judging, const char *name, enum severity severity,
 		   const char *message, int64_t ttl, struct error *err)
 {
-	return judge_report(judging->memory, name, severity, message, ttl, err);
+	return report_raise(judging->memory, name, severity, message, ttl, err);
 }
 
 int judging_report_ok(struct judging *judging, const char *name, struct error *err)
 {
-	return judge_report_ok(judging->memory, name, err);
+	return report_end(judging->memory, name, err);
 }

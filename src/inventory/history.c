@@ -1,28 +1,67 @@
-/* Which history belongs to which port, as cards are renamed, moved, replaced and reloaded. */
-#include <stdlib.h>
+/* Matches histories to parts, as cards are renamed, moved, replaced and reloaded. */
+#include "inventory/history.h"
+
 #include <string.h>
 
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
-
-/* How long the findings of a port that is gone stay open, as during a driver reload. */
-#define SHORT_ABSENCE (10 * MINUTE)
-/* How long its history waits for it. */
+enum { MAX_PORT_HISTORIES = 4096, MOST_BRIDGES = 32 };
+/* How long the history of a port that is gone is kept. */
 #define LONG_ABSENCE (30 * DAY)
-/* A counter's interval is excused if more than this much of it lay in maintenance. */
-#define MAINTENANCE_OVERLAP (2 * SECOND)
 
-int64_t history_time(const struct evaluation *evaluation, int64_t mono)
+static const struct state_type *port_state_of(size_t source)
 {
-	return evaluation->memory->clock - (evaluation->memory->instant.mono - mono);
+	return sources[source].rules->port_state;
 }
 
-bool history_is_excused(const struct evaluation *evaluation, int64_t since)
+static const struct state_type *function_state_of(size_t source)
 {
-	int64_t last = evaluation->memory->maintenance_at;
-
-	return evaluation->maintenance || (last && since && last - since > MAINTENANCE_OVERLAP);
+	return sources[source].rules->function_state;
 }
+
+#define OWNER struct far_end
+static const struct state_field far_end_fields[] = {
+	{FIELD(TEXT, name)}, {FIELD(TEXT, id)}, {FIELD(TEXT, port)}, {0}};
+#undef OWNER
+
+#define OWNER struct port_history
+static const struct state_field port_fields[] = {
+	{FIELD(TEXT, device)},
+	{FIELD(INT, number)},
+	{FIELD(TEXT, pci)},
+	{FIELD(TEXT, serial)},
+	{FIELD(TEXT, guid)},
+	{FIELD(TEXT, netdev)},
+	{FIELD(TEXT, group)},
+	{FIELD(STRUCT, far_end), far_end_fields},
+	{FIELD(TEXT, jobs)},
+	{FIELD(INT64, jobs_at)},
+	{FIELD(INT64, seen_at)},
+	{FIELD(BOOL, present)},
+	{FIELD(UINT64, generation)},
+	{FIELD(INT, member_count)},
+	{FIELD(PER_SOURCE, states), .type_of = port_state_of},
+	{0},
+};
+#undef OWNER
+
+#define OWNER struct function_history
+static const struct state_field function_fields[] = {
+	{FIELD(TEXT, address)},
+	{FIELD(TEXT, parent)},
+	{FIELD(BOOL, is_gpu)},
+	{FIELD(PER_SOURCE, states), .type_of = function_state_of},
+	{0},
+};
+#undef OWNER
+
+#define OWNER struct histories
+static const struct state_field histories_fields[] = {
+	{COUNTED(LIST, ports, port_count, port_fields)},
+	{COUNTED(LIST, functions, function_count, function_fields)},
+	{0},
+};
+#undef OWNER
+
+const struct state_type histories_type = {sizeof(struct histories), histories_fields};
 
 static bool both(const char *a, const char *b)
 {
@@ -37,7 +76,7 @@ static const char *function_of(const char *address)
 	return colon ? colon + 1 : "";
 }
 
-/* By the best name that both have. */
+/* Compares the most reliable identifier that both have. */
 static bool is_same_port(const struct port_history *history, const struct judged_port *judged)
 {
 	const struct device *device = judged->device;
@@ -55,12 +94,12 @@ static bool is_same_port(const struct port_history *history, const struct judged
 }
 
 /* The search starts at `*next`, just after the last hit, since the order seldom changes. */
-static void claim(struct judge_memory *memory, struct judged_port *judged, bool by_name,
+static void claim(struct histories *histories, struct judged_port *judged, bool by_name,
 		  size_t *next)
 {
-	for (size_t i = 0; !judged->history && i < memory->port_count; i++) {
-		size_t index = (*next + i) % memory->port_count;
-		struct port_history *history = &memory->ports[index];
+	for (size_t i = 0; !judged->history && i < histories->port_count; i++) {
+		size_t index = (*next + i) % histories->port_count;
+		struct port_history *history = &histories->ports[index];
 
 		if (history->claimed ||
 		    (by_name && !text_equal(history->device, judged->device->name)) ||
@@ -72,22 +111,26 @@ static void claim(struct judge_memory *memory, struct judged_port *judged, bool 
 	}
 }
 
-/* Ports that kept their names choose first, in case two cards show one serial number. */
+/*
+ * Returns how many ports have no history. Ports that kept their names are matched first, in case
+ * two cards show the same serial number.
+ */
 static size_t claim_all(struct evaluation *evaluation)
 {
-	size_t next = 0, strangers = 0;
+	struct histories *histories = histories_of(evaluation->memory);
+	size_t next = 0, unmatched = 0;
 
-	for (size_t i = 0; i < evaluation->memory->port_count; i++)
-		evaluation->memory->ports[i].claimed = false;
+	for (size_t i = 0; i < histories->port_count; i++)
+		histories->ports[i].claimed = false;
 	FOR_EACH_JUDGED_PORT (evaluation, judged) {
 		judged->history = NULL;
-		claim(evaluation->memory, judged, true, &next);
+		claim(histories, judged, true, &next);
 	}
 	FOR_EACH_JUDGED_PORT (evaluation, judged) {
-		claim(evaluation->memory, judged, false, &next);
-		strangers += !judged->history;
+		claim(histories, judged, false, &next);
+		unmatched += !judged->history;
 	}
-	return strangers;
+	return unmatched;
 }
 
 static void remember(struct judge_memory *memory, char *text, size_t size, const char *seen)
@@ -117,23 +160,23 @@ static void identify(struct judge_memory *memory, struct port_history *history,
 	REMEMBER(memory, history->far_end.port, far_end->port);
 }
 
-static void admit_strangers(struct evaluation *evaluation)
+static void add_port_histories(struct evaluation *evaluation)
 {
-	struct judge_memory *memory = evaluation->memory;
+	struct histories *histories = histories_of(evaluation->memory);
 
 	FOR_EACH_JUDGED_PORT (evaluation, judged) {
-		struct port_history *history;
+		struct port_history fresh = {.seen_at = evaluation->memory->clock}, *history;
 
-		if (judged->history || memory->port_count >= MAX_PORT_HISTORIES)
+		if (judged->history || histories->port_count >= MAX_PORT_HISTORIES)
 			continue;
-		history = ARRAY_PUSH(memory->ports, memory->port_count);
-		if (!history) {
+		if (state_init(port_fields, &fresh) < 0 ||
+		    !(history = ARRAY_PUSH(histories->ports, histories->port_count))) {
+			state_free(port_fields, &fresh);
 			evaluation->failed = true;
 			break;
 		}
-		history->flap.running = UNKNOWN;
-		history->seen_at = memory->clock;
-		identify(memory, history, judged);
+		*history = fresh;
+		identify(evaluation->memory, history, judged);
 	}
 	claim_all(evaluation); /* the array may have moved */
 }
@@ -150,93 +193,122 @@ static void follow(struct judge_memory *memory, struct judged_port *judged)
 	struct port_history *history = judged->history;
 
 	if (!judged->dead && has_other_counters(history, judged)) {
-		port_history_restart(history);
+		judged->restarted = true;
 		history->generation = judged->device->generation;
 		history->member_count = (int)judged->port->member_count;
 		history->present = true;
 		memory->changed = true;
 	}
 	identify(memory, history, judged);
+	judged->previously_seen = history->seen_at;
 	history->seen_at = memory->clock;
 	if (judged->device->jobs[0]) {
 		TEXT_SET(history->jobs, judged->device->jobs);
 		history->jobs_at = memory->clock;
 	}
-	judged->fresh =
-		judged->port->counters_at && judged->port->counters_at != history->counters_at;
-	history->counters_at = judged->port->counters_at;
 }
 
-static bool is_latched(const struct port_history *history)
+static void forget_old_ports(struct judge_memory *memory)
 {
-	for (size_t i = 0; i < history->meter_count; i++)
-		if (meter_tripped(&history->meters[i]))
-			return true;
-	return history->flap.flapping;
-}
+	struct histories *histories = histories_of(memory);
 
-/* Whether its name or slot is in use: by another card, or by itself now that it is not judged. */
-static bool is_displaced(const struct snapshot *snapshot, const struct port_history *history)
-{
-	for (size_t i = 0; i < snapshot->device_count; i++) {
-		const struct device *device = &snapshot->devices[i];
-
-		if (device->port_count &&
-		    (both(device->pci, history->pci) ? text_equal(device->pci, history->pci)
-						     : text_equal(device->name, history->device)))
-			return true;
-	}
-	return false;
-}
-
-static void miss(struct evaluation *evaluation, struct port_history *history)
-{
-	char subject[SUBJECT_SIZE];
-
-	evaluation->memory->changed |= history->present;
-	history->present = false;
-	if (!is_latched(history) || evaluation->memory->clock - history->seen_at > SHORT_ABSENCE ||
-	    is_displaced(evaluation->snapshot, history))
-		return;
-	TEXT_FORMAT(subject, "%s:%d", history->device, history->number);
-	evaluation_keep_open(evaluation, &code_link_flap, subject);
-	evaluation_keep_open(evaluation, &code_counter_rate, subject);
-}
-
-static void forget_the_long_gone(struct judge_memory *memory)
-{
-	for (size_t i = memory->port_count; i--;) {
-		struct port_history *history = &memory->ports[i];
+	for (size_t i = histories->port_count; i--;) {
+		struct port_history *history = &histories->ports[i];
 
 		if (history->present || memory->clock - history->seen_at < LONG_ABSENCE)
 			continue;
-		free(history->meters);
-		ARRAY_REMOVE(memory->ports, memory->port_count, i);
+		state_free(port_fields, history);
+		ARRAY_REMOVE(histories->ports, histories->port_count, i);
 	}
+}
+
+static void follow_ports(struct evaluation *evaluation)
+{
+	struct judge_memory *memory = evaluation->memory;
+	struct histories *histories = histories_of(memory);
+
+	forget_old_ports(memory);
+	if (claim_all(evaluation))
+		add_port_histories(evaluation);
+	FOR_EACH_JUDGED_PORT (evaluation, judged)
+		if (judged->history)
+			follow(memory, judged);
+	for (size_t i = 0; i < histories->port_count; i++)
+		if (!histories->ports[i].claimed && histories->ports[i].present) {
+			histories->ports[i].present = false;
+			memory->changed = true;
+		}
+}
+
+/* The histories are in the snapshot's order unless the tree has changed, so start at that index. */
+struct function_history *history_of_function(const struct evaluation *evaluation,
+					     const struct pci_function *function)
+{
+	const struct histories *histories = histories_of(evaluation->memory);
+	size_t start = (size_t)(function - evaluation->snapshot->pci);
+
+	for (size_t i = 0; i < histories->function_count; i++) {
+		struct function_history *history =
+			&histories->functions[(start + i) % histories->function_count];
+
+		if (text_equal(history->address, function->address))
+			return history;
+	}
+	return NULL;
+}
+
+static struct function_history *add_function_history(struct histories *histories,
+						     const struct pci_function *function)
+{
+	struct function_history fresh = {.is_gpu = function->kind == PCI_GPU}, *history;
+
+	TEXT_SET(fresh.address, function->address);
+	if (state_init(function_fields, &fresh) < 0 ||
+	    !(history = ARRAY_PUSH(histories->functions, histories->function_count))) {
+		state_free(function_fields, &fresh);
+		return NULL;
+	}
+	*history = fresh;
+	return history;
+}
+
+static void follow_function(struct evaluation *evaluation, const struct pci_function *function)
+{
+	const struct pci_function *parent = pci_parent(evaluation->snapshot, function);
+	struct function_history *history = history_of_function(evaluation, function);
+
+	if (!history &&
+	    !(history = add_function_history(histories_of(evaluation->memory), function)))
+		evaluation->failed = true;
+	else if (parent && !history->parent[0])
+		TEXT_SET(history->parent, parent->address);
 }
 
 void history_follow(struct evaluation *evaluation)
 {
-	struct judge_memory *memory = evaluation->memory;
+	/* Without the list of devices, every port would seem to be gone. */
+	if (!evaluation->snapshot->unreadable[0])
+		follow_ports(evaluation);
+	for (size_t i = 0; i < evaluation->snapshot->pci_count; i++)
+		follow_function(evaluation, &evaluation->snapshot->pci[i]);
+}
 
-	forget_the_long_gone(memory);
-	if (claim_all(evaluation))
-		admit_strangers(evaluation);
-	FOR_EACH_JUDGED_PORT (evaluation, judged)
-		if (judged->history)
-			follow(memory, judged);
-	for (size_t i = 0; i < memory->port_count; i++)
-		if (!memory->ports[i].claimed)
-			miss(evaluation, &memory->ports[i]);
+void history_forget_functions(struct judge_memory *memory)
+{
+	struct histories *histories = histories_of(memory);
+
+	while (histories->function_count)
+		state_free(function_fields, &histories->functions[--histories->function_count]);
 }
 
 const struct port_history *history_of_absent(const struct judge_memory *memory, const char *name,
 					     int port)
 {
+	const struct histories *histories = histories_of(memory);
 	const struct port_history *last = NULL;
 
-	for (size_t i = 0; memory && i < memory->port_count; i++) {
-		const struct port_history *history = &memory->ports[i];
+	for (size_t i = 0; i < histories->port_count; i++) {
+		const struct port_history *history = &histories->ports[i];
 
 		if (!history->claimed && (port == UNKNOWN || port == history->number) &&
 		    (text_equal(history->device, name) || text_equal(history->pci, name)) &&
@@ -244,4 +316,47 @@ const struct port_history *history_of_absent(const struct judge_memory *memory, 
 			last = history;
 	}
 	return last;
+}
+
+static bool was_behind(const struct histories *histories, const struct function_history *function,
+		       const char *top)
+{
+	/* The limit ends a loop in a damaged memory. */
+	for (int depth = 0; function && depth < MOST_BRIDGES; depth++) {
+		const char *parent = function->parent;
+
+		if (text_equal(function->address, top))
+			return true;
+		function = NULL;
+		for (size_t i = 0; !function && i < histories->function_count; i++)
+			if (text_equal(histories->functions[i].address, parent))
+				function = &histories->functions[i];
+	}
+	return false;
+}
+
+struct vanished vanished_behind(const struct evaluation *evaluation, const char *address)
+{
+	const struct judge_memory *memory = evaluation->memory;
+	const struct histories *histories = histories_of(memory);
+	struct vanished gone = {0};
+
+	for (size_t i = 0; i < histories->function_count; i++) {
+		const struct function_history *function = &histories->functions[i];
+		/* A driver may remove the RDMA device, while its function stays on the bus. */
+		const struct port_history *port =
+			history_of_absent(memory, function->address, UNKNOWN);
+		const struct spec_group *group =
+			port ? spec_group(evaluation->spec, port->group) : NULL;
+		bool gpu =
+			function->is_gpu && !snapshot_pci(evaluation->snapshot, function->address);
+
+		if ((!gpu && !port) || !was_behind(histories, function, address))
+			continue;
+		gone.gpu |= gpu;
+		gone.port |= port != NULL;
+		if (group && (!gone.group || group->severity > gone.group->severity))
+			gone.group = group;
+	}
+	return gone;
 }

@@ -2,3 +2,5 @@ node_files += files(
   'history.c', 'read.c', 'read_bus.c', 'read_capacity.c', 'read_identity.c', 'read_namespaces.c',
   'read_pkeys.c', 'read_publish.c', 'read_turns.c', 'read_unserved.c', 'subjects.c',
 )
+
+node_files += files('inventory.c', 'severity.c', 'unresponsive.c')

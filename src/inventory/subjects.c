@@ -1,27 +1,11 @@
-/* The start of every finding: its usual severity and cure, which part it is, and whom it hits. */
+#include "inventory/subjects.h"
+
 #include <string.h>
 
-#include "judge/evaluation.h"
+#include "inventory/history.h"
 
-/* A job that a fault has killed is gone by the time the fault is seen. */
+/* A job that a fault killed may be gone by the time the fault is seen, so it is named this long. */
 #define JOBS_LINGER MINUTE
-
-bool same_card(const char *a, const char *b)
-{
-	return a[0] && strncmp(a, b, strcspn(a, ".") + 1) == 0;
-}
-
-const struct device *evaluation_adapter(struct evaluation *evaluation,
-					const struct pci_function *gpu)
-{
-	const struct snapshot *snapshot = evaluation->snapshot;
-
-	for (size_t i = 0; !evaluation->paired && i < snapshot->pci_count; i++)
-		if (snapshot->pci[i].kind == PCI_GPU)
-			evaluation->adapters[i] = gpu_adapter(snapshot, &snapshot->pci[i]);
-	evaluation->paired = true;
-	return evaluation->adapters[gpu - snapshot->pci];
-}
 
 void finding_add_words(char *words, size_t size, const char *more)
 {
@@ -162,4 +146,14 @@ void finding_recall(struct evaluation *evaluation, struct finding *finding, cons
 	finding->far_end = last->far_end;
 	WORDS_ADD(finding->affects, last->device);
 	add_past_jobs(finding, last);
+}
+
+struct finding port_finding(struct evaluation *evaluation, const struct spec_group *group,
+			    const struct judged_port *judged, const struct code *code)
+{
+	struct finding finding = finding_about_port(evaluation, code, judged);
+
+	if (group)
+		TEXT_SET(finding.group, group->name);
+	return finding;
 }

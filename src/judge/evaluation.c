@@ -1,77 +1,10 @@
-/* Which ports are judged, and how bad a finding may be. */
 #include "judge/evaluation.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-static void add_judged_port(struct evaluation *evaluation, const struct device *device,
-			    const struct port *port)
-{
-	struct judged_port *judged = &evaluation->ports[evaluation->port_count++];
-	const struct pci_function *function = snapshot_pci(evaluation->snapshot, device->pci);
-
-	judged->device = device;
-	judged->port = port;
-	judged->function = function;
-	judged->group = spec_group_of(evaluation->spec, evaluation->snapshot, device, port);
-	judged->named = judged->group && spec_group_names(judged->group, device, port);
-	judged->dead = device->hung_file[0] || (function && function->fallen);
-}
-
-int evaluation_open(struct evaluation *evaluation, const struct judge_input *input,
-		    struct judge_memory *memory)
-{
-	const struct snapshot *snapshot = input->snapshot;
-	const struct spec *spec = input->spec_error ? NULL : input->spec;
-	size_t ports = 0;
-
-	for (size_t i = 0; i < snapshot->device_count; i++)
-		ports += snapshot->devices[i].port_count;
-	*evaluation = (struct evaluation){
-		.snapshot = snapshot,
-		.spec = spec,
-		.spec_unknown = input->spec_error,
-		.memory = memory,
-		.maintenance = input->maintenance,
-		.ports = calloc(ports + 1, sizeof(struct judged_port)),
-		.spares = calloc((spec ? spec->group_count : 0) + 1, sizeof(int)),
-		.adapters = calloc(snapshot->pci_count + 1, sizeof(struct device *)),
-	};
-	if (!evaluation->ports || !evaluation->spares || !evaluation->adapters)
-		return -1;
-	for (size_t i = 0; i < snapshot->device_count; i++) {
-		const struct device *device = &snapshot->devices[i];
-
-		for (size_t k = 0; k < device->port_count; k++)
-			if (spec_covers(spec, snapshot, device, &device->ports[k]))
-				add_judged_port(evaluation, device, &device->ports[k]);
-	}
-	return 0;
-}
-
-void evaluation_close(struct evaluation *evaluation)
-{
-	free(evaluation->ports);
-	free(evaluation->loans);
-	free(evaluation->spares);
-	free(evaluation->adapters);
-	findings_free(&evaluation->found);
-}
-
-bool evaluation_relies_on(const struct evaluation *evaluation, const struct pci_function *function)
-{
-	const struct snapshot *snapshot = evaluation->snapshot;
-
-	FOR_EACH_JUDGED_PORT (evaluation, judged)
-		if (pci_is_behind(snapshot, judged->function, function))
-			return true;
-	for (size_t i = 0; i < snapshot->pci_count; i++)
-		if (snapshot->pci[i].kind == PCI_GPU &&
-		    pci_is_behind(snapshot, &snapshot->pci[i], function))
-			return true;
-	return false;
-}
+/* A counter's growth is excused if more than this much of its interval lay in maintenance. */
+#define MAINTENANCE_OVERLAP (2 * SECOND)
 
 enum severity evaluation_severity(const struct evaluation *evaluation,
 				  const struct finding *finding)
@@ -81,21 +14,23 @@ enum severity evaluation_severity(const struct evaluation *evaluation,
 	return chosen == UNKNOWN ? finding->severity : (enum severity)chosen;
 }
 
-static void keep(struct evaluation *evaluation, const struct finding *finding,
-		 enum severity severity)
+static void hold(struct evaluation *evaluation, const struct finding *finding,
+		 enum severity severity, unsigned holders)
 {
-	struct finding *kept = findings_find(&evaluation->found, finding->code, finding->subject);
+	struct finding *held = findings_find(&evaluation->found, finding->code, finding->subject);
 
-	if (kept && kept->severity >= severity)
-		return;
-	if (kept)
-		*kept = *finding;
-	else
-		kept = findings_add(&evaluation->found, finding);
-	if (kept)
-		kept->severity = severity;
-	else
+	if (held) {
+		holders |= held->sources;
+		if (severity > held->severity)
+			*held = *finding;
+		else
+			severity = held->severity;
+	} else if (!(held = findings_add(&evaluation->found, finding))) {
 		evaluation->failed = true;
+		return;
+	}
+	held->severity = severity;
+	held->sources = holders;
 }
 
 void evaluation_raise(struct evaluation *evaluation, const struct finding *finding,
@@ -103,26 +38,36 @@ void evaluation_raise(struct evaluation *evaluation, const struct finding *findi
 {
 	enum severity severity = evaluation_severity(evaluation, finding);
 
-	keep(evaluation, finding, MIN(severity, max_severity));
-}
-
-void evaluation_raise_on(struct evaluation *evaluation, const struct finding *finding,
-			 struct judged_port *judged)
-{
-	evaluation_raise(
-		evaluation, finding,
-		port_max_severity(evaluation, judged, evaluation_severity(evaluation, finding)));
+	hold(evaluation, finding, MIN(severity, max_severity), SOURCE_BIT(evaluation->source));
 }
 
 bool evaluation_keep_open(struct evaluation *evaluation, const struct code *code,
 			  const char *subject)
 {
 	const struct open_finding *open = memory_find(evaluation->memory, code, subject);
+	unsigned own = SOURCE_BIT(evaluation->source);
 
 	if (!open || open->released)
 		return false;
-	keep(evaluation, &open->finding, open->finding.severity);
+	/* A source that keeps another's finding open does not become its holder. */
+	hold(evaluation, &open->finding, open->finding.severity,
+	     open->finding.sources & own ? own : open->finding.sources);
 	return true;
+}
+
+void evaluation_keep_open_if(struct evaluation *evaluation,
+			     bool (*is_unsure)(const struct evaluation *, const struct finding *))
+{
+	const struct judge_memory *memory = evaluation->memory;
+
+	for (size_t i = 0; i < memory->open_count; i++) {
+		const struct finding *open = &memory->open[i].finding;
+
+		/* An earlier release stored no holders, so such a finding may be any source's. */
+		if ((!open->sources || open->sources & SOURCE_BIT(evaluation->source)) &&
+		    is_unsure(evaluation, open))
+			evaluation_keep_open(evaluation, open->code, open->subject);
+	}
 }
 
 void evaluation_unreadable(struct evaluation *evaluation, struct finding *finding,
@@ -141,38 +86,20 @@ void evaluation_unreadable(struct evaluation *evaluation, struct finding *findin
 		TEXT_APPEND(target->message, " without root");
 		TEXT_SET(target->action, "Run as root: others cannot read PCI capabilities.");
 	}
-	if (!listed)
+	if (listed)
+		listed->sources |= SOURCE_BIT(evaluation->source);
+	else
 		evaluation_raise(evaluation, finding, max_severity);
 }
 
-enum severity group_max_severity(const struct spec_group *group)
+int64_t evaluation_time(const struct evaluation *evaluation, int64_t mono)
 {
-	return group ? group->severity : SEVERITY_WARNING;
+	return evaluation->memory->clock - (evaluation->memory->instant.mono - mono);
 }
 
-enum severity gpu_max_severity(const struct evaluation *evaluation)
+bool evaluation_is_excused(const struct evaluation *evaluation, int64_t since)
 {
-	return evaluation->spec && evaluation->spec->gpus.set ? SEVERITY_CRITICAL
-							      : SEVERITY_WARNING;
-}
+	int64_t last = evaluation->memory->maintenance_at;
 
-enum severity port_max_severity(struct evaluation *evaluation, struct judged_port *judged,
-				enum severity severity)
-{
-	enum severity max_severity = group_max_severity(judged->group);
-	int *spares;
-
-	if (severity < SEVERITY_CRITICAL || max_severity < SEVERITY_CRITICAL)
-		return max_severity;
-	spares = &evaluation->spares[judged->group - evaluation->spec->groups];
-	if (!judged->replaced && *spares > 0) {
-		judged->replaced = true;
-		--*spares;
-	}
-	return judged->replaced ? SEVERITY_WARNING : SEVERITY_CRITICAL;
-}
-
-const struct spec_group *port_demands(const struct judged_port *judged)
-{
-	return judged->named || port_is_up(judged->port) != false ? judged->group : NULL;
+	return evaluation->maintenance || (last && since && last - since > MAINTENANCE_OVERLAP);
 }

@@ -1,91 +1,144 @@
-/* The order of the rules, and what their findings mean against those that were open. */
+/*
+ * Runs the sources' rules, and compares their findings with those that were open. One call:
+ *
+ * 1. advances the memory's clock, and notices a reboot;
+ * 2. calls each `prepare` hook, the inventory's first;
+ * 3. calls each `judge` hook in the table's order, unless that source cannot be read;
+ * 4. keeps open what could not be judged: the findings that an unreadable source holds, and those
+ *    that depend on a spec that cannot be read;
+ * 5. reports the findings that are new or gone, and remembers the open ones.
+ */
+#include "judge/evaluation.h"
+#include "judge/memory_unknown.h"
 
-#include <stdlib.h>
-
-#include "source/kmsg/codes.h"
-#include "source/kmsg/rules.h"
-#include "source/report/codes.h"
-
-/* Whether the memory alone decides it, whatever can be read. */
-static bool is_remembered(const struct finding *finding)
+/* Why the source is late or unreadable, or NULL if it is neither. */
+static const char *trouble_of(const struct snapshot *snapshot, const struct source *source)
 {
-	return finding->code == &code_reported || finding->code == &code_kernel_error ||
-	       finding->code == &code_gpu_xid || finding->code == &code_gpu_driver ||
-	       finding->code == &code_nvswitch_error;
+	const struct source_reading *reading = &snapshot->readings[source->id];
+
+	if (source->rules->needs_devices && snapshot->unreadable[0])
+		return snapshot->unreadable;
+	return reading->state == READING_LATE || reading->state == READING_UNREADABLE ? reading->why
+										      : NULL;
 }
 
-static bool rests_on_pci(const struct finding *finding)
+static bool is_current(const struct snapshot *snapshot, const struct source *source)
 {
-	return finding->code->flags & CODE_OF_PCIE;
+	return snapshot->readings[source->id].state == READING_CURRENT &&
+	       !trouble_of(snapshot, source);
 }
 
-static bool rests_on_spec(const struct finding *finding)
+static bool can_judge(const struct snapshot *snapshot, const struct source *source)
 {
-	return finding->group[0] || finding->code->flags & (CODE_OF_PCIE | CODE_NEEDS_SPEC);
+	return source->rules->judges_from_memory || is_current(snapshot, source);
 }
 
-/* What could not be read as a whole clears nothing that rests on it. */
-static void keep_unreadable_open(struct evaluation *evaluation)
+/* Whether it deserves a warning, rather than a note, that the source cannot be read. */
+static bool is_expected(const struct evaluation *evaluation, const struct source *source)
 {
-	const struct snapshot *snapshot = evaluation->snapshot;
+	return evaluation->memory->sources_read & SOURCE_BIT(source->id) ||
+	       (evaluation->spec && source->rules->spec_asks &&
+		source->rules->spec_asks(evaluation->spec));
+}
 
-	for (size_t i = 0; i < evaluation->memory->open_count; i++) {
-		const struct finding *open = &evaluation->memory->open[i].finding;
+static void raise_unreadable(struct evaluation *evaluation, const struct source *source,
+			     const char *why)
+{
+	struct finding finding = finding_about(&code_unreadable, source->name);
 
-		if (!is_remembered(open) &&
-		    (snapshot->unreadable[0] || (evaluation->spec_unknown && rests_on_spec(open)) ||
-		     (!snapshot->pci_listed && rests_on_pci(open) && open->pci[0] &&
-		      !snapshot_pci(snapshot, open->pci) && !open->clears[0])))
-			evaluation_keep_open(evaluation, open->code, open->subject);
+	TEXT_SET(finding.expected, "readable");
+	TEXT_SET(finding.observed, why);
+	TEXT_FORMAT(finding.message, "is not being judged: %s", why);
+	TEXT_SET(finding.action, "Fix what blocks the read; its open findings stay until then.");
+	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
+}
+
+static void judge_source(struct evaluation *evaluation, const struct source *source,
+			 struct judgement *judgement)
+{
+	struct judge_memory *memory = evaluation->memory;
+	const char *trouble = trouble_of(evaluation->snapshot, source);
+
+	evaluation->source = source->id;
+	if (is_current(evaluation->snapshot, source)) {
+		memory->changed |= !(memory->sources_read & SOURCE_BIT(source->id));
+		memory->sources_read |= SOURCE_BIT(source->id);
+	} else if (trouble && is_expected(evaluation, source)) {
+		raise_unreadable(evaluation, source, trouble);
+	} else if (trouble) {
+		TEXT_SET(judgement->reason, trouble);
+	}
+	if (source->rules->judge && can_judge(evaluation->snapshot, source))
+		source->rules->judge(evaluation);
+}
+
+/* A finding that lasts until a reboot records an event, whatever the spec says of its group. */
+static bool depends_on_spec(const struct finding *finding)
+{
+	return finding->code->flags & (CODE_OF_PCIE | CODE_NEEDS_SPEC) ||
+	       (finding->group[0] && !(finding->code->flags & CODE_ENDS_AT_REBOOT));
+}
+
+static bool was_not_judged(const struct evaluation *evaluation, const struct finding *open)
+{
+	const struct source *source = &sources[evaluation->source];
+
+	if (evaluation->spec_unknown && depends_on_spec(open))
+		return true;
+	if (can_judge(evaluation->snapshot, source))
+		return false;
+	/* Earlier releases stored no holders, and judged nothing without the list of devices. */
+	if (!open->sources)
+		return source->rules->needs_devices;
+	/* The warning about the source itself is decided anew, unless its reading is pending. */
+	return open->code != &code_unreadable || !text_equal(open->subject, source->name) ||
+	       !trouble_of(evaluation->snapshot, source);
+}
+
+static void run_rules(struct evaluation *evaluation, struct judgement *judgement)
+{
+	inventory_rules.prepare(evaluation);
+	if (evaluation->failed)
+		return;
+	FOR_EACH_SOURCE (source) {
+		evaluation->source = source->id;
+		if (source->rules->prepare)
+			source->rules->prepare(evaluation);
+	}
+	FOR_EACH_SOURCE (source)
+		judge_source(evaluation, source, judgement);
+	FOR_EACH_SOURCE (source) {
+		evaluation->source = source->id;
+		evaluation_keep_open_if(evaluation, was_not_judged);
 	}
 }
 
-static void judge_node(struct evaluation *evaluation)
+/* Sets the judgement's findings. Fails only for lack of memory. */
+static int evaluate(const struct judge_input *input, struct judge_memory *memory, bool oneshot,
+		    struct judgement *judgement)
 {
-	judge_devices(evaluation);
-	loans_find(evaluation);
-	judge_groups(evaluation); /* counts the spares, which the rules below draw on */
-	judge_loans(evaluation);
-	judge_adapters(evaluation);
-	judge_cables(evaluation);
-	judge_pcie_links(evaluation);
-	judge_pcie_settings(evaluation);
-	judge_pcie_errors(evaluation);
-	judge_gpus(evaluation);
-	judge_modules(evaluation);
-	judge_saturation(evaluation);
-	if (evaluation->memory) {
-		judge_flaps(evaluation);
-		judge_rates(evaluation);
-	}
+	struct evaluation evaluation = {
+		.snapshot = input->snapshot,
+		.log = input->log,
+		.spec = input->spec_error ? NULL : input->spec,
+		.spec_unknown = input->spec_error,
+		.maintenance = input->maintenance,
+		.oneshot = oneshot,
+		.memory = memory,
+	};
+
+	run_rules(&evaluation, judgement);
+	for (size_t i = 0; i < RULES_COUNT; i++)
+		if (rules_of(i)->finish)
+			rules_of(i)->finish(&evaluation);
+	latches_compact(&memory->latches);
+	evaluation.failed |= unknown_raise(memory->unknown_entries, &evaluation.found) < 0;
+	findings_sort(&evaluation.found);
+	judgement->findings = evaluation.found;
+	return evaluation.failed ? -1 : 0;
 }
 
-static void evaluate(struct evaluation *evaluation, const struct judge_input *input)
-{
-	struct judge_memory *memory = evaluation->memory, for_oneshot = {0};
-	bool readable = !input->snapshot->unreadable[0];
-
-	if (memory) {
-		memory_advance(memory, input->snapshot, input->now);
-		memory_note_maintenance(memory, input->maintenance);
-	}
-	if (memory && readable)
-		history_follow(evaluation);
-	latches_update(evaluation, memory ? memory : &for_oneshot, input->log);
-	if (readable)
-		judge_node(evaluation);
-	judge_latches(evaluation, memory ? memory : &for_oneshot);
-	free(for_oneshot.latches);
-	free(for_oneshot.logged);
-	if (memory) {
-		judge_reports(evaluation);
-		keep_unreadable_open(evaluation);
-		judge_unknown_findings(evaluation);
-	}
-	findings_sort(&evaluation->found);
-}
-
-/* The jobs that a fault hit stay on its finding after they have died of it. */
+/* A finding keeps naming the jobs that it hit, even after they have died. */
 static void inherit(struct finding *finding, const struct finding *open)
 {
 	finding->since = open->since;
@@ -132,8 +185,10 @@ static int store_open(struct judge_memory *memory, const struct judgement *judge
 			if (!ARRAY_PUSH(memory->open, count))
 				return -1;
 	}
-	for (size_t i = 0; i < findings->count; i++)
+	for (size_t i = 0; i < findings->count; i++) {
+		memory->changed |= memory->open[i].finding.sources != findings->items[i].sources;
 		memory->open[i] = (struct open_finding){.finding = findings->items[i]};
+	}
 	memory->open_count = findings->count;
 	memory->changed |= judgement->raised.count || judgement->cleared.count;
 	return 0;
@@ -159,20 +214,32 @@ static void conclude(const struct judge_input *input, struct judgement *judgemen
 	}
 }
 
+static int judge_once(const struct judge_input *input, struct judgement *judgement)
+{
+	struct judge_memory *empty = judge_memory_create();
+	int rc = empty ? evaluate(input, empty, true, judgement) : -1;
+
+	judge_memory_destroy(empty);
+	return rc;
+}
+
+static int judge_over_time(const struct judge_input *input, struct judge_memory *memory,
+			   struct judgement *judgement)
+{
+	memory_advance(memory, input->snapshot, input->now);
+	memory_note_maintenance(memory, input->maintenance);
+	if (evaluate(input, memory, false, judgement) < 0 ||
+	    compare(memory, input->now.wall, judgement) < 0)
+		return -1;
+	return store_open(memory, judgement);
+}
+
 int judge(const struct judge_input *input, struct judge_memory *memory, struct judgement *judgement,
 	  struct error *err)
 {
-	struct evaluation evaluation;
-	bool failed = evaluation_open(&evaluation, input, memory) < 0;
-
-	if (!failed)
-		evaluate(&evaluation, input);
-	*judgement = (struct judgement){.findings = evaluation.found};
-	evaluation.found = (struct findings){0};
-	failed |= evaluation.failed;
-	evaluation_close(&evaluation);
-	if (failed || (memory && (compare(memory, input->now.wall, judgement) < 0 ||
-				  store_open(memory, judgement) < 0))) {
+	*judgement = (struct judgement){0};
+	if ((memory ? judge_over_time(input, memory, judgement) : judge_once(input, judgement)) <
+	    0) {
 		judgement_free(judgement);
 		return error_no_memory(err);
 	}

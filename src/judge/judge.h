@@ -10,7 +10,7 @@
 
 struct spec;
 
-/* The open findings, flap history, error-rate windows, reports, and the place in the kernel log. */
+/* The open findings, the latches, and each source's own state. */
 struct judge_memory;
 
 struct judge_input {
@@ -32,15 +32,15 @@ struct judge_input {
 };
 
 /*
- * Fills `judgement`, for judgement_free. With a NULL memory this is one look: no rule over time
- * applies, what the log says is at most a warning, and `raised` and `cleared` stay empty. It fails
- * only for lack of memory, and then `judgement` holds nothing to free and the next call reports
- * what this one would have.
+ * Fills `judgement`; free it with judgement_free. With a NULL memory this is a one-shot check: no
+ * rule over time applies, a line of the log is at most a warning, and `raised` and `cleared` stay
+ * empty. It fails only for lack of memory. `judgement` then holds nothing to free, and the next
+ * call reports what this one would have.
  */
 int judge(const struct judge_input *input, struct judge_memory *memory, struct judgement *judgement,
 	  struct error *err);
 
-/* These give NULL without memory. A copy serves a dry run of another spec. */
+/* These return NULL without memory. A copy is used for a dry run of another spec. */
 struct judge_memory *judge_memory_create(void);
 struct judge_memory *judge_memory_copy(const struct judge_memory *memory);
 void judge_memory_destroy(struct judge_memory *memory);
@@ -52,34 +52,18 @@ struct judge_memory *judge_memory_from_json(const json_t *json, struct error *er
 /* How many open findings of a later release it holds, of which only critical ones count. */
 size_t judge_memory_unknown(const struct judge_memory *memory);
 /*
- * Whether a restart would lose something since judge_memory_stored. It is always so after a raise
- * or a clear, which belong in one transaction with the memory, and never so on an idle node.
+ * Whether a restart would lose anything since the last judge_memory_stored. It is never true on an
+ * idle node. It is always true after a raise or a clear, whose event must be stored in one
+ * transaction with the memory.
  */
 bool judge_memory_changed(const struct judge_memory *memory);
 void judge_memory_stored(struct judge_memory *memory);
 
 /*
- * The calls below take effect in the next judgement, which also reports what they raised and
- * cleared: call judge right after them.
- */
-
-/*
- * Lets go of the open findings of that code, and of the history behind them; `subject` may be NULL
- * for all. Returns how many. One whose fault still shows stays open.
+ * Releases the open findings of that code and subject, and resets the history behind them. A NULL
+ * subject matches all. Returns how many matched. A finding whose fault still shows stays open.
+ * It takes effect in the next judgement, which reports what has cleared.
  */
 int judge_clear(struct judge_memory *memory, const struct code *code, const char *subject);
-
-enum { JUDGE_MAX_REPORTS = 64, JUDGE_MAX_REPORT_NAME = 63 };
-
-/* A name has letters, digits and "._-:/@"; any other fails with errno EINVAL. */
-int judge_check_report_name(const char *name, struct error *err);
-/*
- * Raises or renews the finding `reported`. A `ttl` of 0 never ends. Fails with errno EINVAL for a
- * bad name, message or ttl, and ENOSPC for one too many.
- */
-int judge_report(struct judge_memory *memory, const char *name, enum severity severity,
-		 const char *message, int64_t ttl, struct error *err);
-/* Ends a report; that none is open is no failure, but a bad name is. */
-int judge_report_ok(struct judge_memory *memory, const char *name, struct error *err);
 
 #endif

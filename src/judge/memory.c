@@ -1,20 +1,67 @@
-/* The memory's life: its clock, reboots, and what `ripstop clear` takes from it. */
+/* The memory's life cycle: its clock, and what a reboot and `ripstop clear` remove from it. */
+#include "judge/memory.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
-#include "source/report/codes.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "judge/memory_unknown.h"
 
 #define STORE_CLIMBS_EVERY MINUTE
+/* Every counter has been read again by this long after maintenance. */
 #define ALL_READ (5 * MINUTE)
 #define LONGEST_GAP (3650 * DAY)
-/* A driver that unloads takes its links down first. That is no drop. */
-#define SHUTDOWN_TIME (5 * SECOND)
+
+const struct source_rules *rules_of(size_t index)
+{
+	return index == INVENTORY ? &inventory_rules : sources[index].rules;
+}
+
+static const struct state_type *state_type_of(size_t index)
+{
+	return rules_of(index)->state;
+}
+
+#define OWNER struct open_finding
+static const struct state_field open_fields[] = {
+	{FIELD(FINDING, finding)},
+	{FIELD_AS("sources", SOURCE_SET, finding.sources)},
+	{FIELD(BOOL, released)},
+	{0},
+};
+#undef OWNER
+
+#define OWNER struct instant
+static const struct state_field instant_fields[] = {
+	{FIELD(INT64, mono)}, {FIELD(INT64, wall)}, {0}};
+#undef OWNER
+
+#define OWNER struct judge_memory
+const struct state_field memory_fields[] = {
+	{FIELD(BOOL, started)},
+	{FIELD(INT64, clock)},
+	{FIELD(STRUCT, instant), instant_fields},
+	{FIELD(TEXT, boot_id)},
+	{FIELD(INT64, uptime)},
+	{FIELD(INT64, maintenance_at)},
+	{FIELD(SOURCE_SET, sources_read)},
+	{COUNTED(LIST, open, open_count, open_fields)},
+	{FIELD_AS("latches", LIST, latches.items), EACH(latches.items, latch_fields),
+	 offsetof(OWNER, latches.count)},
+	{FIELD(PER_SOURCE, states), .type_of = state_type_of},
+	{0},
+};
+#undef OWNER
 
 struct judge_memory *judge_memory_create(void)
 {
-	return calloc(1, sizeof(struct judge_memory));
+	struct judge_memory *memory = calloc(1, sizeof *memory);
+
+	if (memory && state_init(memory_fields, memory) == 0)
+		return memory;
+	judge_memory_destroy(memory);
+	return NULL;
 }
 
 void judge_memory_destroy(struct judge_memory *memory)
@@ -23,14 +70,7 @@ void judge_memory_destroy(struct judge_memory *memory)
 
 	if (!memory)
 		return;
-	for (size_t i = 0; i < memory->port_count; i++)
-		free(memory->ports[i].meters);
-	free(memory->open);
-	free(memory->ports);
-	free(memory->functions);
-	free(memory->latches);
-	free(memory->reports);
-	free(memory->logged);
+	state_free(memory_fields, memory);
 	json_decref(memory->unknown_entries);
 	json_decref(memory->unknown_members);
 	free(memory);
@@ -40,27 +80,14 @@ void judge_memory_destroy(struct judge_memory *memory)
 struct judge_memory *judge_memory_copy(const struct judge_memory *memory)
 {
 	struct judge_memory *copy = malloc(sizeof *copy);
-	int rc;
 
 	if (!copy)
 		return NULL;
 	*copy = *memory;
-	rc = ARRAY_COPY(copy->open, memory->open, memory->open_count);
-	rc |= ARRAY_COPY(copy->ports, memory->ports, memory->port_count);
-	rc |= ARRAY_COPY(copy->functions, memory->functions, memory->function_count);
-	rc |= ARRAY_COPY(copy->latches, memory->latches, memory->latch_count);
-	rc |= ARRAY_COPY(copy->reports, memory->reports, memory->report_count);
-	rc |= ARRAY_COPY(copy->logged, memory->logged, memory->logged_count);
 	copy->unknown_entries = json_deep_copy(memory->unknown_entries);
 	copy->unknown_members = json_deep_copy(memory->unknown_members);
-	rc |= memory->unknown_entries && !(copy->unknown_entries && copy->unknown_members);
-	for (copy->port_count = 0; rc == 0 && copy->port_count < memory->port_count;
-	     copy->port_count++) {
-		struct port_history *port = &copy->ports[copy->port_count];
-
-		rc = ARRAY_COPY(port->meters, port->meters, port->meter_count);
-	}
-	if (rc == 0)
+	if (state_deepen(memory_fields, copy) == 0 &&
+	    (!memory->unknown_entries || (copy->unknown_entries && copy->unknown_members)))
 		return copy;
 	judge_memory_destroy(copy);
 	return NULL;
@@ -89,7 +116,10 @@ void memory_note(struct judge_memory *memory, enum meter_news news)
 		memory->changed = true;
 }
 
-/* Once every counter has been read again, no stored reading may seem to precede maintenance. */
+/*
+ * The time of maintenance is dropped once every counter has been read again. Otherwise, after a
+ * restart, an old stored baseline would seem to span the maintenance and be excused.
+ */
 void memory_note_maintenance(struct judge_memory *memory, bool maintenance)
 {
 	if (maintenance) {
@@ -103,37 +133,11 @@ void memory_note_maintenance(struct judge_memory *memory, bool maintenance)
 struct open_finding *memory_find(const struct judge_memory *memory, const struct code *code,
 				 const char *subject)
 {
-	for (size_t i = 0; memory && i < memory->open_count; i++)
+	for (size_t i = 0; i < memory->open_count; i++)
 		if (memory->open[i].finding.code == code &&
 		    text_equal(memory->open[i].finding.subject, subject))
 			return &memory->open[i];
 	return NULL;
-}
-
-static bool port_history_is(const struct port_history *history, const char *subject)
-{
-	char name[SUBJECT_SIZE];
-
-	TEXT_FORMAT(name, "%s:%d", history->device, history->number);
-	return text_equal(name, subject);
-}
-
-void port_history_restart(struct port_history *history)
-{
-	struct flap_history *flap = &history->flap;
-
-	for (int witness = 0; witness < WITNESS_COUNT; witness++) {
-		struct window *drops = &flap->drops[witness];
-		struct span *last = drops->count ? &drops->spans[drops->count - 1] : NULL;
-
-		flap->baselines[witness].known = false;
-		if (flap->running == false && last &&
-		    history->seen_at - last->to <= SHUTDOWN_TIME && --last->amount <= 0)
-			drops->count--;
-	}
-	flap->running = UNKNOWN;
-	for (size_t i = 0; i < history->meter_count; i++)
-		history->meters[i].baseline.known = false;
 }
 
 static bool has_rebooted(const struct judge_memory *memory, const struct snapshot *snapshot,
@@ -147,17 +151,16 @@ static bool has_rebooted(const struct judge_memory *memory, const struct snapsho
 
 static void forget_boot(struct judge_memory *memory)
 {
-	memory->next_record = 0;
-	memory->latch_count = 0;
+	memory->sources_read = 0;
+	memory->latches.count = 0;
 	json_object_del(memory->unknown_entries, "latches");
 	unknown_release(memory->unknown_entries, NULL);
-	memory->logged_count = 0;
-	memory->function_count = 0;
-	for (size_t i = 0; i < memory->port_count; i++)
-		port_history_restart(&memory->ports[i]);
 	for (size_t i = 0; i < memory->open_count; i++)
-		if (memory->open[i].finding.code == &code_pcie_errors)
+		if (memory->open[i].finding.code->flags & CODE_ENDS_AT_REBOOT)
 			memory->open[i].released = true;
+	for (size_t i = 0; i < RULES_COUNT; i++)
+		if (rules_of(i)->reboot)
+			rules_of(i)->reboot(memory);
 	memory->changed = true;
 }
 
@@ -167,7 +170,7 @@ void memory_advance(struct judge_memory *memory, const struct snapshot *snapshot
 	bool rebooted = memory->started && has_rebooted(memory, snapshot, now);
 	int64_t gap = now.mono - memory->instant.mono;
 
-	/* Only the wall clock spans a reboot. It is trusted for nothing else. */
+	/* Only the wall clock can measure across a reboot. It is used for nothing else. */
 	if (rebooted || gap < 0)
 		gap = now.wall - memory->instant.wall;
 	if (rebooted)
@@ -181,49 +184,32 @@ void memory_advance(struct judge_memory *memory, const struct snapshot *snapshot
 		memory->uptime = snapshot->uptime;
 }
 
-static void release_port(struct port_history *port, const struct code *code)
+/* The operator accepts a source that can no longer be read, or a later release's finding. */
+static void release_unreadable(struct judge_memory *memory, const char *subject)
 {
-	if (code == &code_link_flap) {
-		port->flap.flapping = false;
-		for (int witness = 0; witness < WITNESS_COUNT; witness++)
-			port->flap.drops[witness].count = 0;
-	}
-	for (size_t i = 0; code == &code_counter_rate && i < port->meter_count; i++)
-		meter_release(&port->meters[i]);
-}
-
-static void release_function(struct function_history *function)
-{
-	function->forgiven = function->fatal;
-	for (size_t i = 0; i < COUNT(function->meters); i++)
-		meter_release(&function->meters[i]);
+	FOR_EACH_SOURCE (source)
+		if (text_equal(source->name, subject))
+			memory->sources_read &= ~SOURCE_BIT(source->id);
+	unknown_release(memory->unknown_entries, subject);
 }
 
 static void release(struct judge_memory *memory, const struct code *code, const char *subject)
 {
-	for (size_t i = 0; i < memory->port_count; i++)
-		if (port_history_is(&memory->ports[i], subject))
-			release_port(&memory->ports[i], code);
-	for (size_t i = 0; code == &code_pcie_errors && i < memory->function_count; i++)
-		if (same_card(memory->functions[i].address, subject))
-			release_function(&memory->functions[i]);
-	for (size_t i = memory->latch_count; i--;)
-		if (memory->latches[i].code == code &&
-		    same_card(memory->latches[i].address, subject))
-			ARRAY_REMOVE(memory->latches, memory->latch_count, i);
-	for (size_t i = 0; i < memory->logged_count; i++)
-		if (same_card(memory->logged[i].address, subject)) {
-			memory->logged[i].recoveries = 0;
-			if (code == &code_pcie_errors)
-				memory->logged[i].recovered_pcie_errors = 0;
-		}
+	for (size_t i = 0; i < memory->latches.count; i++) {
+		struct latch *latch = &memory->latches.items[i];
+
+		if (latch->code == code && text_equal(latch->subject, subject))
+			latch_end(latch);
+	}
+	for (size_t i = 0; i < RULES_COUNT; i++)
+		if (rules_of(i)->clear)
+			rules_of(i)->clear(memory, code, subject);
+	latches_compact(&memory->latches);
 	if (code == &code_unreadable)
-		unknown_release(memory->unknown_entries, subject);
-	if (code == &code_reported)
-		judge_report_ok(memory, subject, NULL);
+		release_unreadable(memory, subject);
 }
 
-/* People know a part by any of its names. */
+/* An operator may name a part by its subject, its device or its PCI address. */
 static bool is_about(const struct finding *finding, const char *name)
 {
 	return !name || text_equal(finding->subject, name) ||

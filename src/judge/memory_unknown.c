@@ -1,20 +1,24 @@
 /*
- * Lets releases share one stored memory, as they do after a rollback.
+ * Lets different releases share one stored memory, as they do after a rollback.
  *
- * What a later release stored and this one does not know is kept and written back: entries with an
- * unknown code or severity, and unknown members of any object. The first release refuses a memory
- * that has an unknown code, so entries with the codes added since are stored under other keys,
- * which it passes over. So that it keeps the node out all the same, each critical latch among them
- * is also stored as a `kernel_error` that is marked as a copy.
+ * Whatever a later release stored and this one does not know is kept and written back: entries
+ * with an unknown code or severity, and unknown members of any object.
  *
- * A critical finding of an unknown code must keep the node out, so it is shown as a critical
- * `unreadable`. It ends by `ripstop clear`, or at a reboot if it says so itself. It is then marked
- * as released, which leaves it to the later release to close it.
+ * The first release refuses a memory that contains an unknown code. Entries with newer codes are
+ * therefore stored under other keys, which it ignores. It must still keep the node out, so each
+ * critical latch among them is also stored as a `kernel_error` that is marked as a copy.
+ *
+ * A critical finding with an unknown code must keep the node out too, so it is shown as a critical
+ * `unreadable`. `ripstop clear` ends it, and so does a reboot if its `clears` text says so. It is
+ * then marked as released, and the later release closes it after the next upgrade.
  */
+#include "judge/memory_unknown.h"
+
 #include <string.h>
 
-#include "judge/evaluation.h"
-#include "source/kmsg/codes.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "model/topology.h"
 
 /* The lists whose entries have a code or a severity. */
 static const struct list {
@@ -152,7 +156,7 @@ static bool ends_at_reboot(const json_t *finding)
 	return strstr(json_get_text(finding, "clears"), "reboot");
 }
 
-static void raise_unknown(struct evaluation *evaluation, json_t *stored)
+static int raise_unknown(struct findings *findings, json_t *stored)
 {
 	json_t *known = json_copy(stored);
 	struct finding finding, *listed;
@@ -160,8 +164,7 @@ static void raise_unknown(struct evaluation *evaluation, json_t *stored)
 	if (json_object_set_new(known, "code", json_string(code_unreadable.name)) < 0 ||
 	    finding_from_json(&finding, known) < 0) {
 		json_decref(known);
-		evaluation->failed = true;
-		return;
+		return -1;
 	}
 	json_decref(known);
 	TEXT_FORMAT(finding.message,
@@ -172,23 +175,24 @@ static void raise_unknown(struct evaluation *evaluation, json_t *stored)
 		 "Upgrade again; or mend the fault, and run ripstop clear unreadable.");
 	TEXT_SET(finding.clears, ends_at_reboot(stored) ? CLEARS_AT_REBOOT : "by ripstop clear");
 	/* The spec's severity for `unreadable` is not meant for this, so it is added directly. */
-	if ((listed = findings_find(&evaluation->found, finding.code, finding.subject)))
+	if ((listed = findings_find(findings, finding.code, finding.subject)))
 		*listed = finding;
-	else
-		evaluation->failed |= !findings_add(&evaluation->found, &finding);
+	return listed || findings_add(findings, &finding) ? 0 : -1;
 }
 
-void judge_unknown_findings(struct evaluation *evaluation)
+int unknown_raise(const json_t *entries, struct findings *findings)
 {
-	json_t *open = json_object_get(evaluation->memory->unknown_entries, "open"), *entry;
+	json_t *open = json_object_get(entries, "open"), *entry;
 	size_t i;
+	int rc = 0;
 
 	json_array_foreach (open, i, entry)
 		if (holding_finding(entry))
-			raise_unknown(evaluation, holding_finding(entry));
+			rc |= raise_unknown(findings, holding_finding(entry));
+	return rc;
 }
 
-/* Otherwise the later release would raise the finding again from them. */
+/* If its latches stayed, the later release would raise the finding again. */
 static void drop_latches(json_t *latches, const json_t *finding)
 {
 	for (size_t i = json_array_size(latches); i--;) {
@@ -230,7 +234,7 @@ struct identity {
 	char text[768];
 };
 
-/* What tells an entry from the others of its list, wherever it has moved; empty if nothing does. */
+/* Identifies an entry within its list, at any position. Empty if the entry has no such key. */
 static struct identity identity_of(const json_t *entry)
 {
 	static const char *const keys[] = {"code", "subject", "address", "line", "name", "device"};
@@ -269,7 +273,7 @@ json_t *unknown_members(json_t *stored, const json_t *known)
 	json_object_foreach (stored, key, value) {
 		const json_t *same = json_object_get(known, key);
 
-		/* An unknown value is put in a list, to tell it from a known object's members. */
+		/* Wrap an unknown value in a list, to tell it from a known object's members. */
 		if (!same)
 			rc |= json_object_set_new(members, key, json_pack("[O]", value));
 		else if (json_is_object(value) || json_is_array(value))

@@ -1,9 +1,10 @@
 node_files += files(
-  'evaluation.c', 'judge.c', 'memory.c', 'memory_json.c', 'memory_unknown.c', 'meter.c',
+  'evaluation.c', 'judge.c', 'latch.c', 'memory.c', 'memory_json.c', 'memory_unknown.c', 'meter.c',
+  'state.c', 'state_json.c',
 )
 
 on_rig = {'sources': files('../../tests/campaign/rig.c')}
-foreach name : ['judge_learnt', 'judge_memory', 'judge_normal', 'judge_time']
+foreach name : ['judge_learnt', 'judge_memory', 'judge_normal', 'judge_sources', 'judge_time']
   unit_tests += {name: on_rig}
 endforeach
 fuzzers += {'judge_memory': on_rig}

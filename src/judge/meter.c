@@ -12,7 +12,7 @@
 		THRESHOLD_SET, (count), (window), (count)*1000.0 / (window) \
 	}
 
-/* Stands for the pause time of each priority, and for the global one. */
+/* Matches the pause time of each priority, and the global one. */
 #define PAUSE_TIME "rx_*_pause_duration"
 
 /* docs/findings.md lists these, and says why. */
@@ -34,6 +34,42 @@ static const struct spec_counter defaults[] = {
 	{"aer_correctable", .warning = OVER(60, MINUTE)},
 	{"aer_nonfatal", .warning = OVER(0, HOUR)},
 };
+
+#define OWNER struct span
+static const struct state_field span_fields[] = {
+	{FIELD(INT64, from)}, {FIELD(INT64, to)}, {FIELD(REAL, amount)}, {0}};
+#undef OWNER
+
+#define OWNER struct window
+const struct state_field window_fields[] = {{COUNTED(BOUNDED, spans, count, span_fields)}, {0}};
+#undef OWNER
+
+#define OWNER struct baseline
+const struct state_field baseline_fields[] = {
+	{FIELD(BOOL, known)}, {FIELD(UINT64, value)}, {FIELD(INT64, at)}, {0}};
+#undef OWNER
+
+#define OWNER struct gauge
+static const struct state_field gauge_fields[] = {
+	{FIELD(STRUCT, window), window_fields},
+	{FIELD(BOOL, tripped)},
+	{FIELD(INT64, tripped_at)},
+	{FIELD(REAL, peak)},
+	{FIELD(REAL, allowed)},
+	{FIELD(INT64, length)},
+	{0},
+};
+#undef OWNER
+
+#define OWNER struct meter
+const struct state_field meter_fields[] = {
+	{FIELD(TEXT, name)},
+	{FIELD(STRUCT, baseline), baseline_fields},
+	{FIELD(STRUCT, warning), gauge_fields},
+	{FIELD(STRUCT, critical), gauge_fields},
+	{0},
+};
+#undef OWNER
 
 static void join_spans(struct span *older, const struct span *newer)
 {
@@ -125,7 +161,8 @@ bool meter_limits(const struct spec *spec, const char *name, struct spec_counter
 		limits->critical = own->critical;
 	else if (own && is_set(&own->warning) &&
 		 own->warning.per_second >= limits->critical.per_second)
-		limits->critical.state = THRESHOLD_OFF; /* what is asked to warn must not drain */
+		limits->critical.state =
+			THRESHOLD_OFF; /* a rate that the spec makes a warning must not drain */
 	return is_set(&limits->warning) || is_set(&limits->critical);
 }
 
@@ -161,12 +198,12 @@ enum meter_news meter_read(struct meter *meter, const struct spec_counter *limit
 
 	if (advance != FOLLOWED)
 		return advance == BEGUN_ANEW ? METER_TURNED : METER_STEADY;
-	/* A stored baseline from before would charge these errors after a restart. */
+	/* Store the new baseline, or a restart would count these errors after all. */
 	if (excused)
 		return growth.amount > 0 ? METER_TURNED : METER_STEADY;
 	warning = gauge_read(&meter->warning, &limits->warning, growth);
 	critical = gauge_read(&meter->critical, &limits->critical, growth);
-	/* A critical rate has no quiet time: a drained node is quiet, mended or not. */
+	/* A critical gauge never resets by itself: a drained node is quiet even if it is faulty. */
 	if (meter->warning.tripped && at - meter->warning.tripped_at >= METER_QUIET) {
 		meter->warning.tripped = false;
 		return METER_TURNED;

@@ -1,12 +1,13 @@
-/* How much a counter has grown of late, and whether that is too much. Private to this folder. */
+/* Measures how fast a counter grows, against a threshold. The judge's thread. */
 #ifndef RIPSTOP_JUDGE_METER_H
 #define RIPSTOP_JUDGE_METER_H
 
+#include "judge/state.h"
 #include "spec/spec.h"
 
 enum { WINDOW_SPANS = 20 };
 
-/* Growth over a sliding time, in a fixed space. Times are on the memory's clock. */
+/* Growth over a sliding window of time, in fixed space. Times are on the memory's clock. */
 struct window {
 	struct span {
 		int64_t from, to;
@@ -16,7 +17,7 @@ struct window {
 };
 
 void window_add(struct window *window, struct span span, int64_t length);
-/* Takes one off the newest span, if that ended at `since` or later; returns whether it did. */
+/* Subtracts one from the newest span if it ended at `since` or later. Returns whether it did. */
 bool window_take_one(struct window *window, int64_t since);
 /* A span that lies partly within the last `length` counts in proportion. */
 double window_sum(const struct window *window, int64_t now, int64_t length);
@@ -31,19 +32,19 @@ struct baseline {
 enum advance {
 	NOTHING_NEW, /* it is unknown, or still saturated */
 	BEGUN_ANEW,  /* the first reading, or one after a reset: a stored baseline is now wrong */
-	FOLLOWED,    /* `growth` is set, though it may be none */
+	FOLLOWED,    /* `growth` is set, possibly to zero */
 };
 
 enum advance baseline_advance(struct baseline *baseline, const struct counter *counter, int64_t at,
 			      struct span *growth);
 
-/* A counter against one threshold. */
+/* Compares a counter with one threshold. */
 struct gauge {
 	struct window window;
 	bool tripped;
 	int64_t tripped_at; /* when it was last over */
 	double peak;	    /* the most in one window since it tripped */
-	double allowed;	    /* the threshold that it went over: so many in `length` */
+	double allowed;	    /* the threshold that it exceeded: this many within `length` */
 	int64_t length;
 };
 
@@ -53,22 +54,29 @@ struct meter {
 	struct gauge warning, critical;
 };
 
+extern const struct state_field window_fields[], baseline_fields[], meter_fields[];
+
+#define CLEARS_WHEN_QUIET "after 5m within the limit, or by ripstop clear"
 /* A warning ends once readings have been within the threshold for this long. */
 #define METER_QUIET (5 * MINUTE)
 
 /* The thresholds in force: the spec's over the defaults. False if the counter has none. */
 bool meter_limits(const struct spec *spec, const char *name, struct spec_counter *limits);
 
-enum meter_news { METER_STEADY, METER_CLIMBING, METER_TURNED };
+enum meter_news {
+	METER_STEADY,
+	METER_CLIMBING, /* it is above half of a threshold, and growing */
+	METER_TURNED,	/* it tripped, reset or took a new baseline, which must be stored */
+};
 
-/* Takes a reading; the growth of an `excused` one is dropped. */
+/* Adds a reading. If it is `excused`, its growth is not counted. */
 enum meter_news meter_read(struct meter *meter, const struct spec_counter *limits,
 			   const struct counter *counter, int64_t at, bool excused);
-/* Lets go of what tripped a threshold that has since been eased; returns whether it did. */
+/* Resets a tripped gauge whose threshold the spec has since raised. Returns whether it did. */
 bool meter_reconsider(struct meter *meter, const struct spec *spec);
 /* The worse of its gauges that has tripped, or NULL. */
 const struct gauge *meter_tripped(const struct meter *meter);
-/* Adds what it tripped on to the finding's expected, observed and message. */
+/* Appends the rate and the threshold to the finding's expected, observed and message. */
 void meter_describe(const struct meter *meter, struct finding *finding);
 /* Forgets all but the baseline. */
 void meter_release(struct meter *meter);

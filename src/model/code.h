@@ -90,6 +90,10 @@ struct code {
 	  "Read the kernel log, then power-cycle the node; if it returns, replace the "            \
 	  "card.",                                                                                 \
 	  "stopped answering")                                                                     \
+	X(kernel_error, CRITICAL, REBOOT, 250,                                                     \
+	  CODE_LATCHED | CODE_ENDS_AT_REBOOT | CODE_IN_FORMAT_1,                                   \
+	  "Power-cycle the node; if the error returns, replace the adapter.",                      \
+	  "had an error in the kernel log")                                                        \
 	X(journal_damaged, WARNING, CONFIGURE, 310, 0,                                             \
 	  "Check the state folder's disk and the node's hardware, then run ripstop clear "         \
 	  "journal_damaged.",                                                                      \

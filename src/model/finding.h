@@ -12,6 +12,9 @@ extern const char *const verdict_names[];
 
 enum { GPU_UUID_SIZE = sizeof "GPU-01234567-0123-0123-0123-0123456789ab" };
 
+/* A text for `clears`. */
+#define CLEARS_AT_REBOOT "at a reboot, or by ripstop clear"
+
 /* A plain value. Code and subject identify it: no two open findings share both. */
 struct finding {
 	const struct code *code;
@@ -30,7 +33,8 @@ struct finding {
 	 * relies on this.
 	 */
 	bool broken;
-	int xid; /* from the kernel's log, or 0 */
+	int xid;	  /* from the kernel's log, or 0 */
+	unsigned sources; /* a bit for each source that holds it open; only the judge sets this */
 
 	/* Which part, as far as it is known. */
 	char device[NAME_SIZE];

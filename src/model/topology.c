@@ -1,7 +1,16 @@
 #include "model/topology.h"
 
+#include <string.h>
+
 #include "base/array.h"
 #include "base/text.h"
+
+bool same_card(const char *a, const char *b)
+{
+	size_t len = a[0] == '/' ? strlen(a) : strcspn(a, ".");
+
+	return a[0] && strncmp(a, b, len + 1) == 0;
+}
 
 const struct pci_function *pci_parent(const struct snapshot *snapshot,
 				      const struct pci_function *function)

@@ -4,6 +4,9 @@
 
 #include "model/snapshot.h"
 
+/* Whether two PCI addresses are functions of one card. Other names must be equal. */
+bool same_card(const char *a, const char *b);
+
 /* NULL at the top. */
 const struct pci_function *pci_parent(const struct snapshot *snapshot,
 				      const struct pci_function *function);

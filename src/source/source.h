@@ -72,6 +72,52 @@ struct source_reader {
 	void (*free_values)(void *values);
 };
 
+struct evaluation;
+struct judge_memory;
+struct state_type;
+
+/* A set of sources is an unsigned with these bits. */
+#define SOURCE_BIT(id) (1U << (id))
+
+/*
+ * NAME_rules, in the source's rules.c. Every member is optional. The hooks are pure: they do no I/O
+ * and ask no clock. They run on the judge's thread.
+ */
+struct source_rules {
+	/*
+	 * Raises a finding for each fault in the source's reading: see judge/evaluation.h. While
+	 * the reading is pending, late or unreadable, the judge skips this hook and keeps the
+	 * source's findings open.
+	 */
+	void (*judge)(struct evaluation *evaluation);
+	/* Whether the spec asks about its values. If so, failing to read them is a warning. */
+	bool (*spec_asks)(const struct spec *spec);
+	/* `judge` is also skipped while the list of RDMA devices cannot be read. */
+	bool needs_devices;
+	/* `judge` is never skipped, because its findings come from latches or its own state. */
+	bool judges_from_memory;
+	/* These run before and after all sources' `judge` hooks, whatever could be read. */
+	void (*prepare)(struct evaluation *evaluation);
+	void (*finish)(struct evaluation *evaluation);
+
+	/*
+	 * Structs that the judge allocates zeroed, stores and frees: see judge/state.h. There is
+	 * one for the node, in memory->states[id], and one in the `states[id]` of each port's and
+	 * each PCI function's history. All sources' keys share one JSON object, so start a new key
+	 * with the source's name. Older releases carry unknown keys along unchanged.
+	 */
+	const struct state_type *state, *port_state, *function_state;
+	/* Completes a state that an earlier release stored. */
+	void (*upgrade)(struct judge_memory *memory);
+	/* Forgets the previous boot. The judge itself drops latches and each `function_state`. */
+	void (*reboot)(struct judge_memory *memory);
+	/* Forgets what would raise a finding again after `ripstop clear`. It gets every code. */
+	void (*clear)(struct judge_memory *memory, const struct code *code, const char *subject);
+};
+
+/* What the sources' rules share. It is prepared before any source: see inventory/inventory.h. */
+extern const struct source_rules inventory_rules;
+
 /* What there is to show. */
 struct node_view {
 	const struct snapshot *snapshot;
@@ -102,6 +148,7 @@ struct source_output {
 struct source {
 	enum source_id id;
 	const char *name;
+	const struct source_rules *rules;
 	const struct source_output *output;
 	const struct source_reader *reader;
 };

@@ -3,6 +3,8 @@
 #include "source/rdma/codes.h"
 #include "tests/unit/judge.h"
 
+#include "source/report/report.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -168,19 +170,19 @@ static void a_report_lives_for_its_time(void **state)
 {
 	struct rig *rig = *state;
 
-	assert_int_equal(judge_report(rig->memory, "nhc", SEVERITY_CRITICAL, "disk\033 full",
+	assert_int_equal(report_raise(rig->memory, "nhc", SEVERITY_CRITICAL, "disk\033 full",
 				      10 * MINUTE, NULL),
 			 0);
 	assert_after(rig, 8 * MINUTE, "critical reported nhc");
 	assert_string_equal(worst(rig)->message, "disk? full");
-	judge_report(rig->memory, "nhc", SEVERITY_CRITICAL, "still", 10 * MINUTE, NULL);
-	judge_report(rig->memory, "ecc", SEVERITY_WARNING, "for good", 0, NULL);
+	report_raise(rig->memory, "nhc", SEVERITY_CRITICAL, "still", 10 * MINUTE, NULL);
+	report_raise(rig->memory, "ecc", SEVERITY_WARNING, "for good", 0, NULL);
 	rig_wait(rig, 2 * MINUTE);
 	rig_reboot(rig, 5 * MINUTE);
 	assert_after(rig, 2 * MINUTE, "critical reported nhc; warning reported ecc");
 	assert_after(rig, 2 * MINUTE, "warning reported ecc");
 	assert_int_equal(rig->raised, 2);
-	judge_report_ok(rig->memory, "ecc", NULL);
+	report_end(rig->memory, "ecc", NULL);
 	assert_sweep(rig, "");
 }
 
@@ -189,17 +191,17 @@ static void reports_have_limits(void **state)
 	struct rig *rig = *state;
 	char name[NAME_SIZE];
 
-	assert_int_equal(judge_report(rig->memory, "a b", SEVERITY_INFO, "m", 0, NULL), -1);
-	assert_int_equal(judge_report(rig->memory, "a", SEVERITY_INFO, "", 0, NULL), -1);
-	assert_int_equal(judge_report_ok(rig->memory, "", NULL), -1);
+	assert_int_equal(report_raise(rig->memory, "a b", SEVERITY_INFO, "m", 0, NULL), -1);
+	assert_int_equal(report_raise(rig->memory, "a", SEVERITY_INFO, "", 0, NULL), -1);
+	assert_int_equal(report_end(rig->memory, "", NULL), -1);
 	assert_int_equal(errno, EINVAL);
-	for (int i = 0; i <= JUDGE_MAX_REPORTS; i++) {
+	for (int i = 0; i <= MAX_REPORTS; i++) {
 		TEXT_FORMAT(name, "check%d", i);
-		assert_int_equal(judge_report(rig->memory, name, SEVERITY_INFO, "m", 0, NULL),
-				 i < JUDGE_MAX_REPORTS ? 0 : -1);
+		assert_int_equal(report_raise(rig->memory, name, SEVERITY_INFO, "m", 0, NULL),
+				 i < MAX_REPORTS ? 0 : -1);
 	}
 	assert_int_equal(errno, ENOSPC);
-	assert_int_equal(judge_report(rig->memory, "check0", SEVERITY_INFO, "m", 0, NULL), 0);
+	assert_int_equal(report_raise(rig->memory, "check0", SEVERITY_INFO, "m", 0, NULL), 0);
 }
 
 static void the_stored_form_loses_nothing(void **state)
@@ -212,7 +214,7 @@ static void the_stored_form_loses_nothing(void **state)
 	rig_count(rig, 1, "rx_crc_errors_phy", 1000);
 	rig_link(rig, 2, false);
 	rig_log(rig, "NVRM: Xid (PCI:0000:33:00): 79, name=\xff");
-	judge_report(rig->memory, "nhc", SEVERITY_INFO, "note", HOUR, NULL);
+	report_raise(rig->memory, "nhc", SEVERITY_INFO, "note", HOUR, NULL);
 	rig_sweep(rig, SECOND);
 	before = judge_memory_to_json(rig->memory);
 	rig_restart(rig);
@@ -281,7 +283,7 @@ static void what_a_later_release_stored_is_kept(void **state)
 	json_t *json;
 
 	rig_log(rig, "NVRM: Xid (PCI:0000:33:00): 79, pid=1");
-	judge_report(rig->memory, "nhc", SEVERITY_INFO, "note", 0, NULL);
+	report_raise(rig->memory, "nhc", SEVERITY_INFO, "note", 0, NULL);
 	rig_sweep(rig, SECOND);
 	json = judge_memory_to_json(rig->memory);
 	json_object_set_new(json, "new_list", json_pack("[i]", 1));

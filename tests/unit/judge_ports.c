@@ -319,7 +319,7 @@ static void what_cannot_be_read_is_unknown_unless_something_is_critical(void **s
 	assert_int_equal(rig->judgement.verdict, VERDICT_UNFIT);
 	rig->spec_error = NULL;
 	TEXT_SET(rig->snapshot.unreadable, "no sys");
-	assert_look(rig, "");
+	assert_look(rig, "warning unreadable rdma");
 	assert_int_equal(rig->judgement.verdict, VERDICT_UNKNOWN);
 }
 

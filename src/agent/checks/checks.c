@@ -9,15 +9,15 @@
 #include "base/log.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "judge/judge.h"
 #include "source/report/codes.h"
+#include "source/report/report.h"
 
 enum { MOST_CHECKS = 32, MOST_ARGUMENTS = 64, OUTPUT_LIMIT = 64 << 10 };
 enum { NAGIOS_OK, NAGIOS_WARNING, NAGIOS_CRITICAL };
 
 struct check {
 	struct agent *agent;
-	char name[JUDGE_MAX_REPORT_NAME + 1];
+	char name[MAX_REPORT_NAME + 1];
 	const char *argv[MOST_ARGUMENTS + 1];
 	int64_t every, timeout;
 	struct event *timer;
@@ -190,7 +190,7 @@ static int read_check(struct checks *checks, const struct yaml *map, struct erro
 	    yaml_duration(yaml_get(map, "timeout"), SECOND / 10, &check->timeout, err) < 0 ||
 	    read_command(check, map, err) < 0)
 		return -1;
-	if (judge_check_report_name(check->name, err) < 0)
+	if (report_check_name(check->name, err) < 0)
 		return yaml_blame(map, err);
 	if (find_check(checks, check->name))
 		return yaml_error(map, err, "another check is named '%s' too", check->name);

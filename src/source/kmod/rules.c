@@ -1,8 +1,9 @@
-/* The kernel modules that the spec names. */
+/* Judges the kernel modules that the spec names: each must be loaded, at an allowed version. */
 #include "judge/evaluation.h"
 #include "source/kmod/codes.h"
 #include "source/kmod/kmod.h"
 
+/* A value that cannot be read clears nothing, so an open finding about the version stays. */
 static void module_unreadable(struct evaluation *evaluation, const char *name, const char *value)
 {
 	struct finding finding = finding_about(&code_unreadable, name);
@@ -67,7 +68,7 @@ static void judge_version(struct evaluation *evaluation, const struct kmod_neede
 	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
 }
 
-void judge_modules(struct evaluation *evaluation)
+static void judge_modules(struct evaluation *evaluation)
 {
 	const struct kmod_spec *spec = spec_section(evaluation->spec, SOURCE_KMOD);
 
@@ -86,3 +87,15 @@ void judge_modules(struct evaluation *evaluation)
 		}
 	}
 }
+
+static bool spec_asks(const struct spec *spec)
+{
+	const struct kmod_spec *section = spec_section(spec, SOURCE_KMOD);
+
+	return section->count > 0;
+}
+
+const struct source_rules kmod_rules = {
+	.judge = judge_modules,
+	.spec_asks = spec_asks,
+};

@@ -54,11 +54,12 @@ static uint64_t bus_of(const char *address)
 }
 
 /*
- * The snapshot lacks a virtual function that is gone, is in a pod, or is a GPU's. But it follows
- * a physical function that has a bus to itself, on that bus or the next few. In a VM, neighbours on
- * a bus are unrelated.
+ * The snapshot lacks a virtual function that is gone, is in a pod, or belongs to a GPU. Such a
+ * function is recognised by its address: it lies on the bus of a physical function that has the bus
+ * to itself, or on one of the next few buses. In a VM, functions that share a bus are unrelated.
  */
-bool address_was_virtual(const struct evaluation *evaluation, const char *address, enum pci_kind kind)
+bool address_was_virtual(const struct evaluation *evaluation, const char *address,
+			 enum pci_kind kind)
 {
 	const struct snapshot *snapshot = evaluation->snapshot;
 	const struct pci_function *before = NULL;

@@ -6,10 +6,6 @@
 
 /* name, severity, repair, rank, flags, action, happened */
 #define KMSG_CODES(X)                                                                          \
-	X(kernel_error, CRITICAL, REBOOT, 250,                                                 \
-	  CODE_LATCHED | CODE_ENDS_AT_REBOOT | CODE_IN_FORMAT_1,                               \
-	  "Power-cycle the node; if the error returns, replace the adapter.",                  \
-	  "had an error in the kernel log")                                                    \
 	X(gpu_xid, CRITICAL, RESET, 260,                                                       \
 	  CODE_LATCHED | CODE_ENDS_AT_REBOOT | CODE_OF_GPU | CODE_HAS_XID | CODE_IN_FORMAT_1,  \
 	  "Reset the GPU or reboot; if the Xid returns, run NVIDIA's diagnostics and "         \

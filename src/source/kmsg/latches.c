@@ -1,15 +1,15 @@
 /*
- * What the kernel's log has said of each device in this boot. A line is said once and its fault
- * stays, so each kind of fault of each PCI function is kept as a latch.
+ * Turns the kernel's log into latches. The kernel logs a fault once, but the fault persists, so
+ * each kind of fault of each PCI function is kept as a latch.
  *
- * - A critical latch lasts until a reboot, a new card or `ripstop clear`. A lesser one also ends
- *   an hour after its last line, by the record's own time.
- * - A recovery that the driver logs turns critical latches into warnings. When a GPU says that it
- *   needs no recovery any more, the latches that a reset cures end at once.
- * - A device that needs a third recovery, with less than a day between each and the next, keeps
- *   its latches: it would only fail the next job too.
+ * - A critical latch lasts until a reboot, a new card or `ripstop clear`. Any other latch also ends
+ *   an hour after the timestamp of its last line.
+ * - When the driver logs a recovery, critical latches become warnings. When a GPU reports that it
+ *   needs no more recovery, the latches that a reset repairs end at once.
+ * - A device keeps its critical latches at its third recovery in a row, where "in a row" means less
+ *   than a day apart. It would only fail the next job too.
  * - Maintenance, and a reset that the driver announces, excuse only the lines that a reset or
- *   recabling causes. If the device then stays dead, the driver says so in other words.
+ *   recabling causes. If the device stays dead afterwards, the driver logs a different line.
  */
 #include <sys/param.h>
 
@@ -21,7 +21,7 @@ enum { MOST_RECOVERIES = 2 };
 /* Twice the minute that mlx5 gives its firmware for a reset. */
 #define LONGEST_RESET (2 * MINUTE)
 
-/* One line, on its way into the memory. */
+/* One record that is being processed. */
 struct entry {
 	struct evaluation *evaluation;
 	struct judge_memory *memory;
@@ -32,20 +32,22 @@ struct entry {
 
 struct logged_device *logged_device_at(const struct judge_memory *memory, const char *address)
 {
-	for (size_t i = 0; memory && i < memory->logged_count; i++)
-		if (text_equal(memory->logged[i].address, address))
-			return &memory->logged[i];
+	const struct kmsg_state *state = kmsg_state(memory);
+
+	for (size_t i = 0; i < state->logged_count; i++)
+		if (text_equal(state->logged[i].address, address))
+			return &state->logged[i];
 	return NULL;
 }
 
 static struct logged_device *add_logged_device(struct entry *entry, const char *address)
 {
-	struct judge_memory *memory = entry->memory;
-	struct logged_device *device = logged_device_at(memory, address);
+	struct kmsg_state *state = kmsg_state(entry->memory);
+	struct logged_device *device = logged_device_at(entry->memory, address);
 
-	if (device || memory->logged_count >= MAX_LATCHES)
+	if (device || state->logged_count >= MAX_LATCHES)
 		return device;
-	if ((device = ARRAY_PUSH(memory->logged, memory->logged_count)))
+	if ((device = ARRAY_PUSH(state->logged, state->logged_count)))
 		TEXT_SET(device->address, address);
 	entry->evaluation->failed |= !device;
 	return device;
@@ -59,9 +61,9 @@ int latch_severity(const struct evaluation *evaluation, const struct latch *latc
 	return chosen ? chosen->severity : (int)latch->severity;
 }
 
-static bool has_lapsed(const struct evaluation *evaluation, const struct latch *latch, int64_t now)
+static bool has_expired(const struct evaluation *evaluation, const struct latch *latch, int64_t now)
 {
-	const struct device *device = address_device(evaluation->snapshot, latch->address);
+	const struct device *device = address_device(evaluation->snapshot, latch->subject);
 
 	if (device && device->serial[0] && latch->serial[0] &&
 	    !text_equal(device->serial, latch->serial))
@@ -72,37 +74,43 @@ static bool has_lapsed(const struct evaluation *evaluation, const struct latch *
 	       now - latch->at >= LATCH_QUIET;
 }
 
-static void drop_lapsed(struct evaluation *evaluation, struct judge_memory *memory, int64_t now)
+static void drop_expired(struct evaluation *evaluation, int64_t now)
 {
-	for (size_t i = memory->latch_count; i--;)
-		if (has_lapsed(evaluation, &memory->latches[i], now)) {
-			ARRAY_REMOVE(memory->latches, memory->latch_count, i);
-			memory->changed = true;
+	FOR_EACH_LATCH (&evaluation->memory->latches, SOURCE_KMSG, latch)
+		if (has_expired(evaluation, latch, now)) {
+			latch_end(latch);
+			evaluation->memory->changed = true;
 		}
 }
 
-/* The latch of the same fault, or a new one, which may displace one that matters less; or NULL. */
+/* Ends one latch that matters less than the line. Returns whether there was one. */
+static bool make_room(struct latches *latches, const struct kernel_line *line)
+{
+	FOR_EACH_LATCH (latches, SOURCE_KMSG, latch)
+		if (latch->severity < line->severity ||
+		    (line->flags & ~latch->flags & LINE_BROKEN)) {
+			latch_end(latch);
+			return true;
+		}
+	return false;
+}
+
+/* The latch of the same fault, or else a new one without a subject. NULL if there is no room. */
 static struct latch *latch_for(struct entry *entry)
 {
 	const struct kernel_line *line = &entry->line;
-	struct judge_memory *memory = entry->memory;
-	struct latch *latch;
+	struct latches *latches = &entry->memory->latches;
+	struct latch *added;
 
-	for (size_t i = 0; i < memory->latch_count; i++) {
-		latch = &memory->latches[i];
-		if (latch->code == line->code && text_equal(latch->address, line->address) &&
+	FOR_EACH_LATCH (latches, SOURCE_KMSG, latch)
+		if (latch->code == line->code && text_equal(latch->subject, line->address) &&
 		    text_equal(latch->meaning, line->meaning))
 			return latch;
-	}
-	for (size_t i = 0; memory->latch_count >= MAX_LATCHES && i < memory->latch_count; i++)
-		if (memory->latches[i].severity < line->severity ||
-		    (line->flags & ~memory->latches[i].flags & LINE_BROKEN))
-			ARRAY_REMOVE(memory->latches, memory->latch_count, i);
-	if (memory->latch_count >= MAX_LATCHES)
+	if (latches_are_full(latches, SOURCE_KMSG) && !make_room(latches, line))
 		return NULL;
-	latch = ARRAY_PUSH(memory->latches, memory->latch_count);
-	entry->evaluation->failed |= !latch;
-	return latch;
+	added = latch_add(latches, SOURCE_KMSG, line->code);
+	entry->evaluation->failed |= !added;
+	return added;
 }
 
 static void describe(struct latch *latch, const struct kernel_line *line)
@@ -123,16 +131,13 @@ static bool is_planned(const struct entry *entry)
 	       (device && device->resetting && entry->at - device->reset_at < LONGEST_RESET);
 }
 
-/* A bridge resets its link because of an error below it, and one fault gives one finding. */
+/* A bridge resets its link after an error below it. That is one fault, and so one finding. */
 static bool follows_pcie_error(const struct entry *entry)
 {
-	for (size_t i = 0; i < entry->memory->latch_count; i++) {
-		const struct latch *latch = &entry->memory->latches[i];
-
+	FOR_EACH_LATCH (&entry->memory->latches, SOURCE_KMSG, latch)
 		if (latch->code == &code_pcie_errors && latch->severity == SEVERITY_CRITICAL &&
 		    entry->at - latch->at < LONGEST_RESET)
 			return true;
-	}
 	return false;
 }
 
@@ -153,26 +158,26 @@ static void take_fault(struct entry *entry)
 		line->severity = MIN(line->severity, SEVERITY_WARNING);
 	if (!(latch = latch_for(entry)))
 		return;
-	if (latch->address[0] && line->flags & LINE_IF_REPEATED)
+	if (latch->subject[0] && line->flags & LINE_IF_REPEATED)
 		line->severity = SEVERITY_CRITICAL;
 	latch->at = entry->at;
 	/* The first line stays, since those that follow are mostly its consequences. */
-	if (latch->address[0] && latch->severity >= line->severity)
+	if (latch->subject[0] && latch->severity >= line->severity)
 		return;
 	describe(latch, line);
 	latch->recovered = false;
-	TEXT_SET(latch->address, line->address);
+	TEXT_SET(latch->subject, line->address);
 	TEXT_SET(latch->serial, device ? device->serial : past ? past->serial : "");
 	TEXT_SET(latch->line, entry->record->text);
 	text_clean(latch->line);
 }
 
-static bool is_cured(const struct entry *entry, const struct latch *latch)
+static bool is_ended_by(const struct entry *entry, const struct latch *latch)
 {
 	const struct snapshot *snapshot = entry->evaluation->snapshot;
 	const struct kernel_line *line = &entry->line;
 	const struct pci_function *bridge = snapshot_pci(snapshot, line->address);
-	bool same = text_equal(latch->address, line->address);
+	bool same = text_equal(latch->subject, line->address);
 
 	if (latch->code != line->code || latch->repair == REPAIR_REPLACE ||
 	    latch->flags & LINE_NO_RECOVERY)
@@ -183,13 +188,13 @@ static bool is_cured(const struct entry *entry, const struct latch *latch)
 		return false;
 	/* A PCIe recovery is logged by the bridge above the device that had the error. */
 	return same || (line->code == &code_pcie_errors && bridge &&
-			pci_is_behind(snapshot, snapshot_pci(snapshot, latch->address), bridge));
+			pci_is_behind(snapshot, snapshot_pci(snapshot, latch->subject), bridge));
 }
 
-/* Counts the recovery once, however many latches it cures. Returns whether it is one too many. */
+/* Counts the recovery once, however many latches it ends. Returns whether it is one too many. */
 static bool keeps_returning(struct entry *entry, const struct latch *latch)
 {
-	struct logged_device *device = add_logged_device(entry, latch->address);
+	struct logged_device *device = add_logged_device(entry, latch->subject);
 
 	if (!device)
 		return false;
@@ -211,17 +216,15 @@ static void take_recovery(struct entry *entry)
 	struct judge_memory *memory = entry->memory;
 	struct logged_device *device;
 
-	for (size_t i = memory->latch_count; i--;) {
-		struct latch *latch = &memory->latches[i];
-
-		if (!is_cured(entry, latch))
+	FOR_EACH_LATCH (&memory->latches, SOURCE_KMSG, latch) {
+		if (!is_ended_by(entry, latch))
 			continue;
 		memory->changed = true;
 		if (latch_severity(entry->evaluation, latch) == SEVERITY_CRITICAL &&
 		    (latch->recovered || keeps_returning(entry, latch))) {
 			latch->recovered = true;
 		} else if (entry->line.kind == LINE_GPU_WAS_RESET) {
-			ARRAY_REMOVE(memory->latches, memory->latch_count, i);
+			latch_end(latch);
 		} else {
 			latch->recovered = true;
 			latch->severity = SEVERITY_WARNING;
@@ -247,17 +250,18 @@ static void take_reset_notice(struct entry *entry)
 static void take_identity(struct entry *entry)
 {
 	struct judge_memory *memory = entry->memory;
+	struct kmsg_state *state = kmsg_state(memory);
 	struct logged_device *gpu;
 
 	if (entry->line.kind == LINE_GPU_UUID) {
-		TEXT_SET(memory->last_gpu, entry->line.address);
-		if (!(gpu = add_logged_device(entry, memory->last_gpu)))
+		TEXT_SET(state->last_gpu, entry->line.address);
+		if (!(gpu = add_logged_device(entry, state->last_gpu)))
 			return;
 		memory->changed |= !gpu->uuid[0];
 		TEXT_SET(gpu->uuid, entry->line.meaning);
-	} else if ((gpu = logged_device_at(memory, memory->last_gpu))) {
+	} else if ((gpu = logged_device_at(memory, state->last_gpu))) {
 		TEXT_SET(gpu->serial, entry->line.meaning);
-		memory->last_gpu[0] = '\0';
+		state->last_gpu[0] = '\0';
 	}
 }
 
@@ -269,7 +273,7 @@ static bool is_of_interest(const struct entry *entry)
 
 	if (line->kind == LINE_APPLICATION)
 		return xid_override(entry->evaluation->spec, line->code, line->number);
-	return (line->kind != LINE_GHES_DEVICE || entry->memory->in_fatal_report) &&
+	return (line->kind != LINE_GHES_DEVICE || kmsg_state(entry->memory)->in_fatal_report) &&
 	       !address_is_ignored(entry->evaluation, line->address) &&
 	       !(of_adapter &&
 		 address_was_virtual(entry->evaluation, line->address, PCI_ADAPTER)) &&
@@ -281,13 +285,17 @@ static void take_line(struct entry *entry)
 	enum line_kind kind = entry->line.kind;
 
 	if (kind == LINE_GHES_SECTION) {
-		entry->memory->in_fatal_report = entry->line.severity == SEVERITY_CRITICAL;
+		kmsg_state(entry->memory)->in_fatal_report =
+			entry->line.severity == SEVERITY_CRITICAL;
 	} else if (kind == LINE_RECOVERY || kind == LINE_GPU_WAS_RESET) {
 		take_recovery(entry);
 	} else if (is_of_interest(entry)) {
-		/* Other lines need not be stored as read: to read them again does no harm. */
+		/*
+		 * Only these lines make the position worth storing: rereading the others is
+		 * harmless.
+		 */
 		entry->memory->changed = true;
-		drop_lapsed(entry->evaluation, entry->memory, entry->at);
+		drop_expired(entry->evaluation, entry->at);
 		if (kind == LINE_RESET_NOTICE)
 			take_reset_notice(entry);
 		else
@@ -302,9 +310,12 @@ static int64_t age_of(const struct kernel_record *record, const struct snapshot 
 		       : 0;
 }
 
-void latches_update(struct evaluation *evaluation, struct judge_memory *memory,
-		    const struct kernel_log *log)
+void latches_update(struct evaluation *evaluation)
 {
+	const struct kernel_log *log = evaluation->log;
+	struct judge_memory *memory = evaluation->memory;
+	struct kmsg_state *state = kmsg_state(memory);
+
 	for (size_t i = 0; log && i < log->count; i++) {
 		const struct kernel_record *record = &log->records[i];
 		struct entry entry = {evaluation, memory, record};
@@ -312,41 +323,47 @@ void latches_update(struct evaluation *evaluation, struct judge_memory *memory,
 		entry.at = memory->clock - age_of(record, evaluation->snapshot);
 		if (!kernel_line_classify(record->text, &entry.line))
 			entry.line.kind = LINE_HARMLESS;
-		/* Even from a record that was read before, since the first release kept none. */
+		/* Old records count too, since the first release stored no identities. */
 		if (entry.line.kind == LINE_GPU_UUID || entry.line.kind == LINE_GPU_SERIAL)
 			take_identity(&entry);
-		else if (entry.line.kind != LINE_HARMLESS &&
-			 record->sequence >= memory->next_record)
+		else if (entry.line.kind != LINE_HARMLESS && record->sequence >= state->next_record)
 			take_line(&entry);
 		if (evaluation->failed)
 			return;
-		memory->next_record = MAX(memory->next_record, record->sequence + 1);
+		state->next_record = MAX(state->next_record, record->sequence + 1);
 	}
-	drop_lapsed(evaluation, memory, memory->clock);
+	drop_expired(evaluation, memory->clock);
+}
+
+/* The first release stored neither a latch's repair nor its flags and number. */
+static void complete(struct latch *latch)
+{
+	struct kernel_line line;
+
+	latch->repair = latch->code->repair;
+	if (!kernel_line_classify(latch->line, &line) || line.kind != LINE_FAULT)
+		return;
+	/* A rollback to the first release turns a latch of these two codes into a `kernel_error`.
+	 */
+	if (line.code != latch->code && line.code != &code_gpu_driver &&
+	    line.code != &code_nvswitch_error)
+		return;
+	/* That release ignored recoveries. One may have followed, so a warning stays a warning. */
+	if (!(line.flags & LINE_BROKEN))
+		line.severity = latch->severity == SEVERITY_CRITICAL
+					? SEVERITY_CRITICAL
+					: MIN(line.severity, SEVERITY_WARNING);
+	describe(latch, &line);
 }
 
 void latches_upgrade(struct judge_memory *memory)
 {
-	for (size_t i = 0; i < memory->latch_count; i++) {
-		struct latch *latch = &memory->latches[i];
-		struct kernel_line line;
-
-		/* No line has this repair, so none was stored. */
-		if (latch->repair != REPAIR_CONFIGURE)
-			continue;
-		latch->repair = latch->code->repair;
-		if (!kernel_line_classify(latch->line, &line) || line.kind != LINE_FAULT)
-			continue;
-		/* A latch of these codes has been a `kernel_error` during a rollback. */
-		if (line.code != latch->code && line.code != &code_gpu_driver &&
-		    line.code != &code_nvswitch_error)
-			continue;
-		/* The first release passed over any recovery that followed, so that is not known.
-		 */
-		if (!(line.flags & LINE_BROKEN))
-			line.severity = latch->severity == SEVERITY_CRITICAL
-						? SEVERITY_CRITICAL
-						: MIN(line.severity, SEVERITY_WARNING);
-		describe(latch, &line);
-	}
+	/* Until latches named their source, only the log had any. */
+	for (size_t i = 0; i < memory->latches.count; i++)
+		if (!memory->latches.items[i].source)
+			memory->latches.items[i].source = SOURCE_BIT(SOURCE_KMSG);
+	/* No line has this repair, so it means that none was stored. */
+	FOR_EACH_LATCH (&memory->latches, SOURCE_KMSG, latch)
+		if (latch->repair == REPAIR_CONFIGURE)
+			complete(latch);
 }

@@ -1,88 +1,16 @@
 /*
- * Takes a line apart, and hands it to the tables of its driver.
+ * Splits a line into its parts, and passes it to the tables of its driver.
  *
- * Any user can start a line with a process's name, by crashing, and go on with a file's name. A
- * process's name has at most 15 bytes. So a line is known only by a fixed start that is longer
- * than that, and where a driver prints such names, its messages are matched from their start too.
+ * Any user can make the kernel log a line that starts with a process name and contains a file name,
+ * by crashing a program. A process name has at most 15 bytes. A line is therefore recognised only
+ * by a fixed prefix longer than that. Where a driver prints such names itself, its messages are
+ * matched from their start too.
  */
-#include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "source/kmsg/line_parse.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-" DIGITS
-
-const char *skip(const char *text, const char *start)
-{
-	return text && text_starts(text, start) ? text + strlen(start) : NULL;
-}
-
-const char *skip_optional(const char *text, const char *start)
-{
-	return skip(text, start) ? skip(text, start) : text;
-}
-
-const char *skip_through(const char *text, const char *part)
-{
-	const char *at = text ? strstr(text, part) : NULL;
-
-	return at ? at + strlen(part) : NULL;
-}
-
-const char *read_number(const char *text, int *number)
-{
-	size_t len = text ? strspn(text, DIGITS) : 0;
-
-	if (len < 1 || len > 9)
-		return NULL;
-	*number = (int)strtol(text, NULL, 10);
-	return text + len;
-}
-
-static const char *read_hex(const char *text, size_t least, size_t most, unsigned long *value)
-{
-	size_t len = text ? strspn(text, "0123456789abcdefABCDEF") : 0;
-	char digits[12];
-
-	if (len < least || len > most)
-		return NULL;
-	TEXT_FORMAT(digits, "%.*s", (int)len, text);
-	*value = strtoul(digits, NULL, 16);
-	return text + len;
-}
-
-const char *read_address(const char *text, char address[PCI_SIZE])
-{
-	unsigned long domain = 0, bus = 0, slot = 0, function = 0;
-
-	text = skip(read_hex(text, 4, 8, &domain), ":");
-	text = skip(read_hex(text, 2, 2, &bus), ":");
-	text = read_hex(text, 2, 2, &slot);
-	if (skip(text, "."))
-		text = read_hex(text + 1, 1, 1, &function);
-	if (text)
-		text_format(address, PCI_SIZE, "%04lx:%02lx:%02lx.%lx", domain, bus, slot,
-			    function);
-	return text;
-}
-
-bool match_message(const struct message_rule *rules, const char *message, const struct code *code,
-		   struct kernel_line *line)
-{
-	for (const struct message_rule *rule = rules; message && rule->pattern; rule++) {
-		if (fnmatch(rule->pattern, message, 0) != 0)
-			continue;
-		line->kind = rule->kind;
-		line->code = code;
-		line->severity = rule->severity;
-		line->repair = rule->repair;
-		line->flags = rule->flags;
-		TEXT_SET(line->meaning, rule->meaning);
-		return true;
-	}
-	return false;
-}
 
 /*
  * The kernel starts a device's line in one of these ways:

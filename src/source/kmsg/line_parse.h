@@ -39,11 +39,11 @@ const char *read_number(const char *text, int *number);
 /* Reads 0000:4d:00.0, or the same without its function. */
 const char *read_address(const char *text, char address[PCI_SIZE]);
 
-/* kernel_nvidia.c: these take the text after "NVRM: " and after "nvidia-nvswitch". */
+/* lines_nvidia.c: these take the text after "NVRM: " and after "nvidia-nvswitch". */
 bool classify_nvidia(const char *text, struct kernel_line *line);
 bool classify_nvswitch(const char *text, struct kernel_line *line);
 
-/* kernel_drivers.c: the line has its address already, unless it is from firmware. */
+/* lines_linux.c: the line has its address already, unless it is from firmware. */
 bool classify_driver_message(const char *driver, const char *message, struct kernel_line *line);
 bool classify_failed_probe(const char *driver, struct kernel_line *line);
 bool classify_ghes(const char *text, struct kernel_line *line);

@@ -1,13 +1,17 @@
 /*
- * Findings from the latches of the kernel's log. A card has one finding of each code. It quotes
- * the line that says most, and asks for the repair that all of its worst faults need.
+ * Raises findings from the latches of the kernel's log. A card has one finding for each code. That
+ * finding quotes the most telling line, and asks for the biggest repair that any critical latch of
+ * the card needs.
  */
 #include "source/kmsg/rules.h"
-#include "source/kmsg/codes.h"
 
 #include <sys/param.h>
 
-/* `xids` and `sxids` say more exactly what is meant than the spec's `severity` does. */
+#include "inventory/severity.h"
+#include "inventory/subjects.h"
+#include "source/kmsg/codes.h"
+
+/* `xids` and `sxids` are more specific than the spec's `severity`, and so override it. */
 static int chosen_severity(const struct evaluation *evaluation, const struct latch *latch)
 {
 	int for_code = spec_severity(evaluation->spec, latch->code);
@@ -17,7 +21,7 @@ static int chosen_severity(const struct evaluation *evaluation, const struct lat
 		       : for_code;
 }
 
-/* Of a card's latches, the first with the highest rank is quoted. One that is off has none. */
+/* The first of a card's latches with the highest rank is quoted. A latch that is off ranks 0. */
 static int rank(const struct evaluation *evaluation, const struct latch *latch)
 {
 	int severity = chosen_severity(evaluation, latch);
@@ -32,33 +36,28 @@ static int rank(const struct evaluation *evaluation, const struct latch *latch)
 static bool share_a_finding(const struct latch *a, const struct latch *b)
 {
 	return a->code == b->code &&
-	       (a->code == &code_pcie_errors ? text_equal(a->address, b->address)
-					     : same_card(a->address, b->address));
+	       (a->code == &code_pcie_errors ? text_equal(a->subject, b->subject)
+					     : same_card(a->subject, b->subject));
 }
 
-static bool is_quoted(const struct evaluation *evaluation, const struct judge_memory *memory,
-		      const struct latch *latch)
+static bool is_quoted(const struct evaluation *evaluation, const struct latch *latch)
 {
 	int own = rank(evaluation, latch);
 
-	for (size_t i = 0; own && i < memory->latch_count; i++) {
-		const struct latch *other = &memory->latches[i];
-
+	FOR_EACH_LATCH (&evaluation->memory->latches, SOURCE_KMSG, other) {
 		if (share_a_finding(latch, other) &&
 		    rank(evaluation, other) + (other < latch) > own &&
-		    !address_is_ignored(evaluation, other->address))
+		    !address_is_ignored(evaluation, other->subject))
 			return false;
 	}
-	return own && !address_is_ignored(evaluation, latch->address);
+	return own && !address_is_ignored(evaluation, latch->subject);
 }
 
-static void add_other_latches(const struct evaluation *evaluation,
-			      const struct judge_memory *memory, const struct latch *quoted,
+static void add_other_latches(const struct evaluation *evaluation, const struct latch *quoted,
 			      struct finding *finding)
 {
 	finding->repair = quoted->repair;
-	for (size_t i = 0; i < memory->latch_count; i++) {
-		const struct latch *latch = &memory->latches[i];
+	FOR_EACH_LATCH (&evaluation->memory->latches, SOURCE_KMSG, latch) {
 		int severity = chosen_severity(evaluation, latch);
 
 		if (!share_a_finding(quoted, latch) || severity == XID_OFF)
@@ -88,10 +87,9 @@ static const char *action_for(const struct latch *latch, enum repair repair)
 	return NULL;
 }
 
-static struct finding finding_of(struct evaluation *evaluation, const struct judge_memory *memory,
-				 const struct latch *latch)
+static struct finding finding_of(struct evaluation *evaluation, const struct latch *latch)
 {
-	struct finding finding = finding_about_address(evaluation, latch->code, latch->address);
+	struct finding finding = finding_about_address(evaluation, latch->code, latch->subject);
 	bool lasts = latch_severity(evaluation, latch) == SEVERITY_CRITICAL;
 	const char *since = !latch->recovered ? ""
 			    : lasts	      ? ", and it keeps returning after each recovery"
@@ -99,7 +97,7 @@ static struct finding finding_of(struct evaluation *evaluation, const struct jud
 	const char *action;
 
 	finding.severity = (enum severity)chosen_severity(evaluation, latch);
-	add_other_latches(evaluation, memory, latch, &finding);
+	add_other_latches(evaluation, latch, &finding);
 	TEXT_SET(finding.expected, "no such line in the kernel log");
 	TEXT_SET(finding.observed, latch->line);
 	TEXT_FORMAT(finding.message, "%s%s; the kernel logged \"%s\"", latch->meaning, since,
@@ -110,15 +108,14 @@ static struct finding finding_of(struct evaluation *evaluation, const struct jud
 		TEXT_SET(finding.action, action);
 	if (latch->code == &code_gpu_xid)
 		finding.xid = latch->number;
-	if (text_equal(latch->address, SOME_GPU))
+	if (text_equal(latch->subject, SOME_GPU))
 		finding.pci[0] = '\0';
 	if (latch->code == &code_gpu_xid || latch->code == &code_gpu_driver)
 		WORDS_ADD(finding.affects, finding.pci);
 	return finding;
 }
 
-/* As for any dead device, only the groups of the adapters behind it can make it less than critical.
- */
+/* As with any dead device, it is critical unless the groups of the adapters behind it say less. */
 static enum severity cut_off_max_severity(const struct evaluation *evaluation, const char *address)
 {
 	const struct snapshot *snapshot = evaluation->snapshot;
@@ -140,14 +137,12 @@ static enum severity cut_off_max_severity(const struct evaluation *evaluation, c
 	return worst == UNKNOWN ? SEVERITY_CRITICAL : (enum severity)worst;
 }
 
-static void raise_latch(struct evaluation *evaluation, const struct judge_memory *memory,
-			const struct latch *latch)
+static void raise_latch(struct evaluation *evaluation, const struct latch *latch)
 {
-	struct finding finding = finding_of(evaluation, memory, latch), *raised;
-	const struct open_finding *open = memory_find(memory, finding.code, finding.subject);
+	struct finding finding = finding_of(evaluation, latch), *raised;
 
-	if (!evaluation->memory) {
-		/* A critical finding would hold the node for the rest of the boot. */
+	if (evaluation->oneshot) {
+		/* Nothing could clear a critical finding here for the rest of the boot. */
 		finding.clears[0] = '\0';
 		finding.broken = false;
 		TEXT_SET(finding.action, "One look cannot tell whether this was mended since; "
@@ -155,29 +150,31 @@ static void raise_latch(struct evaluation *evaluation, const struct judge_memory
 		evaluation_raise(evaluation, &finding, MIN(finding.severity, SEVERITY_WARNING));
 	} else if (latch->flags & LINE_CUT_OFF) {
 		evaluation_raise(evaluation, &finding,
-				 cut_off_max_severity(evaluation, latch->address));
+				 cut_off_max_severity(evaluation, latch->subject));
 	} else if (latch->code == &code_pcie_errors) {
 		raise_pcie_errors(evaluation, &finding);
 	} else {
-		raise_death(evaluation, &finding);
+		raise_dead_device(evaluation, &finding);
 	}
-	/* Raising applies the spec's `severity`, over which its choice for this number prevails. */
+	/* Raising applied the spec's `severity`, but its entry for this Xid takes precedence. */
 	raised = findings_find(&evaluation->found, finding.code, finding.subject);
 	if (raised && xid_override(evaluation->spec, latch->code, latch->number))
 		raised->severity = MIN(finding.severity,
-				       evaluation->memory ? SEVERITY_CRITICAL : SEVERITY_WARNING);
-	if (evaluation->spec_unknown && latch->number && open)
+				       evaluation->oneshot ? SEVERITY_WARNING : SEVERITY_CRITICAL);
+	/* The severity depends on the spec, or on the ports behind the address, if they are known.
+	 */
+	if ((evaluation->spec_unknown && latch->number) ||
+	    (evaluation->snapshot->unreadable[0] && latch->code == &code_pcie_errors))
 		evaluation_keep_open(evaluation, finding.code, finding.subject);
 }
 
-void judge_latches(struct evaluation *evaluation, const struct judge_memory *memory)
+/* The log is the only source of a GPU's UUID here, so other sources' findings get it too. */
+static void identify_gpus(struct evaluation *evaluation)
 {
-	for (size_t i = 0; i < memory->latch_count; i++)
-		if (is_quoted(evaluation, memory, &memory->latches[i]))
-			raise_latch(evaluation, memory, &memory->latches[i]);
 	for (size_t i = 0; i < evaluation->found.count; i++) {
 		struct finding *finding = &evaluation->found.items[i];
-		const struct logged_device *gpu = logged_device_at(memory, finding->pci);
+		const struct logged_device *gpu =
+			logged_device_at(evaluation->memory, finding->pci);
 
 		if (!gpu || !gpu->uuid[0])
 			continue;
@@ -186,3 +183,88 @@ void judge_latches(struct evaluation *evaluation, const struct judge_memory *mem
 			TEXT_SET(finding->serial, gpu->serial);
 	}
 }
+
+static void judge_latches(struct evaluation *evaluation)
+{
+	FOR_EACH_LATCH (&evaluation->memory->latches, SOURCE_KMSG, latch)
+		if (is_quoted(evaluation, latch))
+			raise_latch(evaluation, latch);
+	identify_gpus(evaluation);
+}
+
+static int64_t recovered_errors(const struct kmsg_state *state, const char *address)
+{
+	int64_t most = 0;
+
+	for (size_t i = 0; i < state->logged_count; i++)
+		if (same_card(state->logged[i].address, address))
+			most = MAX(most, state->logged[i].recovered_pcie_errors);
+	return most;
+}
+
+/* The rules about AER counts run before ours, and must already know of each recovery. */
+static void prepare(struct evaluation *evaluation)
+{
+	const struct histories *histories = histories_of(evaluation->memory);
+
+	latches_update(evaluation);
+	for (size_t i = 0; i < histories->function_count; i++)
+		histories->functions[i].recovered_errors = recovered_errors(
+			kmsg_state(evaluation->memory), histories->functions[i].address);
+}
+
+static void reboot(struct judge_memory *memory)
+{
+	kmsg_state(memory)->next_record = 0;
+	kmsg_state(memory)->logged_count = 0;
+}
+
+/* A card has one finding for all of its functions, so clearing it covers them all. */
+static void clear(struct judge_memory *memory, const struct code *code, const char *subject)
+{
+	struct kmsg_state *state = kmsg_state(memory);
+
+	FOR_EACH_LATCH (&memory->latches, SOURCE_KMSG, latch)
+		if (latch->code == code && same_card(latch->subject, subject))
+			latch_end(latch);
+	for (size_t i = 0; i < state->logged_count; i++)
+		if (same_card(state->logged[i].address, subject)) {
+			state->logged[i].recoveries = 0;
+			if (code == &code_pcie_errors)
+				state->logged[i].recovered_pcie_errors = 0;
+		}
+}
+
+#define OWNER struct logged_device
+static const struct state_field logged_fields[] = {
+	{FIELD(TEXT, address)},
+	{FIELD(TEXT, uuid)},
+	{FIELD(TEXT, serial)},
+	{FIELD(BOOL, resetting)},
+	{FIELD(INT64, reset_at)},
+	{FIELD(INT, recoveries)},
+	{FIELD(INT64, recovered_at)},
+	{FIELD(INT64, recovered_pcie_errors)},
+	{0},
+};
+#undef OWNER
+
+#define OWNER struct kmsg_state
+static const struct state_field state_fields[] = {
+	{FIELD(UINT64, next_record)},
+	{COUNTED(LIST, logged, logged_count, logged_fields)},
+	{0},
+};
+#undef OWNER
+
+static const struct state_type state_type = {sizeof(struct kmsg_state), state_fields};
+
+const struct source_rules kmsg_rules = {
+	.prepare = prepare,
+	.judge = judge_latches,
+	.judges_from_memory = true,
+	.state = &state_type,
+	.upgrade = latches_upgrade,
+	.reboot = reboot,
+	.clear = clear,
+};

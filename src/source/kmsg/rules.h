@@ -2,14 +2,43 @@
 #ifndef RIPSTOP_SOURCE_KMSG_RULES_H
 #define RIPSTOP_SOURCE_KMSG_RULES_H
 
-#include "judge/evaluation.h"
+#include "inventory/history.h"
 #include "source/kmsg/line.h"
 #include "source/kmsg/spec.h"
 
-/* What is less than critical clears once the kernel has not said it again for this long. */
+/* A latch that is not critical ends once its line has not returned for this long. */
 #define LATCH_QUIET HOUR
 
-/* kernel_addresses.c: the RDMA device there, or NULL. */
+/* What the log has said about a PCI function in this boot, apart from its latches. */
+struct logged_device {
+	char address[PCI_SIZE];
+	char uuid[GPU_UUID_SIZE];
+	char serial[NAME_SIZE];
+	bool resetting; /* its driver announced a reset at `reset_at` */
+	int64_t reset_at;
+	int recoveries; /* in a row; the last was at `recovered_at` */
+	int64_t recovered_at;
+	int64_t recovered_pcie_errors;
+	uint64_t counted_up_to; /* the record after the last recovery; not stored */
+};
+
+struct kmsg_state {
+	uint64_t next_record; /* the sequence number of the first record that is new */
+	struct logged_device *logged;
+	size_t logged_count;
+
+	/* Context for messages that span several records; not stored. */
+	char last_gpu[PCI_SIZE];
+	bool in_fatal_report;
+};
+
+static inline struct kmsg_state *kmsg_state(const struct judge_memory *memory)
+{
+	return memory->states[SOURCE_KMSG];
+}
+
+/* addresses.c */
+/* The RDMA device there, or NULL. */
 const struct device *address_device(const struct snapshot *snapshot, const char *address);
 /* Whether the spec, or the device's role, keeps that address from being judged. */
 bool address_is_ignored(const struct evaluation *evaluation, const char *address);
@@ -19,20 +48,14 @@ bool address_does_rdma(const struct evaluation *evaluation, const char *address)
 bool address_was_virtual(const struct evaluation *evaluation, const char *address,
 			 enum pci_kind kind);
 
-/* Below, `memory` is the evaluation's own or, in one look, an empty one that lasts for that look.
- */
-
-/* kernel_latches.c: brings the latches up to date. `log` may be NULL. */
-void latches_update(struct evaluation *evaluation, struct judge_memory *memory,
-		    const struct kernel_log *log);
-/* The latch's severity once the spec's `xids` and `sxids` have had their say, or XID_OFF. */
+/* latches.c */
+/* Reads the new records of the log, and ends the latches that have expired. */
+void latches_update(struct evaluation *evaluation);
+/* The latch's severity after the spec's `xids` and `sxids` are applied. It may be off. */
 int latch_severity(const struct evaluation *evaluation, const struct latch *latch);
-/* NULL if the log has told nothing about that address that outlasts a latch. */
+/* NULL if there is none. */
 struct logged_device *logged_device_at(const struct judge_memory *memory, const char *address);
-/* Completes the latches that the first release stored, from their lines. */
+/* Completes the latches that earlier releases stored, by parsing their lines again. */
 void latches_upgrade(struct judge_memory *memory);
-
-/* kernel.c: raises the latches' findings, and gives all findings what the log says of their GPU. */
-void judge_latches(struct evaluation *evaluation, const struct judge_memory *memory);
 
 #endif

@@ -1,5 +1,5 @@
 /* GPUs that have fallen off the bus, whether they are still listed or not. */
-#include "judge/evaluation.h"
+#include "source/pcie/rules.h"
 #include "source/pcie/spec.h"
 
 static void raise_fallen(struct evaluation *evaluation, const struct pci_function *gpu)
@@ -13,14 +13,14 @@ static void raise_fallen(struct evaluation *evaluation, const struct pci_functio
 	evaluation_raise(evaluation, &finding, gpu_max_severity(evaluation));
 }
 
-static void name_the_vanished(const struct evaluation *evaluation, struct finding *finding)
+static void name_vanished_gpus(const struct evaluation *evaluation, struct finding *finding)
 {
-	const struct judge_memory *memory = evaluation->memory;
+	const struct histories *histories = histories_of(evaluation->memory);
 
-	for (size_t i = 0; memory && i < memory->function_count; i++) {
-		const char *address = memory->functions[i].address;
+	for (size_t i = 0; i < histories->function_count; i++) {
+		const char *address = histories->functions[i].address;
 
-		if (!memory->functions[i].is_gpu || snapshot_pci(evaluation->snapshot, address))
+		if (!histories->functions[i].is_gpu || snapshot_pci(evaluation->snapshot, address))
 			continue;
 		TEXT_APPEND(finding->message, "; %s has vanished", address);
 		TEXT_SET(finding->pci, finding->affects[0] ? "" : address);
@@ -38,7 +38,7 @@ static void judge_count(struct evaluation *evaluation, int listed, int needed)
 	TEXT_FORMAT(finding.expected, "%d", needed);
 	TEXT_FORMAT(finding.observed, "%d", listed);
 	TEXT_FORMAT(finding.message, "%d on the PCI bus; the spec needs %d", listed, needed);
-	name_the_vanished(evaluation, &finding);
+	name_vanished_gpus(evaluation, &finding);
 	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
 }
 

@@ -1,16 +1,16 @@
 /*
- * The speed and width of PCIe links. Each port and GPU walks up to its root port and says what it
- * needs of every link on the way; then each link that falls short is reported once.
+ * Judges the speed and width of PCIe links. For each port and GPU, the path to its root port is
+ * walked, and each link on it records what is needed. Each link that falls short is then reported
+ * once.
  *
- * A link must reach what both of its ends can do, and what the spec asks. One value in the spec
- * stands for a whole path, so it can only describe the weakest hop, and the stronger hops are still
- * held to their own best. Only a value below even the weakest hop's best says that less will do.
+ * A link must reach both what its two ends can do and what the spec asks. The spec gives one value
+ * for a whole path, so that value can only describe the weakest hop, and stronger hops must still
+ * reach their own maximum. Only a value below the weakest hop's maximum means that less is enough.
  */
 #include <stdlib.h>
 #include <string.h>
 
-#include "judge/evaluation.h"
-#include "source/pcie/codes.h"
+#include "source/pcie/rules.h"
 #include "source/pcie/spec.h"
 
 enum measure { SPEED, WIDTH, MEASURES };
@@ -26,15 +26,15 @@ struct shortfall {
 
 struct link {
 	const struct pci_function *end; /* the first function below it */
-	double seen[MEASURES];		/* the lowest that any of them shows; 0 if unknown */
+	double seen[MEASURES]; /* the lowest that any function below it shows; 0 if unknown */
 	double best[MEASURES];
 	bool grouped; /* a port of a group uses it */
-	bool doubted[MEASURES], unreadable[MEASURES];
+	bool unsure[MEASURES], unreadable[MEASURES];
 	enum severity max_severity;
 	struct shortfall shortfalls[MEASURES];
 };
 
-/* A port, or else a GPU. */
+/* What uses a link: a port or, if `judged` is NULL, a GPU. */
 struct user {
 	struct judged_port *judged;
 	const struct spec_group *group;
@@ -48,8 +48,8 @@ static void lower(double *value, double reading)
 }
 
 /*
- * The link above a function, or NULL. It is kept at the index of its upstream end, which the
- * functions of a card share; a virtual machine may hide that end, and then at the function's own.
+ * The link above a function, or NULL. It is stored at the index of its upstream end, which the
+ * functions of a card share. If a virtual machine hides that end, the function's own index is used.
  */
 static struct link *link_above(const struct snapshot *snapshot, struct link *links,
 			       const struct pci_function *function)
@@ -105,8 +105,7 @@ static double asked_by(const struct spec_pcie *needs, enum measure measure)
 	return !needs ? 0 : measure == SPEED ? needs->speed : needs->width;
 }
 
-/* The weakest hop on the paths of a group's ports or, without a group, of the GPUs; 0 if unknown.
- */
+/* The weakest hop on the paths of a group's ports, or of the GPUs if it is NULL; 0 if unknown. */
 static double weakest_hop(const struct evaluation *evaluation, const struct spec_group *group,
 			  enum measure measure)
 {
@@ -140,7 +139,7 @@ static void demand(struct evaluation *evaluation, struct link *link, enum measur
 	if (asked <= 0 && pci_upstream_is_hidden(evaluation->snapshot, link->end))
 		return;
 	if (seen <= 0 || (asked <= 0 && best <= 0)) {
-		link->doubted[measure] = true;
+		link->unsure[measure] = true;
 		link->unreadable[measure] |= asked > 0;
 	} else if (seen < asked) {
 		fall_short(evaluation, link, measure, user,
@@ -167,9 +166,9 @@ static bool walk_up(struct evaluation *evaluation, struct link *links,
 			link->max_severity = max_severity_of(evaluation, user);
 		if (user->judged || !pci_link_saves_power(evaluation->snapshot, from))
 			demand(evaluation, link, SPEED, user);
-		/* A fault that showed while the GPU was busy stands while it is idle. */
+		/* An idle GPU narrows its link, so a fault seen while it was busy stays open. */
 		if (!user->judged && pci_link_has_idle_width(evaluation->snapshot, from))
-			link->doubted[WIDTH] = true;
+			link->unsure[WIDTH] = true;
 		else
 			demand(evaluation, link, WIDTH, user);
 		any = true;
@@ -200,7 +199,7 @@ static void walk_ungrouped(struct evaluation *evaluation, struct link *links,
 {
 	const struct link *own = link_above(evaluation->snapshot, links, judged->function);
 
-	/* An uncabled twin leaves the link to the port that the spec speaks of. */
+	/* If a grouped port shares the link, the card's uncabled port makes no demands of it. */
 	if (own && own->grouped && port_is_up(judged->port) == false)
 		return;
 	walk_up(evaluation, links, judged->function, &(struct user){.judged = judged});
@@ -305,7 +304,7 @@ static void conclude(struct evaluation *evaluation, const struct link *link)
 	if (link->shortfalls[SPEED].needed > 0 || link->shortfalls[WIDTH].needed > 0)
 		raise_link(evaluation, link);
 	for (enum measure measure = 0; measure < MEASURES; measure++)
-		if (link->doubted[measure])
+		if (link->unsure[measure])
 			keep_link_open(evaluation, link, measure);
 }
 

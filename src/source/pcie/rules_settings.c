@@ -1,9 +1,8 @@
-/* What PCI configuration space is set to: MaxReadReq, ATS and ACS. */
-#include "judge/evaluation.h"
-#include "source/pcie/codes.h"
+/* Judges settings in PCI configuration space: MaxReadReq, ATS and ACS. */
+#include "source/pcie/rules.h"
 #include "source/pcie/spec.h"
 
-/* Who asks something of a function. */
+/* The part of the spec that asks for a setting. */
 struct asker {
 	const struct spec_group *group; /* NULL for the GPUs */
 	enum severity max_severity;
@@ -120,7 +119,7 @@ static void judge_acs(struct evaluation *evaluation, const struct pci_function *
 			judge_bridge(evaluation, bridge, gpu, adapter);
 }
 
-/* Pairing GPUs with adapters is costly, and moot unless a bridge below a root port redirects. */
+/* Pairing GPUs with adapters is costly, and needed only if a bridge below a root port redirects. */
 static bool may_redirect(const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->pci_count; i++)

@@ -30,7 +30,7 @@ static bool alike(const struct member *a, const struct member *b)
 	return same_kind_of_card(a, b) && !a->gpu == !b->gpu;
 }
 
-static bool same_card(const struct device *a, const struct device *b)
+static bool on_one_card(const struct device *a, const struct device *b)
 {
 	return a == b || (a->pci[0] && strncmp(a->pci, b->pci, strcspn(a->pci, ".") + 1) == 0);
 }
@@ -94,7 +94,7 @@ static bool should_be_up(const struct port_group *up, const struct member *down)
 	bool has_similar = false;
 
 	for (size_t i = 0; i < up->count; i++) {
-		if (same_card(up->members[i].device, down->device))
+		if (on_one_card(up->members[i].device, down->device))
 			return false;
 		has_similar |= same_kind_of_card(&up->members[i], down);
 	}

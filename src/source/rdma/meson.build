@@ -13,7 +13,8 @@ node_files += files(
   'read.c', 'read_cables.c', 'read_counters.c', 'read_eeprom.c', 'read_eswitch.c', 'read_ethtool.c',
   'read_job_name.c', 'read_lldp.c', 'read_netdev.c', 'read_port.c', 'read_rate.c',
   'read_resources.c', 'read_smp.c', 'rules_adapters.c', 'rules_cables.c', 'rules_counters.c',
-  'rules_devices.c', 'rules_flaps.c', 'rules_groups.c', 'rules_loan_names.c', 'rules_loans.c',
+  'rules_devices.c', 'rules_flaps.c', 'rules_groups.c', 'rules_names.c', 'rules_detached.c',
+  'rules.c', 'rules_history.c',
   'rules_ports.c', 'rules_roce.c', 'rules_settle.c',
 )
 

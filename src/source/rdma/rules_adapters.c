@@ -1,6 +1,5 @@
 /* RDMA cards that are on the bus with neither an RDMA device nor a netdev. */
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+#include "source/rdma/rules.h"
 
 static bool is_ignored(const struct evaluation *evaluation, const struct device *device)
 {
@@ -36,7 +35,7 @@ bool unserved_matters(const struct evaluation *evaluation, const struct unserved
 	       !is_set_aside(evaluation->snapshot, function->pci);
 }
 
-/* One fault gives one finding, and these say more. */
+/* One fault gives one finding, and these two are more specific. */
 static bool is_reported(const struct evaluation *evaluation, const char *address)
 {
 	for (size_t i = 0; i < evaluation->found.count; i++) {

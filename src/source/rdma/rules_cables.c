@@ -1,6 +1,5 @@
-/* A cable's module against its own warning thresholds. */
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+/* Compares the readings of a cable's module with the module's own warning thresholds. */
+#include "source/rdma/rules.h"
 
 /* On a link that is up, a lane this dark is one that the link does not use. */
 #define DARK_MILLIWATTS 0.001

@@ -1,8 +1,7 @@
-/* A port's counters: those that climb too fast, and those that can climb no further. */
+/* Judges a port's counters: those that grow too fast, and those that are stuck at their maximum. */
 #include <string.h>
 
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+#include "source/rdma/rules.h"
 
 enum { MAX_METERS = 256 };
 
@@ -49,17 +48,17 @@ void judge_saturation(struct evaluation *evaluation)
 	}
 }
 
-static struct meter *meter_of(struct evaluation *evaluation, struct port_history *history,
+static struct meter *meter_of(struct evaluation *evaluation, struct port_state *state,
 			      const char *name)
 {
 	struct meter *meter;
 
-	for (size_t i = 0; i < history->meter_count; i++)
-		if (text_equal(history->meters[i].name, name))
-			return &history->meters[i];
-	if (history->meter_count == MAX_METERS)
+	for (size_t i = 0; i < state->meter_count; i++)
+		if (text_equal(state->meters[i].name, name))
+			return &state->meters[i];
+	if (state->meter_count == MAX_METERS)
 		return NULL;
-	meter = ARRAY_PUSH(history->meters, history->meter_count);
+	meter = ARRAY_PUSH(state->meters, state->meter_count);
 	if (meter)
 		TEXT_SET(meter->name, name);
 	else
@@ -71,7 +70,7 @@ static struct meter *meter_of(struct evaluation *evaluation, struct port_history
  * A link counts errors while it loses its signal and while it trains, as when its switch reboots.
  * How often that happens is for link_flap to judge.
  */
-static bool is_of_training(const struct judged_port *judged, const struct meter *meter)
+static bool is_training_noise(const struct judged_port *judged, const struct meter *meter)
 {
 	static const char *const signal_errors[] = {
 		"symbol_error",
@@ -85,14 +84,14 @@ static bool is_of_training(const struct judged_port *judged, const struct meter 
 	};
 
 	return (port_is_up(judged->port) == false ||
-		judged->history->flap.retrained_at > meter->baseline.at) &&
+		state_of(judged)->flap.retrained_at > meter->baseline.at) &&
 	       name_index(signal_errors, meter->name) >= 0;
 }
 
 static void read_counters(struct evaluation *evaluation, const struct judged_port *judged)
 {
 	const struct port *port = judged->port;
-	int64_t at = history_time(evaluation, port->counters_at);
+	int64_t at = evaluation_time(evaluation, port->counters_at);
 
 	for (size_t i = 0; i < port->counter_count; i++) {
 		const struct counter *counter = &port->counters[i];
@@ -102,16 +101,17 @@ static void read_counters(struct evaluation *evaluation, const struct judged_por
 		if (!counter->known || !meter_limits(evaluation->spec, counter->name, &limits) ||
 		    port_counter_is_shadowed(port, counter))
 			continue;
-		meter = meter_of(evaluation, judged->history, counter->name);
+		meter = meter_of(evaluation, state_of(judged), counter->name);
 		if (meter)
-			memory_note(evaluation->memory,
-				    meter_read(meter, &limits, counter, at,
-					       history_is_excused(evaluation, meter->baseline.at) ||
-						       is_of_training(judged, meter)));
+			memory_note(
+				evaluation->memory,
+				meter_read(meter, &limits, counter, at,
+					   evaluation_is_excused(evaluation, meter->baseline.at) ||
+						   is_training_noise(judged, meter)));
 	}
 }
 
-/* These speak of congestion or of the peer, which a new cable would not cure. */
+/* These point to congestion or to the peer, which a new cable would not fix. */
 static bool blames_the_fabric(const char *name)
 {
 	return strstr(name, "pause") || strstr(name, "discards") || strstr(name, "timeout") ||
@@ -120,19 +120,19 @@ static bool blames_the_fabric(const char *name)
 
 static void raise_rates(struct evaluation *evaluation, struct judged_port *judged)
 {
-	const struct port_history *history = judged->history;
+	const struct port_state *state = state_of(judged);
 	struct finding finding = finding_about_port(evaluation, &code_counter_rate, judged);
 	bool fabric = true;
 
 	TEXT_SET(finding.clears, CLEARS_WHEN_QUIET);
-	for (size_t i = 0; i < history->meter_count; i++)
-		if (history->meters[i].critical.tripped) {
-			meter_describe(&history->meters[i], &finding);
+	for (size_t i = 0; i < state->meter_count; i++)
+		if (state->meters[i].critical.tripped) {
+			meter_describe(&state->meters[i], &finding);
 			finding.severity = SEVERITY_CRITICAL;
 			TEXT_SET(finding.clears, "by ripstop clear, or when the card is replaced");
 		}
-	for (size_t i = 0; i < history->meter_count; i++) {
-		const struct meter *meter = &history->meters[i];
+	for (size_t i = 0; i < state->meter_count; i++) {
+		const struct meter *meter = &state->meters[i];
 
 		if (meter_tripped(meter) == &meter->warning)
 			meter_describe(meter, &finding);
@@ -149,18 +149,18 @@ static void raise_rates(struct evaluation *evaluation, struct judged_port *judge
 void judge_rates(struct evaluation *evaluation)
 {
 	FOR_EACH_JUDGED_PORT (evaluation, judged) {
-		struct port_history *history = judged->history;
+		struct port_state *state = judged->history ? state_of(judged) : NULL;
 		bool tripped = false;
 
-		if (!history)
+		if (!state)
 			continue;
-		if (judged->fresh)
+		if (state->fresh)
 			read_counters(evaluation, judged);
-		for (size_t i = 0; i < history->meter_count; i++) {
+		for (size_t i = 0; i < state->meter_count; i++) {
 			if (!evaluation->spec_unknown &&
-			    meter_reconsider(&history->meters[i], evaluation->spec))
+			    meter_reconsider(&state->meters[i], evaluation->spec))
 				evaluation->memory->changed = true;
-			tripped |= meter_tripped(&history->meters[i]) != NULL;
+			tripped |= meter_tripped(&state->meters[i]) != NULL;
 		}
 		if (tripped)
 			raise_rates(evaluation, judged);

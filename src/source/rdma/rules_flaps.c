@@ -1,14 +1,13 @@
 /*
- * Links that keep dropping. A poll misses a short drop, and each counter may be absent, saturated
- * or late; so every witness keeps a count of its own, and the highest is believed.
+ * Finds links that keep dropping. Polling misses a short drop, and each counter may be absent,
+ * saturated or late. Each detector therefore keeps its own count, and the highest count is used.
  *
- * A healthy link drops too. These drops are not counted: any in maintenance or within boot_grace,
- * one for each change of the MTU or of flow control, and those of a carrier above a link that
+ * A healthy link drops too. These drops are not counted: any during maintenance or boot_grace, one
+ * for each change of the MTU or of flow control, and a loss of carrier while the physical link
  * stayed up.
  */
 #include "base/units.h"
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+#include "source/rdma/rules.h"
 #include "source/rdma/spec.h"
 
 /* Counters are read less often than settings, so they show a change's drop this much later. */
@@ -31,8 +30,8 @@ static int64_t grace_end(const struct evaluation *evaluation)
 		       : evaluation->memory->clock - uptime + spec_boot_grace(evaluation->spec);
 }
 
-/* A reading from within boot_grace may be days old after a restart, and then excuses nothing. */
-static bool is_of_the_boot(const struct evaluation *evaluation, struct span drops)
+/* Both readings must be from the boot. After a restart of the agent, the first may be days old. */
+static bool is_during_boot(const struct evaluation *evaluation, struct span drops)
 {
 	int64_t end = grace_end(evaluation);
 
@@ -49,20 +48,20 @@ static bool has_changed(int *last_plus_one, int setting)
 	return changed;
 }
 
-/* A witness may show the drop before the new setting is read, or after. */
+/* A detector may show the drop before the new setting is read, or after. */
 static void follow_settings(struct evaluation *evaluation, const struct judged_port *judged)
 {
-	struct flap_history *flap = &judged->history->flap;
+	struct flap_history *flap = &state_of(judged)->flap;
 	int64_t now = evaluation->memory->clock;
 	int changes = has_changed(&flap->mtu, judged->port->mtu);
 
 	changes += has_changed(&flap->pfc, judged->port->pfc);
-	for (int witness = 0; witness < WITNESS_COUNT; witness++) {
+	for (int detector = 0; detector < DETECTOR_COUNT; detector++) {
 		if (now - flap->setting_changed_at > COUNTER_LAG)
-			flap->explained[witness] = 0;
+			flap->explained[detector] = 0;
 		for (int i = 0; i < changes; i++)
-			flap->explained[witness] +=
-				!window_take_one(&flap->drops[witness], now - COUNTER_LAG);
+			flap->explained[detector] +=
+				!window_take_one(&flap->drops[detector], now - COUNTER_LAG);
 	}
 	if (changes) {
 		flap->setting_changed_at = now;
@@ -71,21 +70,21 @@ static void follow_settings(struct evaluation *evaluation, const struct judged_p
 }
 
 static void count_drops(struct evaluation *evaluation, const struct judged_port *judged,
-			enum witness witness, struct span drops)
+			enum detector detector, struct span drops)
 {
-	struct flap_history *flap = &judged->history->flap;
+	struct flap_history *flap = &state_of(judged)->flap;
 	struct flap_limits limit = flap_limits(evaluation->spec);
 	double seen;
 
-	for (; flap->explained[witness] && drops.amount > 0; drops.amount--)
-		flap->explained[witness]--;
+	for (; flap->explained[detector] && drops.amount > 0; drops.amount--)
+		flap->explained[detector]--;
 	if (drops.amount <= 0)
 		return;
-	window_add(&flap->drops[witness], drops, limit.within);
+	window_add(&flap->drops[detector], drops, limit.within);
 	flap->calm_since = evaluation->memory->clock;
-	seen = window_sum(&flap->drops[witness], drops.to, limit.within);
+	seen = window_sum(&flap->drops[detector], drops.to, limit.within);
 	/* A bond's statistic sums its members, which one switch reboot drops together. */
-	if (witness == BY_ETHTOOL && judged->port->member_count)
+	if (detector == BY_ETHTOOL && judged->port->member_count)
 		seen /= (double)judged->port->member_count;
 	if (seen < limit.count)
 		return;
@@ -94,32 +93,34 @@ static void count_drops(struct evaluation *evaluation, const struct judged_port 
 	flap->flapping = true;
 }
 
-static void hear_counter(struct evaluation *evaluation, const struct judged_port *judged,
-			 enum witness witness, const struct counter *counter, int64_t at)
+static void detect_by_counter(struct evaluation *evaluation, const struct judged_port *judged,
+			      enum detector detector, const struct counter *counter, int64_t at)
 {
 	struct span drops;
 	enum advance advance =
-		baseline_advance(&judged->history->flap.baselines[witness], counter, at, &drops);
+		baseline_advance(&state_of(judged)->flap.baselines[detector], counter, at, &drops);
 
 	evaluation->memory->changed |= advance == BEGUN_ANEW;
 	if (advance != FOLLOWED || drops.amount == 0)
 		return;
 	evaluation->memory->changed = true;
-	judged->history->flap.retrained_at = at;
-	if (history_is_excused(evaluation, drops.from) || is_of_the_boot(evaluation, drops))
+	state_of(judged)->flap.retrained_at = at;
+	if (evaluation_is_excused(evaluation, drops.from) || is_during_boot(evaluation, drops))
 		return;
 	/*
-	 * After a restart the reading before may be days old, since a quiet node stores nothing. To
-	 * spread the drops over all that time would lose them, so the last one counts as just now.
+	 * After a restart the previous reading may be days old, since a quiet node stores nothing.
+	 * Drops that are spread over all that time would hardly count, so the last one is taken to
+	 * have happened now.
 	 */
 	if (--drops.amount > 0)
-		count_drops(evaluation, judged, witness, drops);
-	count_drops(evaluation, judged, witness, (struct span){at, at, 1});
+		count_drops(evaluation, judged, detector, drops);
+	count_drops(evaluation, judged, detector, (struct span){at, at, 1});
 }
 
-static void hear_poll(struct evaluation *evaluation, const struct judged_port *judged, bool counts)
+static void detect_by_poll(struct evaluation *evaluation, const struct judged_port *judged,
+			   bool counts)
 {
-	struct flap_history *flap = &judged->history->flap;
+	struct flap_history *flap = &state_of(judged)->flap;
 	int64_t now = evaluation->memory->clock;
 	int running = is_running(judged->port);
 
@@ -134,7 +135,7 @@ static void hear_poll(struct evaluation *evaluation, const struct judged_port *j
 	evaluation->memory->changed = true;
 }
 
-/* A subnet manager can send a port back to INIT. Had the link dropped, link_downed would tell. */
+/* A subnet manager can send a port back to INIT. A real drop would show in link_downed. */
 static bool is_only_inactive(const struct port *port)
 {
 	const struct counter *downed = port_counter(port, "link_downed");
@@ -144,11 +145,11 @@ static bool is_only_inactive(const struct port *port)
 	       !counter_saturated(downed);
 }
 
-static void hear_witnesses(struct evaluation *evaluation, const struct judged_port *judged)
+static void detect_drops(struct evaluation *evaluation, const struct judged_port *judged)
 {
 	const struct port *port = judged->port;
 	const struct counter *physical = port_counter(port, "link_down_events_phy");
-	int64_t read_at = history_time(evaluation, port->counters_at);
+	int64_t read_at = evaluation_time(evaluation, port->counters_at);
 	struct counter carrier = {
 		.value = (uint64_t)port->carrier_downs,
 		.source = FROM_ETHTOOL,
@@ -158,32 +159,33 @@ static void hear_witnesses(struct evaluation *evaluation, const struct judged_po
 	bool by_phy = phy_drops(judged);
 
 	follow_settings(evaluation, judged);
-	hear_poll(evaluation, judged,
-		  !by_phy && !is_only_inactive(port) && !evaluation->maintenance);
+	detect_by_poll(evaluation, judged,
+		       !by_phy && !is_only_inactive(port) && !evaluation->maintenance);
 	/* IPoIB drops its carrier for a new MTU, LID, P_Key or subnet manager (ipoib_event). */
 	if (by_phy || port->link_layer == LINK_INFINIBAND)
-		judged->history->flap.baselines[BY_CARRIER].known = false;
+		state_of(judged)->flap.baselines[BY_CARRIER].known = false;
 	else
-		hear_counter(evaluation, judged, BY_CARRIER, &carrier, evaluation->memory->clock);
-	if (!judged->fresh)
+		detect_by_counter(evaluation, judged, BY_CARRIER, &carrier,
+				  evaluation->memory->clock);
+	if (!state_of(judged)->fresh)
 		return;
-	hear_counter(evaluation, judged, BY_LINK_DOWNED, port_counter(port, "link_downed"),
-		     read_at);
-	hear_counter(evaluation, judged, BY_ETHTOOL, physical, read_at);
+	detect_by_counter(evaluation, judged, BY_LINK_DOWNED, port_counter(port, "link_downed"),
+			  read_at);
+	detect_by_counter(evaluation, judged, BY_ETHTOOL, physical, read_at);
 }
 
 /* Moving a netdev closes it, and the pod may do so again. Counting starts anew on its return. */
-static void leave_to_pod(struct evaluation *evaluation, const struct judged_port *judged)
+static void pause_while_lent(struct evaluation *evaluation, const struct judged_port *judged)
 {
-	if (judged->history->flap.running == UNKNOWN)
+	if (state_of(judged)->flap.running == UNKNOWN)
 		return;
-	port_history_restart(judged->history);
+	port_restart(state_of(judged), judged->history->seen_at);
 	evaluation->memory->changed = true;
 }
 
 static bool has_settled(const struct evaluation *evaluation, const struct judged_port *judged)
 {
-	const struct flap_history *flap = &judged->history->flap;
+	const struct flap_history *flap = &state_of(judged)->flap;
 	struct flap_limits limit = flap_limits(evaluation->spec);
 
 	if (evaluation->spec_unknown)
@@ -198,7 +200,7 @@ static void raise_flap(struct evaluation *evaluation, struct judged_port *judged
 	struct finding finding = finding_about_port(evaluation, &code_link_flap, judged);
 	struct flap_limits limit = flap_limits(evaluation->spec);
 	struct unit_text within = units_format_duration(limit.within);
-	long long worst = judged->history->flap.worst;
+	long long worst = state_of(judged)->flap.worst;
 
 	TEXT_FORMAT(finding.expected, "fewer than %d drops in %s", limit.count, within.text);
 	TEXT_FORMAT(finding.observed, "%lld drops in %s", worst, within.text);
@@ -215,13 +217,13 @@ void judge_flaps(struct evaluation *evaluation)
 		if (!judged->history)
 			continue;
 		if (port_link_is_lent(judged->port))
-			leave_to_pod(evaluation, judged);
+			pause_while_lent(evaluation, judged);
 		else if (!judged->dead)
-			hear_witnesses(evaluation, judged);
-		if (!judged->history->flap.flapping)
+			detect_drops(evaluation, judged);
+		if (!state_of(judged)->flap.flapping)
 			continue;
 		if (has_settled(evaluation, judged)) {
-			judged->history->flap.flapping = false;
+			state_of(judged)->flap.flapping = false;
 			evaluation->memory->changed = true;
 		} else {
 			raise_flap(evaluation, judged);

@@ -1,15 +1,37 @@
-/* A group as a whole: which of its ports are missing, and whether enough of them are good. */
+/*
+ * Judges each group of the spec as a whole. Every port of a group is in one of these states:
+ *
+ * - good: it meets the group's needs, or it is lent to a pod or a guest;
+ * - unsure: it may be good. A value cannot be read, its device does not answer, its card is
+ *   changing its driver, or it is still settling (see rules_settle.c);
+ * - bad: it has a fault, or the group names it and it is missing;
+ * - idle: it is down, and the group only selects it by a glob or a link layer. It is probably not
+ *   cabled, so it gets no finding of its own.
+ *
+ * In a group without `count`, each bad port is a finding, up to the group's severity. In a group
+ * with `count`:
+ *
+ * - If the good and unsure ports together are too few, the group is one `port_count` finding, which
+ *   lists the bad and idle ports.
+ * - If there are enough good ports, each bad port is only a warning. The good ports beyond `count`
+ *   are spares, which later rules use to turn a critical finding into a warning.
+ * - Otherwise the unsure ports decide. An open `port_count` stays open, but none is raised, and
+ *   without one each bad port is a warning.
+ *
+ * Groups may overlap. A port counts in each of its groups, but gets findings of its own only from
+ * its first group and from those that name it. A port that is in no group is judged only for being
+ * inactive or for a degraded bond.
+ */
 #include <string.h>
 #include <sys/param.h>
 
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+#include "source/rdma/rules.h"
 
 struct tally {
 	const struct spec_group *group;
 	int good, unsure;
-	struct findings faults; /* of its bad ports that are worth a finding of their own */
-	struct findings quiet;	/* of the others, which only port_count speaks of */
+	struct findings faults; /* of the bad ports that get a finding of their own */
+	struct findings quiet;	/* of the others, which only port_count lists */
 };
 
 static void add(struct evaluation *evaluation, struct findings *list, const struct finding *finding)
@@ -29,39 +51,39 @@ static void tally_port(struct evaluation *evaluation, struct tally *tally,
 	const struct spec_group *group = tally->group;
 	bool own = judged->group == group;
 	bool named = own ? judged->named : spec_group_names(group, judged->device, judged->port);
-	bool idle = !named && port_is_up(judged->port) == false && !judged->carrier_may_return &&
-		    !port_link_is_lent(judged->port);
-	bool speaks = (own || named) && !idle;
+	bool idle = !named && port_is_up(judged->port) == false &&
+		    !grace_of(judged).carrier_may_return && !port_link_is_lent(judged->port);
+	bool reports = (own || named) && !idle;
 	const struct code *fault = idle ? &code_link_down : port_fault(group, judged);
 
-	if (speaks)
+	if (reports)
 		judge_port_settings(evaluation, group, judged);
 	if (!fault) {
-		if (speaks || is_counted(group))
+		if (reports || is_counted(group))
 			judge_port_unknowns(evaluation, group, judged);
 		++*(port_is_unsure(group, judged->port) ? &tally->unsure : &tally->good);
-	} else if (judged->returning) {
+	} else if (grace_of(judged).returning) {
 		struct finding finding = port_fault_finding(evaluation, group, judged, fault);
 
 		tally->unsure++;
 		TEXT_APPEND(
 			finding.message,
 			"; it is just back from a loan, a driver reload or a change of flow control");
-		if (speaks || is_counted(group))
+		if (reports || is_counted(group))
 			evaluation_raise(evaluation, &finding,
 					 MIN(group->severity, SEVERITY_WARNING));
-	} else if (speaks || is_counted(group)) {
+	} else if (reports || is_counted(group)) {
 		struct finding finding = port_fault_finding(evaluation, group, judged, fault);
 
-		add(evaluation, speaks ? &tally->faults : &tally->quiet, &finding);
+		add(evaluation, reports ? &tally->faults : &tally->quiet, &finding);
 	} else if (own) {
-		/* Nothing replaces its open findings, and to pull a cable mends nothing. */
+		/* An idle port's open findings stay open: unplugging its cable repairs nothing. */
 		judge_port_unknowns(evaluation, group, judged);
 	}
 }
 
-/* A group that selects by link layer may be short only because one port's cannot be read. */
-static void tally_strays(struct evaluation *evaluation, struct tally *tally)
+/* A group may be short only because a port's link layer, or a device's ports, cannot be read. */
+static void tally_possible_members(struct evaluation *evaluation, struct tally *tally)
 {
 	const struct snapshot *snapshot = evaluation->snapshot;
 	const struct spec_group *group = tally->group;
@@ -96,9 +118,9 @@ static bool is_present(const struct snapshot *snapshot, const struct spec_select
 	return false;
 }
 
-/* A device whose address is not known, and which may so be the one at the selector's. */
-static const struct device *unplaced(const struct snapshot *snapshot,
-				     const struct spec_selector *selector)
+/* A device whose PCI address is unknown, and which may therefore be the selector's; or NULL. */
+static const struct device *device_without_address(const struct snapshot *snapshot,
+						   const struct spec_selector *selector)
 {
 	for (size_t i = 0; selector->is_pci && i < snapshot->device_count; i++) {
 		const struct device *device = &snapshot->devices[i];
@@ -111,7 +133,7 @@ static const struct device *unplaced(const struct snapshot *snapshot,
 	return NULL;
 }
 
-/* On RoCE nodes people know a port by its netdev, and no card is to blame for that. */
+/* On RoCE nodes people often write a netdev's name by mistake. Then no card is at fault. */
 static void explain_netdev(struct evaluation *evaluation, const char *name, struct finding *finding)
 {
 	FOR_EACH_JUDGED_PORT (evaluation, judged)
@@ -149,7 +171,7 @@ static struct finding about_missing(struct evaluation *evaluation, const struct 
 static void tally_absent(struct evaluation *evaluation, struct tally *tally,
 			 const struct spec_selector *selector)
 {
-	const struct device *maybe = unplaced(evaluation->snapshot, selector);
+	const struct device *maybe = device_without_address(evaluation->snapshot, selector);
 	struct finding finding = about_missing(evaluation, tally->group, selector);
 
 	if (!maybe) {
@@ -185,19 +207,22 @@ static void tally_group(struct evaluation *evaluation, struct tally *tally)
 
 		if (!selector->is_glob && !is_present(evaluation->snapshot, selector) &&
 		    !spec_ignores_selector(evaluation->spec, selector) &&
-		    !loans_include(evaluation, selector))
+		    !detached_include(evaluation, selector))
 			tally_absent(evaluation, tally, selector);
 	}
-	loans_count(evaluation, group, &tally->good, &tally->unsure);
+	detached_count(evaluation, group, &tally->good, &tally->unsure);
 	if (tally->good < group->count)
-		tally_strays(evaluation, tally);
+		tally_possible_members(evaluation, tally);
 }
 
 static void list_faults(struct finding *finding, const struct findings *faults)
 {
 	for (const struct finding *fault = faults->items; fault < faults->items + faults->count;
 	     fault++) {
-		/* Each message ends with what the group needs, which is said once. */
+		/*
+		 * Each message ends with what the group needs. Leave that out, since it is said
+		 * once.
+		 */
 		int len = (int)strcspn(fault->message, ";");
 
 		TEXT_APPEND(finding->message, "; %s %.*s", fault->subject, len, fault->message);
@@ -212,7 +237,7 @@ static void raise_count(struct evaluation *evaluation, const struct tally *tally
 	struct finding finding = finding_about(&code_port_count, group->name);
 	size_t bad = tally->faults.count + tally->quiet.count;
 
-	/* With one port to blame, the finding is that port's: its address, far end and cure. */
+	/* If a single port is at fault, use its address, far end and repair. */
 	if (bad == 1) {
 		finding = tally->faults.count ? tally->faults.items[0] : tally->quiet.items[0];
 		finding.code = &code_port_count;
@@ -239,7 +264,7 @@ static void count_spares(struct evaluation *evaluation, const struct tally *tall
 {
 	const struct spec_group *group = tally->group;
 
-	evaluation->spares[group - evaluation->spec->groups] = tally->good - group->count;
+	evaluation->node->spares[group - evaluation->spec->groups] = tally->good - group->count;
 	FOR_EACH_JUDGED_PORT (evaluation, judged)
 		if (judged->group == group && port_fault(group, judged))
 			judged->replaced = true;
@@ -281,7 +306,6 @@ static void judge_ungrouped(struct evaluation *evaluation, struct judged_port *j
 
 void judge_groups(struct evaluation *evaluation)
 {
-	settle_ports(evaluation);
 	for (size_t i = 0; evaluation->spec && i < evaluation->spec->group_count; i++) {
 		struct tally tally = {.group = &evaluation->spec->groups[i]};
 

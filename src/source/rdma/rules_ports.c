@@ -1,6 +1,5 @@
-/* One port against one group: its state, rate, link layer, MTU, firmware and bond. */
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+/* Judges one port by one group's needs: state, rate, link layer, MTU, firmware and bond. */
+#include "source/rdma/rules.h"
 
 static bool asks_rate(const struct spec_group *group)
 {
@@ -12,7 +11,7 @@ static bool asks_layer(const struct spec_group *group)
 	return group && group->link_layer != LINK_UNKNOWN;
 }
 
-/* Causes come before their effects: the first fault explains the rest. */
+/* Causes are checked before their effects, so the first fault explains any others. */
 const struct code *port_fault(const struct spec_group *group, const struct judged_port *judged)
 {
 	const struct port *port = judged->port;
@@ -24,13 +23,13 @@ const struct code *port_fault(const struct spec_group *group, const struct judge
 	if (port_link_is_lent(port) && port_is_active(port) != true)
 		return NULL;
 	if (up != true)
-		return up == false && !judged->carrier_may_return ? &code_link_down : NULL;
+		return up == false && !grace_of(judged).carrier_may_return ? &code_link_down : NULL;
 	if (port_is_active(port) == false)
 		return &code_port_inactive;
 	if (asks_rate(group) && port->rate_gbps >= 0 && port->rate_gbps < group->rate_gbps)
 		return &code_rate_low;
-	if (roce_needs_gid(group, port) && port->roce_v2_gid == false && !judged->gid_may_return &&
-	    !port->lent)
+	if (roce_needs_gid(group, port) && port->roce_v2_gid == false &&
+	    !grace_of(judged).gid_may_return && !port->lent)
 		return &code_gid_missing;
 	return NULL;
 }
@@ -106,16 +105,6 @@ static void describe_gid(struct finding *finding)
 	TEXT_SET(finding->message, "has no RoCE v2 GID for an address, so it can carry no job");
 }
 
-struct finding port_finding(struct evaluation *evaluation, const struct spec_group *group,
-			    const struct judged_port *judged, const struct code *code)
-{
-	struct finding finding = finding_about_port(evaluation, code, judged);
-
-	if (group)
-		TEXT_SET(finding.group, group->name);
-	return finding;
-}
-
 struct finding port_fault_finding(struct evaluation *evaluation, const struct spec_group *group,
 				  const struct judged_port *judged, const struct code *fault)
 {
@@ -132,14 +121,6 @@ struct finding port_fault_finding(struct evaluation *evaluation, const struct sp
 	else if (group)
 		describe_layer(&finding, judged->port, group->link_layer);
 	return finding;
-}
-
-void port_unreadable(struct evaluation *evaluation, const struct spec_group *group,
-		     const struct judged_port *judged, const char *value)
-{
-	struct finding finding = port_finding(evaluation, group, judged, &code_unreadable);
-
-	evaluation_unreadable(evaluation, &finding, value, false, group_max_severity(group));
 }
 
 void judge_port_unknowns(struct evaluation *evaluation, const struct spec_group *group,
@@ -201,7 +182,7 @@ static bool firmware_is_reported(const struct evaluation *evaluation, const stru
 	return false;
 }
 
-/* Returns whether it is the wrong board, whose firmware versions are then beside the point. */
+/* Returns whether it is the wrong board, in which case its firmware version does not matter. */
 static bool judge_board(struct evaluation *evaluation, const struct spec_group *group,
 			const struct judged_port *judged)
 {
@@ -282,14 +263,14 @@ void judge_port_settings(struct evaluation *evaluation, const struct spec_group 
 	const struct code *fault = port_fault(group, judged);
 	bool running = !fault || fault == &code_rate_low || fault == &code_gid_missing;
 
-	/* A bond that is too slow has said which member it lost. */
+	/* A slow bond's rate_low finding already names the member that is down. */
 	if (running && fault != &code_rate_low)
 		judge_bond(evaluation, group, judged);
 	if (!group)
 		return;
 	if (!judge_board(evaluation, group, judged))
 		judge_firmware(evaluation, group, judged);
-	/* The netdev's settings cannot be read in a pod, and are the pod's business. */
+	/* The settings of a netdev in a pod cannot be read, and the pod may change them. */
 	running &= !judged->port->lent;
 	judge_mtu(evaluation, group, judged, running);
 	judge_qos(evaluation, group, judged, running);

@@ -1,10 +1,9 @@
 /* What RoCE needs beyond a link: a GID, and the fabric's flow control and ECN. */
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+#include "source/rdma/rules.h"
 
 /*
- * Outside a group, an Ethernet port without an address may well be meant so. The kernel takes the
- * GIDs from a bond's backup member (drivers/infiniband/core/roce_gid_mgmt.c).
+ * Outside a group, an Ethernet port may have no address on purpose. The kernel removes the GIDs of
+ * a bond's backup member (drivers/infiniband/core/roce_gid_mgmt.c).
  */
 bool roce_needs_gid(const struct spec_group *group, const struct port *port)
 {

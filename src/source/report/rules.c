@@ -5,8 +5,42 @@
 #include "base/units.h"
 #include "judge/evaluation.h"
 #include "source/report/codes.h"
+#include "source/report/report.h"
 
 #define LONGEST_TTL (3650 * DAY)
+
+struct report {
+	char name[MAX_REPORT_NAME + 1];
+	enum severity severity;
+	char message[sizeof((struct finding *)0)->message];
+	int64_t ttl;
+	bool timed; /* whether a judgement has set `at` since the last report */
+	int64_t at;
+};
+
+struct report_state {
+	struct report *reports;
+	size_t count;
+};
+
+#define OWNER struct report
+static const struct state_field report_fields[] = {
+	{FIELD(TEXT, name)},
+	{FIELD(NAMED, severity), .names = severity_names},
+	{FIELD(TEXT, message)},
+	{FIELD(INT64, ttl)},
+	{FIELD(BOOL, timed)},
+	{FIELD(INT64, at)},
+	{0},
+};
+#undef OWNER
+
+#define OWNER struct report_state
+static const struct state_field state_fields[] = {{COUNTED(LIST, reports, count, report_fields)},
+						  {0}};
+#undef OWNER
+
+static const struct state_type state_type = {sizeof(struct report_state), state_fields};
 
 static int refuse(int code)
 {
@@ -14,37 +48,37 @@ static int refuse(int code)
 	return -1;
 }
 
-int judge_check_report_name(const char *name, struct error *err)
+int report_check_name(const char *name, struct error *err)
 {
 	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 				  "0123456789._-:/@");
 
-	if (len && len <= JUDGE_MAX_REPORT_NAME && !name[len])
+	if (len && len <= MAX_REPORT_NAME && !name[len])
 		return 0;
 	error_set(err, "a report's name must have 1 to %d letters, digits or any of ._-:/@",
-		  JUDGE_MAX_REPORT_NAME);
+		  MAX_REPORT_NAME);
 	return refuse(EINVAL);
 }
 
-static struct report *find(const struct judge_memory *memory, const char *name)
+static struct report *find(const struct report_state *state, const char *name)
 {
-	for (size_t i = 0; i < memory->report_count; i++)
-		if (text_equal(memory->reports[i].name, name))
-			return &memory->reports[i];
+	for (size_t i = 0; i < state->count; i++)
+		if (text_equal(state->reports[i].name, name))
+			return &state->reports[i];
 	return NULL;
 }
 
-static struct report *add(struct judge_memory *memory, const char *name, struct error *err)
+static struct report *add(struct report_state *state, const char *name, struct error *err)
 {
 	struct report *report;
 
-	if (memory->report_count >= JUDGE_MAX_REPORTS) {
+	if (state->count >= MAX_REPORTS) {
 		error_set(err, "%d reports are open, which is the limit; end one with --ok first",
-			  JUDGE_MAX_REPORTS);
+			  MAX_REPORTS);
 		refuse(ENOSPC);
 		return NULL;
 	}
-	report = ARRAY_PUSH(memory->reports, memory->report_count);
+	report = ARRAY_PUSH(state->reports, state->count);
 	if (report)
 		TEXT_SET(report->name, name);
 	else
@@ -52,22 +86,23 @@ static struct report *add(struct judge_memory *memory, const char *name, struct 
 	return report;
 }
 
-int judge_report(struct judge_memory *memory, const char *name, enum severity severity,
+int report_raise(struct judge_memory *memory, const char *name, enum severity severity,
 		 const char *message, int64_t ttl, struct error *err)
 {
+	struct report_state *state = memory->states[SOURCE_REPORT];
 	struct report *report;
 
-	if (judge_check_report_name(name, err) < 0)
+	if (report_check_name(name, err) < 0)
 		return -1;
 	if (!message || !message[0] || ttl < 0 || ttl > LONGEST_TTL) {
 		error_set(err, "report %s needs a message, and a time to live of at most ten years",
 			  name);
 		return refuse(EINVAL);
 	}
-	report = find(memory, name);
-	if (!report && !(report = add(memory, name, err)))
+	report = find(state, name);
+	if (!report && !(report = add(state, name, err)))
 		return -1;
-	/* A check that says the same each time, for good, costs no write. */
+	/* Repeating an unchanged report that has no time to live needs no write. */
 	memory->changed |= ttl || report->ttl || report->severity != severity ||
 			   !text_equal(report->message, message);
 	report->severity = severity;
@@ -78,16 +113,16 @@ int judge_report(struct judge_memory *memory, const char *name, enum severity se
 	return 0;
 }
 
-int judge_report_ok(struct judge_memory *memory, const char *name, struct error *err)
+int report_end(struct judge_memory *memory, const char *name, struct error *err)
 {
+	struct report_state *state = memory->states[SOURCE_REPORT];
 	struct report *report;
 
-	if (judge_check_report_name(name, err) < 0)
+	if (report_check_name(name, err) < 0)
 		return -1;
-	report = find(memory, name);
+	report = find(state, name);
 	if (report) {
-		ARRAY_REMOVE(memory->reports, memory->report_count,
-			     (size_t)(report - memory->reports));
+		ARRAY_REMOVE(state->reports, state->count, (size_t)(report - state->reports));
 		memory->changed = true;
 	}
 	return 0;
@@ -109,19 +144,33 @@ static void raise_report(struct evaluation *evaluation, const struct report *rep
 	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
 }
 
-void judge_reports(struct evaluation *evaluation)
+static void judge_reports(struct evaluation *evaluation)
 {
 	struct judge_memory *memory = evaluation->memory;
+	struct report_state *state = memory->states[SOURCE_REPORT];
 
-	for (size_t i = memory->report_count; i--;) {
-		struct report *report = &memory->reports[i];
+	for (size_t i = state->count; i--;) {
+		struct report *report = &state->reports[i];
 
 		if (!report->timed)
 			report->at = memory->clock;
 		report->timed = true;
 		if (report->ttl && memory->clock - report->at >= report->ttl)
-			ARRAY_REMOVE(memory->reports, memory->report_count, i);
+			ARRAY_REMOVE(state->reports, state->count, i);
 		else
 			raise_report(evaluation, report);
 	}
 }
+
+static void clear(struct judge_memory *memory, const struct code *code, const char *subject)
+{
+	if (code == &code_reported)
+		report_end(memory, subject, NULL);
+}
+
+const struct source_rules report_rules = {
+	.judge = judge_reports,
+	.judges_from_memory = true,
+	.state = &state_type,
+	.clear = clear,
+};

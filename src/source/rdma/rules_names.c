@@ -1,14 +1,14 @@
 /*
- * Which of the spec's device names a function without a device would have. A card that is bound to
- * VFIO has no name, and only an agent that saw it before knows what it was. A wrong guess would let
- * a lent card stand in for a dead one, so a name must fit the function's address.
+ * Guesses which of the spec's device names belongs to a function that has no device. A card that is
+ * bound to VFIO has no name, and only an agent that saw it earlier knows the name it had. A wrong
+ * guess would let a lent card hide a dead one, so the name must fit the function's address.
  */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "judge/evaluation.h"
+#include "source/rdma/rules.h"
 
 /* udev's names hold the bus number in decimal: ibp26s0 and rocep26s0f1 are on bus 1a. */
 static long bus_in_name(const char *name)
@@ -31,8 +31,9 @@ static long number_in_name(const char *name, const char *prefix, size_t len)
 }
 
 /*
- * The kernel numbers a driver's devices as it probes them, which is by address. A card that left
- * later leaves a gap in the numbers. One that was never probed leaves none, and the last is unused.
+ * The kernel numbers a driver's devices in the order of their addresses. A card that was removed
+ * later leaves a gap in the numbers. A card that was never probed leaves no gap, so the highest
+ * number is the unused one.
  */
 static bool fits_by_number(const struct snapshot *snapshot, const char *name, const char *address)
 {
@@ -86,7 +87,7 @@ void unserved_as_device(const struct evaluation *evaluation, const struct unserv
 	device_init(device, last ? last->device : function->name);
 	TEXT_SET(device->pci, function->pci);
 	device->role = function->is_virtual ? ROLE_VIRTUAL : ROLE_PHYSICAL;
-	/* The kernel hands out a free name again. */
+	/* The kernel may have given the old name to another device. */
 	if (device->name[0] && !function->is_virtual &&
 	    snapshot_device(evaluation->snapshot, device->name))
 		device->name[0] = '\0';

@@ -1,14 +1,15 @@
 /*
- * Ports that a pod or a guest has. Such a port is not missing: it counts as good in each group that
- * would have it, and is the note `port_lent`. A card that is changing its driver is not missing yet
- * either. It counts as unsure, and is a warning for as long as that may take.
+ * Functions that are on the bus but have no RDMA device here, for a harmless reason.
+ *
+ * A port that is lent to a pod or a guest is not missing. It counts as good in each group that it
+ * would be in, and gets the note `port_lent`. A card that is changing its driver is not missing yet
+ * either. It counts as unsure, and is a warning for at most RELOAD_TIME.
  */
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/units.h"
-#include "judge/evaluation.h"
-#include "source/rdma/codes.h"
+#include "source/rdma/rules.h"
 
 static int count_matches(const struct spec_group *group, const struct device *device, bool globs)
 {
@@ -33,16 +34,17 @@ static const struct spec_group *group_naming(const struct spec *spec, const stru
 	return NULL;
 }
 
-bool loans_include(const struct evaluation *evaluation, const struct spec_selector *selector)
+bool detached_include(const struct evaluation *evaluation, const struct spec_selector *selector)
 {
-	for (size_t i = 0; i < evaluation->loan_count; i++)
-		if (spec_selector_matches(selector, &evaluation->loans[i].device, NULL))
+	for (size_t i = 0; i < detached_of(evaluation)->count; i++)
+		if (spec_selector_matches(selector, &detached_of(evaluation)->items[i].device,
+					  NULL))
 			return true;
 	return false;
 }
 
-/* Where several names fit, the least important is taken, so that doubt never hides a fault. */
-static void guess_name(struct evaluation *evaluation, struct loan *loan)
+/* If several names fit, the least important group's is taken, so a wrong guess hides no fault. */
+static void guess_name(struct evaluation *evaluation, struct detached *detached)
 {
 	const struct spec_group *chosen = NULL;
 	const char *name = "";
@@ -54,21 +56,21 @@ static void guess_name(struct evaluation *evaluation, struct loan *loan)
 			const struct spec_selector *selector = &group->ports.items[k];
 
 			if ((!chosen || group->severity < chosen->severity) &&
-			    !loans_include(evaluation, selector) &&
-			    name_may_belong_to(evaluation, selector, loan->device.pci)) {
+			    !detached_include(evaluation, selector) &&
+			    name_may_belong_to(evaluation, selector, detached->device.pci)) {
 				chosen = group;
 				name = selector->name;
 			}
 		}
 	}
-	TEXT_SET(loan->device.name, name);
+	TEXT_SET(detached->device.name, name);
 }
 
 static void consider(struct evaluation *evaluation, const struct unserved *function)
 {
 	const struct pci_function *listed = snapshot_pci(evaluation->snapshot, function->pci);
 	struct device device;
-	struct loan *loan;
+	struct detached *detached;
 
 	if ((!unserved_is_lent(function) && function->state != UNSERVED_CHANGING) ||
 	    (listed && listed->fallen))
@@ -78,21 +80,21 @@ static void consider(struct evaluation *evaluation, const struct unserved *funct
 	    !(group_naming(evaluation->spec, &device) ||
 	      (function->does_rdma && device_counts(evaluation->snapshot, &device))))
 		return;
-	if ((loan = ARRAY_PUSH(evaluation->loans, evaluation->loan_count)))
-		*loan = (struct loan){function, device};
+	if ((detached = ARRAY_PUSH(detached_of(evaluation)->items, detached_of(evaluation)->count)))
+		*detached = (struct detached){function, device};
 	else
 		evaluation->failed = true;
 }
 
-void loans_find(struct evaluation *evaluation)
+void detached_find(struct evaluation *evaluation)
 {
 	for (size_t i = 0; i < evaluation->snapshot->unserved_count; i++)
 		consider(evaluation, &evaluation->snapshot->unserved[i]);
-	for (size_t i = 0; i < evaluation->loan_count; i++) {
-		struct loan *loan = &evaluation->loans[i];
+	for (size_t i = 0; i < detached_of(evaluation)->count; i++) {
+		struct detached *detached = &detached_of(evaluation)->items[i];
 
-		if (!loan->device.name[0] && !group_naming(evaluation->spec, &loan->device))
-			guess_name(evaluation, loan);
+		if (!detached->device.name[0] && !group_naming(evaluation->spec, &detached->device))
+			guess_name(evaluation, detached);
 	}
 }
 
@@ -126,55 +128,59 @@ static bool has_name_glob(const struct spec_group *group)
 	return false;
 }
 
-/* Its rate and its cable cannot be seen, so a card that is merely selected goes by its like. */
+/*
+ * Its rate and cable cannot be read, so a card that is only selected is compared with cards of the
+ * same model.
+ */
 static int ports_in_group(const struct evaluation *evaluation, const struct spec_group *group,
-			  const struct loan *loan)
+			  const struct detached *detached)
 {
-	int named = count_matches(group, &loan->device, false), like;
-	const char *pci = loan->function->pci;
+	int named = count_matches(group, &detached->device, false), like;
+	const char *pci = detached->function->pci;
 
-	if (named || !device_counts(evaluation->snapshot, &loan->device))
+	if (named || !device_counts(evaluation->snapshot, &detached->device))
 		return named;
-	if (group->ports.count && !count_matches(group, &loan->device, true) &&
-	    (loan->device.name[0] || !has_name_glob(group)))
+	if (group->ports.count && !count_matches(group, &detached->device, true) &&
+	    (detached->device.name[0] || !has_name_glob(group)))
 		return 0;
 	/* Where the other cards' second ports have no cable, this card's has none either. */
-	if ((like = model_is_good(evaluation, group, loan->function, pci + strcspn(pci, "."))) !=
-		    UNKNOWN ||
-	    (like = model_is_good(evaluation, group, loan->function, "")) != UNKNOWN)
+	if ((like = model_is_good(evaluation, group, detached->function,
+				  pci + strcspn(pci, "."))) != UNKNOWN ||
+	    (like = model_is_good(evaluation, group, detached->function, "")) != UNKNOWN)
 		return like;
-	return group->link_layer == LINK_UNKNOWN || group->link_layer == loan->function->link_layer;
+	return group->link_layer == LINK_UNKNOWN ||
+	       group->link_layer == detached->function->link_layer;
 }
 
-void loans_count(const struct evaluation *evaluation, const struct spec_group *group, int *good,
-		 int *unsure)
+void detached_count(const struct evaluation *evaluation, const struct spec_group *group, int *good,
+		    int *unsure)
 {
-	for (size_t i = 0; i < evaluation->loan_count; i++)
-		*(unserved_is_lent(evaluation->loans[i].function) ? good : unsure) +=
-			ports_in_group(evaluation, group, &evaluation->loans[i]);
+	for (size_t i = 0; i < detached_of(evaluation)->count; i++)
+		*(unserved_is_lent(detached_of(evaluation)->items[i].function) ? good : unsure) +=
+			ports_in_group(evaluation, group, &detached_of(evaluation)->items[i]);
 }
 
 static const struct spec_group *group_of(const struct evaluation *evaluation,
-					 const struct loan *loan)
+					 const struct detached *detached)
 {
-	const struct spec_group *group = group_naming(evaluation->spec, &loan->device);
+	const struct spec_group *group = group_naming(evaluation->spec, &detached->device);
 
 	for (size_t i = 0; !group && evaluation->spec && i < evaluation->spec->group_count; i++)
-		if (ports_in_group(evaluation, &evaluation->spec->groups[i], loan))
+		if (ports_in_group(evaluation, &evaluation->spec->groups[i], detached))
 			group = &evaluation->spec->groups[i];
 	return group;
 }
 
-static void describe_loan(struct finding *finding, const char *where)
+static void describe_lent(struct finding *finding, const char *where)
 {
 	TEXT_SET(finding->expected, "on the host, or lent");
 	TEXT_FORMAT(finding->message, "is lent to %s: %s", where, finding->observed);
 }
 
-static void raise_loan(struct evaluation *evaluation, const struct loan *loan)
+static void raise_detached(struct evaluation *evaluation, const struct detached *detached)
 {
-	const struct unserved *function = loan->function;
-	const struct spec_group *group = group_of(evaluation, loan);
+	const struct unserved *function = detached->function;
+	const struct spec_group *group = group_of(evaluation, detached);
 	bool lent = unserved_is_lent(function);
 	struct finding finding = finding_about_address(
 		evaluation, lent ? &code_port_lent : &code_adapter_unusable, function->pci);
@@ -184,10 +190,10 @@ static void raise_loan(struct evaluation *evaluation, const struct loan *loan)
 	TEXT_SET(finding.group, group ? group->name : "");
 	if (function->state == UNSERVED_IN_GUEST) {
 		TEXT_FORMAT(finding.observed, "it is bound to %s", function->driver);
-		describe_loan(&finding, "a guest");
+		describe_lent(&finding, "a guest");
 	} else if (lent) {
 		TEXT_SET(finding.observed, "its RDMA device is in another network namespace");
-		describe_loan(&finding, "a pod");
+		describe_lent(&finding, "a pod");
 	} else {
 		TEXT_SET(finding.expected, "an RDMA device");
 		TEXT_SET(finding.observed, "none");
@@ -202,10 +208,10 @@ static void raise_loan(struct evaluation *evaluation, const struct loan *loan)
 		evaluation_raise(evaluation, &finding, lent ? SEVERITY_CRITICAL : SEVERITY_WARNING);
 }
 
-void judge_loans(struct evaluation *evaluation)
+void judge_detached(struct evaluation *evaluation)
 {
-	for (size_t i = 0; i < evaluation->loan_count; i++)
-		raise_loan(evaluation, &evaluation->loans[i]);
+	for (size_t i = 0; i < detached_of(evaluation)->count; i++)
+		raise_detached(evaluation, &detached_of(evaluation)->items[i]);
 	FOR_EACH_JUDGED_PORT (evaluation, judged) {
 		struct finding finding;
 
@@ -216,7 +222,7 @@ void judge_loans(struct evaluation *evaluation)
 			TEXT_SET(finding.subject, judged->device->pci);
 		TEXT_FORMAT(finding.observed, "the netdev of %s is in another network namespace",
 			    judged->port->name);
-		describe_loan(&finding, "a pod");
+		describe_lent(&finding, "a pod");
 		evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
 	}
 }
