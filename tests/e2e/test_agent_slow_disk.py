@@ -38,8 +38,9 @@ class Slurm:
         script(folder / "sinfo", f"""cat {self.row}
             case "$*" in *--nodes*) ;; *) echo 'Unknown|idle|n[2-100]|none' ;; esac""")
         script(folder / "scontrol", f"""[ "$1" = update ] || exit 0
+            row='Unknown|idle|n1|none'
             [ "$3" = State=DRAIN ] && row="$(date +%s)|idle+drain|n1|${{4#Reason=}}"
-            echo "${{row:-Unknown|idle|n1|none}}" >{self.row}.new && mv {self.row}.new {self.row}""")
+            echo "$row" >{self.row}.new && mv {self.row}.new {self.row}""")
 
     def config(self, **slurm):
         return {"slurm": {"bin": str(self.bin), "node": "n1", **slurm},
@@ -63,8 +64,7 @@ def start(agents, small):
         agent = agents(small, small.spec, config, start=False)
         disk = Disk(agent, **env)
         agent.start().await_sweeps(2)
-        agent.events()
-        return agent, disk
+        return agent.await_stored(), disk
 
     return start
 
