@@ -73,7 +73,8 @@ test-threads:
 	RIPSTOP_BUILD=build/threads TSAN_OPTIONS=suppressions=$(CURDIR)/tests/threads.supp \
 		setarch -R $(PYTEST) -n 3 \
 		$(addprefix tests/e2e/test_,agent_watching.py agent_spec.py alarms.py reports.py watches.py \
-			agent_damage.py agent_storage.py agent_slow_disk.py check_runner.py)
+			agent_damage.py agent_storage.py agent_slow_disk.py agent_hung_files.py \
+			check_runner.py)
 
 lint:
 	@tools/setup build test lint

@@ -161,6 +161,7 @@ paths:
         "401": {$ref: "#/components/responses/Error"}
         "403": {$ref: "#/components/responses/Error"}
         "413": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error", description: The spec's files hang}
         "507": {$ref: "#/components/responses/Error", description: The disk is full}
     delete:
       summary: Drop the pushed layer

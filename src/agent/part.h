@@ -88,8 +88,7 @@ int64_t agent_state_lost(const struct agent *agent);
 json_t *agent_load(struct agent *agent, const char *key);
 int agent_store(struct agent *agent, const char *key, const json_t *value, struct error *err);
 
-/* Raises, renews or clears the finding `reported`, and judges at once. A `ttl` of 0 means no end.
- */
+/* Raises, renews or clears the finding `reported`, and judges at once. A `ttl` of 0 is forever. */
 int agent_report(struct agent *agent, const char *name, enum severity severity, const char *message,
 		 int64_t ttl, struct error *err);
 int agent_report_ok(struct agent *agent, const char *name, struct error *err);

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
@@ -20,6 +21,7 @@ static void prepare_process(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	log_never_block();
+	tzset(); /* or the first gmtime would read the zone file on the event loop */
 	/* The workers allocate little, and an arena for each would dominate our memory. */
 	mallopt(M_ARENA_MAX, 1);
 	/* Each counter of each port is kept open, which exceeds the usual 1024 on a large node. */
