@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -76,12 +77,13 @@ static const char **make_environment(const char *const *extra, const char *const
 /* Returns an errno value. The child leads a process group, and has default signal handling. */
 static int start(const struct spawn *spawn, const int streams[3], pid_t *pid)
 {
+	const char *program = spawn->program ? spawn->program : spawn->argv[0];
 	const char **env = make_environment(spawn->env, spawn->unset);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	char path[PATH_MAX];
 	sigset_t signals;
-	int rc = env ? find_program(spawn->argv[0], path, sizeof path) : ENOMEM;
+	int rc = env ? find_program(program, path, sizeof path) : ENOMEM;
 
 	posix_spawn_file_actions_init(&actions);
 	for (int i = 0; !rc && i < 3; i++)
@@ -102,7 +104,7 @@ static int start(const struct spawn *spawn, const int streams[3], pid_t *pid)
 	return rc;
 }
 
-/* A file, not a pipe: a program that never reads its input then cannot block us. */
+/* The input is a file, not a pipe, so that a program that never reads it cannot block us. */
 static int make_input(const char *text)
 {
 	int fd = memfd_create("input", MFD_CLOEXEC);
@@ -137,7 +139,7 @@ static size_t drain(struct spawn *spawn, struct pollfd pipes[2], int wait)
 	return total;
 }
 
-/* Returns an errno value. It waits for the process, since its children may keep the pipes. */
+/* Returns an errno value. It waits for the process, not the pipes: its children may hold those. */
 static int follow(struct spawn *spawn, pid_t pid, struct pollfd pipes[2], int *status)
 {
 	size_t limit = spawn->output_limit ? spawn->output_limit : (size_t)1 << 20, total = 0;
@@ -163,12 +165,10 @@ static int follow(struct spawn *spawn, pid_t pid, struct pollfd pipes[2], int *s
 	}
 }
 
-/* A process in a hung system call does not die, and is not worth more than a second. */
 static void end_group(pid_t pid)
 {
 	kill(-pid, SIGKILL);
-	for (int i = 0; i < 500 && waitpid(pid, NULL, WNOHANG) == 0; i++)
-		usleep(2000);
+	child_wait(pid, SECOND, NULL);
 }
 
 static int explain(const struct spawn *spawn, int problem, int status, struct error *err)
@@ -188,20 +188,26 @@ static int explain(const struct spawn *spawn, int problem, int status, struct er
 	return WEXITSTATUS(status);
 }
 
+pid_t spawn_start(const struct spawn *spawn, int output, int errors)
+{
+	int input = make_input(spawn->input);
+	pid_t pid = -1;
+	int problem = input < 0 ? errno : start(spawn, (int[]){input, output, errors}, &pid);
+
+	file_close(input);
+	errno = problem;
+	return problem ? -1 : pid;
+}
+
 int spawn_run(struct spawn *spawn, struct error *err)
 {
-	int input = make_input(spawn->input), out[2] = {-1, -1}, errors[2] = {-1, -1};
-	int problem, status = 0;
+	int out[2] = {-1, -1}, errors[2] = {-1, -1}, problem = 0, status = 0;
 	pid_t pid = 0;
 
 	spawn->errors[0] = '\0';
-	if (input < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0)
+	if (pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 ||
+	    (pid = spawn_start(spawn, out[1], spawn->merge_errors ? out[1] : errors[1])) < 0)
 		problem = errno;
-	else
-		problem = start(spawn,
-				(int[]){input, out[1], spawn->merge_errors ? out[1] : errors[1]},
-				&pid);
-	file_close(input);
 	file_close(out[1]);
 	file_close(errors[1]);
 	if (!problem) {

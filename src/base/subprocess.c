@@ -1,119 +1,112 @@
 #include "base/subprocess.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
-#include "base/compat.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "base/units.h"
 
-/* Each line of the answer starts with one of these. */
-enum { LINE_TEXT = 'T', LINE_ERROR = 'E', LINE_DONE = 'D' };
-enum { ANSWER_FD = STDERR_FILENO + 1 };
+enum { ANSWER_LIMIT = 1 << 30, SHORTEST_REAP = 20, LONGEST_REAP = 100 };
 
-static void put_line(struct buf *out, char kind, const char *text)
+static _Noreturn void run_child(const struct subprocess *subprocess, int pipe)
 {
-	buf_putc(out, kind);
-	buf_clean(out, text);
-	buf_putc(out, '\n');
-}
+	int fd = child_detach(pipe, !subprocess->keep_descriptors);
+	struct error err = {"out of memory"};
 
-/* It keeps none of its parent's descriptors, which a child that hangs would hold open. */
-static _Noreturn void run_child(subprocess_fn *fn, const void *arg, int fd)
-{
-	struct strlist lines = {0};
-	struct buf out = {0};
-	struct error err;
-	int null;
-
-	if (dup2(fd, ANSWER_FD) < 0)
+	if (fd < 0)
 		_exit(1);
-	closefrom(ANSWER_FD + 1);
-	null = open("/dev/null", O_RDWR);
-	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-		if (dup2(null, stream) < 0)
-			close(stream);
-	if (fn(arg, &lines, &err) < 0)
-		put_line(&out, LINE_ERROR, err.text);
-	for (size_t i = 0; i < lines.count; i++)
-		put_line(&out, LINE_TEXT, lines.items[i]);
-	put_line(&out, LINE_DONE, "");
-	if (!out.failed)
-		file_write_all(ANSWER_FD, out.data, out.len);
-	/* The end of the answer, even if a thread that hangs keeps this process from ending. */
-	close(ANSWER_FD);
-	_exit(0);
+	_exit(answer_send_end(fd, subprocess->run(subprocess->arg, fd, &err), &err) < 0);
 }
 
-static int read_answer(int fd, int64_t timeout, struct buf *answer, struct error *err)
+/* It stops at the last record, since a thread that hangs keeps the child's pipe open. */
+static void receive(int fd, int64_t deadline, int64_t timeout, struct answer *answer)
 {
-	int64_t deadline = clock_mono() + timeout, left;
-	char chunk[4096];
+	while (!answer->end) {
+		int64_t left = MAX(deadline - clock_mono(), 0);
+		int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, (int)MIN(left, HOUR));
 
-	while ((left = deadline - clock_mono()) > 0) {
-		ssize_t len;
-
-		if (poll(&(struct pollfd){fd, POLLIN}, 1, (int)left) <= 0)
-			continue;
-		if ((len = read(fd, chunk, sizeof chunk)) == 0)
-			return answer->failed ? error_no_memory(err) : 0;
-		if (len > 0)
-			buf_add(answer, chunk, (size_t)len);
-		else if (errno != EINTR)
-			return error_errno(err, "cannot hear from a child process");
+		if (ready > 0 && !answer_read(answer, fd, ANSWER_LIMIT))
+			return;
+		if (ready <= 0 && !left)
+			answer_finish(answer, ANSWER_TIMED_OUT, "no answer within %s",
+				      units_format_duration(timeout).text);
 	}
-	return error_set(err, "no answer within %s", units_format_duration(timeout).text);
 }
 
-static int take_answer(char *rest, struct strlist *lines, struct error *err)
+/* A child that cannot end is left behind, for init or slurmstepd to reap. */
+static void reap(pid_t child, int64_t deadline, struct answer *answer)
 {
-	char *line;
+	int64_t wait = MIN(MAX(deadline - clock_mono(), SHORTEST_REAP), LONGEST_REAP);
+	int status = -1;
 
-	while ((line = strsep(&rest, "\n")) && line[0]) {
-		if (line[0] == LINE_DONE)
-			return 0;
-		if (line[0] == LINE_ERROR)
-			return error_set(err, "%s", line + 1);
-		if (strlist_add(lines, line + 1) < 0)
-			return error_no_memory(err);
+	if (!child_wait(child, 0, &status)) {
+		if (answer->end) /* otherwise it has closed its pipe, and is exiting */
+			kill(child, SIGKILL);
+		if (!child_wait(child, wait, &status))
+			kill(child, SIGKILL);
 	}
-	return error_set(err, "a child process ended without an answer");
+	answer_finish_by_status(answer, status);
 }
 
-/* A child that cannot end is left behind; slurmstepd and init reap any that they find. */
-static void reap(pid_t child)
+int subprocess_call(const struct subprocess *subprocess, struct answer *answer)
 {
-	for (int tries = 0; tries < 100 && waitpid(child, NULL, WNOHANG) == 0; tries++) {
-		kill(child, SIGKILL);
-		poll(NULL, 0, 1);
+	int64_t deadline = clock_mono() + subprocess->timeout;
+	int ends[2] = {-1, -1};
+	pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+
+	if (child == 0) {
+		close(ends[0]);
+		run_child(subprocess, ends[1]);
 	}
+	file_close(ends[1]);
+	if (child < 0) {
+		answer->end = ANSWER_NOT_RUN;
+		error_errno(&answer->why, "cannot start a child process");
+	} else {
+		receive(ends[0], deadline, subprocess->timeout, answer);
+		reap(child, deadline, answer);
+	}
+	file_close(ends[0]);
+	return answer->end == ANSWER_DONE ? 0 : -1;
+}
+
+struct lines_call {
+	subprocess_fn *fn;
+	const void *arg;
+};
+
+static int send_lines(const void *arg, int fd, struct error *err)
+{
+	const struct lines_call *call = arg;
+	struct strlist lines = {0};
+	int rc = call->fn(call->arg, &lines, err);
+
+	for (size_t i = 0; rc >= 0 && i < lines.count; i++) {
+		text_clean(lines.items[i]);
+		rc = answer_send_part(fd, lines.items[i], strlen(lines.items[i]));
+	}
+	return rc;
 }
 
 int subprocess_run(subprocess_fn *fn, const void *arg, int64_t timeout, struct strlist *lines,
-	      struct error *err)
+		   struct error *err)
 {
-	struct buf answer = {0};
-	int ends[2], rc;
-	pid_t child;
+	struct subprocess subprocess = {send_lines, &(struct lines_call){fn, arg}, timeout};
+	struct answer answer = {0};
+	int rc = subprocess_call(&subprocess, &answer);
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return error_errno(err, "cannot make a pipe");
-	if ((child = fork()) == 0)
-		run_child(fn, arg, ends[1]);
-	file_close(ends[1]);
-	if (child < 0)
-		rc = error_errno(err, "cannot start a child process");
-	else if ((rc = read_answer(ends[0], timeout, &answer, err)) == 0)
-		rc = take_answer(answer.data, lines, err);
-	if (child > 0)
-		reap(child);
-	file_close(ends[0]);
-	buf_free(&answer);
+	if (rc < 0)
+		error_set(err, "%s", answer.why.text);
+	for (size_t i = 0; rc == 0 && i < answer.count; i++)
+		if (strlist_add(lines, buf_text(&answer.parts[i])) < 0)
+			rc = error_no_memory(err);
+	answer_free(&answer);
 	return rc;
 }

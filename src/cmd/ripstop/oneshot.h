@@ -1,4 +1,4 @@
-/* One look at the node, for the subcommands that need no agent. Main thread. */
+/* Reads and judges the node once, for the subcommands that need no agent. Main thread. */
 #ifndef RIPSTOP_CMD_RIPSTOP_ONESHOT_H
 #define RIPSTOP_CMD_RIPSTOP_ONESHOT_H
 
@@ -12,19 +12,19 @@ struct oneshot_options {
 	const char *state_dir; /* where pushed.yaml is; NULL for the default, under the root */
 	int64_t timeout;       /* 0 for 10 s */
 	bool without_spec;
-	bool cables;	     /* also ask for far ends and modules, which is slow */
-	bool kernel_log;     /* also read it, where that is allowed */
+	bool cables;	     /* also read far ends and cable modules, which is slow */
+	bool kernel_log;     /* also read the kernel's log, if the user may */
 	const char *capture; /* a folder for a copy of all that is read, or NULL */
 };
 
 /* Rows for a table of flags. */
-#define ONESHOT_ROOT_FLAGS(options)                                                             \
+#define ONESHOT_ROOT_FLAGS(options)                                                          \
 	{"root", "DIR", "read the tree in DIR, such as a capture", .text = &(options).root}, \
 	{                                                                                    \
 		"timeout", "TIME", "give up on a read that hangs (10s)",                     \
 			.duration = &(options).timeout                                       \
 	}
-#define ONESHOT_SPEC_FLAGS(options)                                                                  \
+#define ONESHOT_SPEC_FLAGS(options)                                                               \
 	{"spec", "FILE", "use FILE in place of /etc/ripstop/spec.yaml", .text = &(options).spec}, \
 	{                                                                                         \
 		"state-dir", "DIR", "where the pushed spec is (/var/lib/ripstop)",                \
@@ -36,18 +36,19 @@ struct oneshot {
 	const struct spec *spec; /* NULL if there is none, or it cannot be read */
 	const struct judgement *judgement;
 	const char *spec_error; /* NULL, or why the spec cannot be read: the verdict is unknown */
-	const struct kernel_log *log; /* the records that the judge has a use for */
+	const struct kernel_log *log; /* only the records that a rule needs */
 };
 
-/* Writes what it has to say, for standard output and standard error; returns a status. */
-typedef int oneshot_fn(const struct oneshot *oneshot, void *arg, struct buf *out, struct buf *messages);
+/* Writes the text for standard output and standard error, and returns an exit status. */
+typedef int oneshot_fn(const struct oneshot *oneshot, void *arg, struct buf *out,
+		       struct buf *messages);
 
 /*
- * Reads, judges and calls `fn` in a child, since a process in a hung read cannot be ended; so `fn`
- * can change nothing in the caller. Prints its messages, appends its output to `out`, and returns
- * its status; or -1 if there was no answer in time.
+ * Reads the node, judges it and calls `fn`. All of that runs in a child, because a process in a
+ * hung read cannot be ended, so `fn` cannot change the caller's memory. Prints the messages of
+ * `fn`, appends its output to `out`, and returns its status, or -1 if the child failed or hung.
  */
 int oneshot_run(const struct oneshot_options *options, oneshot_fn *fn, void *arg, struct buf *out,
-	     struct error *err);
+		struct error *err);
 
 #endif
