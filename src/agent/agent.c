@@ -133,6 +133,7 @@ static struct node *create_node(const struct config *config, struct error *err)
 	return node_create(&(struct node_options){.root = config->root,
 						  .deadline = config->read_timeout,
 						  .keep_open = true,
+						  .helpers_beside = config->socket,
 						  .assume_live = config->assume_live},
 			   err);
 }

@@ -285,6 +285,7 @@ void sweeps_destroy(struct sweeps *sweeps)
 
 int sweeps_status(const struct sweeps *sweeps, json_t *status)
 {
+	size_t abandoned = node_abandoned_helpers(sweeps->deps.node);
 	json_t *ended = json_object();
 	int rc = 0;
 
@@ -292,6 +293,13 @@ int sweeps_status(const struct sweeps *sweeps, json_t *status)
 		rc |= json_object_set_new(ended, interval_names[i],
 					  json_integer((json_int_t)sweeps->ended[i]));
 	rc |= json_object_set_new(status, "sweeps", ended);
+	rc |= json_object_set_new(status, "abandoned_helpers", json_integer((json_int_t)abandoned));
+	if (abandoned)
+		rc |= status_note(
+			status,
+			"%zu helper process%s stuck in the kernel; `pgrep -a ripstop-helper` "
+			"shows on which device or mount",
+			abandoned, abandoned == 1 ? " is" : "es are");
 	if (node_snapshot(sweeps->deps.node)->needs_root)
 		rc |= status_note(status,
 				  "serial numbers and PCIe settings can be read only by root");
@@ -304,6 +312,9 @@ int sweeps_status(const struct sweeps *sweeps, json_t *status)
 
 void sweeps_metrics(const struct sweeps *sweeps, struct buf *out)
 {
+	metrics_single(out, "ripstop_abandoned_helpers", "gauge",
+		       "Helper processes that were killed at their deadline and have not ended.",
+		       (double)node_abandoned_helpers(sweeps->deps.node));
 	metrics_family(out, "ripstop_sweeps_total", "counter", "Readings of the node, by part.");
 	for (int i = 0; i < INTERVALS; i++)
 		metrics_u64(out, "ripstop_sweeps_total", LABELS("part", interval_names[i]),

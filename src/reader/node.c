@@ -14,6 +14,7 @@
 #include "inventory/read.h"
 #include "inventory/read_identity.h"
 #include "reader/capture.h"
+#include "reader/helpers.h"
 #include "reader/stalls.h"
 
 enum {
@@ -54,18 +55,21 @@ static void read_sources(struct node *node, unsigned parts)
 	FOR_EACH_SOURCE (source) {
 		const struct source_reader *reader = source->reader;
 		void *last = snapshot->readings[source->id].values, *values;
-		int64_t due = last ? reader->next_read(last) : 0;
+		int64_t due = last && reader->next_read ? reader->next_read(last) : 0;
 
 		if (!(parts & reader->sweeps) && (!due || due > clock_mono()))
 			continue;
 		values = calloc(1, reader->size);
-		if (!values || reader->prepare(values, snapshot, node->inventory.scope.spec) < 0 ||
+		if (!values ||
+		    (reader->prepare &&
+		     reader->prepare(values, snapshot, node->inventory.scope.spec) < 0) ||
 		    reader->read(values, &node->inventory.reader, NULL) < 0) {
 			free_values(source, values);
 			continue;
 		}
 		snapshot->readings[source->id].values = values;
-		reader->publish(values, snapshot);
+		if (reader->publish)
+			reader->publish(values, snapshot);
 		free_values(source, last);
 	}
 }
@@ -156,6 +160,11 @@ bool node_is_busy(const struct node *node)
 	if (unit->out)
 		return true;
 	return false;
+}
+
+size_t node_abandoned_helpers(const struct node *node)
+{
+	return helpers_abandoned(node->inventory.reader.tree->helpers);
 }
 
 const struct snapshot *node_snapshot(const struct node *node)

@@ -23,6 +23,8 @@ struct node_options {
 	bool keep_open;	     /* keep the descriptors of a live tree's counters and states */
 	bool assume_live;    /* keep them on any tree: for benchmarks */
 	const char *capture; /* an existing folder that gets a copy of all that is read, or NULL */
+	/* The agent's socket, beside which helpers are tracked. If NULL, no helper ever starts. */
+	const char *helpers_beside;
 };
 
 struct node *node_create(const struct node_options *options, struct error *err);
@@ -53,6 +55,8 @@ unsigned node_collect(struct node *node);
 void node_sweep(struct node *node, unsigned parts);
 /* Whether a read is still under way, or hangs. */
 bool node_is_busy(const struct node *node);
+/* Helper processes that are past their deadline and have not ended, whoever started them. */
+size_t node_abandoned_helpers(const struct node *node);
 
 /* Moves out the messages about files that could not be read; each is given once. */
 void node_take_notes(struct node *node, struct strlist *notes);

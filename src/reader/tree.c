@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "reader/capture.h"
+#include "reader/helpers.h"
 #include "reader/values.h"
 
 enum { NOT_OPENED = -2, PROBE_LIMIT = 256 << 10, MOST_DOUBLINGS = 5 };
@@ -57,11 +58,19 @@ struct tree *tree_create(const struct node_options *options, struct error *err)
 	tree->live = is_live(tree->root);
 	tree->keep_open = options->assume_live || (options->keep_open && tree->live);
 	tree->spare_descriptors = descriptors_to_keep();
+	if (options->helpers_beside &&
+	    !(tree->helpers = helpers_create(options->root ? options->root : "/",
+					     options->helpers_beside, options->deadline * 3 / 4))) {
+		tree_release(tree);
+		error_no_memory(err);
+		return NULL;
+	}
 	return tree;
 }
 
 void tree_survey(struct tree *tree)
 {
+	helpers_reap(tree->helpers);
 	tree->has_answers = !tree->live && faccessat(tree->root, CAPTURE_FOLDER, F_OK, 0) == 0;
 }
 
@@ -69,6 +78,7 @@ void tree_release(struct tree *tree)
 {
 	if (!tree || --tree->references)
 		return;
+	helpers_destroy(tree->helpers);
 	capture_destroy(tree->capture);
 	file_close(tree->root);
 	free(tree);

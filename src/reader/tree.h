@@ -19,6 +19,7 @@ struct tree {
 	bool live;
 	bool keep_open;
 	struct capture *capture;
+	struct helpers *helpers; /* NULL in a program that starts none */
 	atomic_bool has_answers; /* files that stand in for the kernel: see reader_probe */
 	atomic_int spare_descriptors;
 	atomic_int references; /* a worker that hangs may outlive the node */

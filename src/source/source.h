@@ -40,6 +40,7 @@ struct learner;
 struct series;
 struct spec;
 
+struct helper;
 struct reader;
 
 /* The parts of a sweep, which is one reading of the node. The agent has an interval for each. */
@@ -64,6 +65,8 @@ struct source_reader {
 	int (*prepare)(void *values, const struct snapshot *snapshot, const struct spec *spec);
 	/* Reads through reader/tree.h. If it returns -1, the source is unreadable for `err`. */
 	int (*read)(void *values, struct reader *reader, struct error *err);
+	/* Runs in a helper process, for each call that `read` makes: see reader/helper.h. */
+	int (*helper)(const struct helper *helper, struct error *err);
 	/* Sets the shared members of the snapshot that follow from the values. */
 	void (*publish)(const void *values, struct snapshot *snapshot);
 	/* When to read again, whatever the sweeps, on the monotonic clock; 0 for no such time. */

@@ -7,6 +7,7 @@
 #include "base/cli.h"
 #include "base/text.h"
 #include "cmd/ripstop/commands.h"
+#include "reader/helper_main.h"
 
 static int run_sibling(int argc, char **argv);
 
@@ -66,6 +67,7 @@ int main(int argc, char **argv)
 {
 	const char *names[COUNT(commands) + 1] = {0};
 
+	helper_main(argc, argv);
 	/* Slurm's hooks take a path and no arguments. */
 	if (argc > 0 && text_ends(argv[0], "ripstop-gate"))
 		return cmd_gate(argc, argv);

@@ -9,3 +9,6 @@ programs += {'ripstop': {
     render_html_dep, enforce_dep, slurm_dep, run_dep, libripstop_dep,
   ],
 }}
+test_programs += {'ripstop_with_helpers': programs['ripstop'] + {
+  'dependencies': [helper_source_dep, programs['ripstop']['dependencies']],
+}}

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/subprocess.h"
 #include "base/units.h"
+#include "client/client.h"
 #include "judge/judge.h"
 #include "reader/node.h"
 #include "reader/signals.h"
@@ -62,6 +63,7 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 			.root = options->root,
 			.deadline = options->timeout * 4 / 5, /* leaves time to say what hung */
 			.capture = options->capture,
+			.helpers_beside = client_socket(NULL),
 		},
 		err);
 	enum spec_status status = SPEC_NONE;

@@ -1,0 +1,67 @@
+#include "reader/helper_locks.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+/* The low bits of an offset are the deadline in seconds, and the 32 above them are the hash. */
+#define DEADLINE_BITS 31
+#define DEADLINE_MASK ((INT64_C(1) << DEADLINE_BITS) - 1)
+
+int helper_locks_open(const char *path, bool create)
+{
+	/* The file is private, since anyone who can open it could make a helper look stuck. */
+	int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | (create ? O_CREAT : 0);
+
+	return open(path, flags, 0600);
+}
+
+static off_t first_offset(const char *name)
+{
+	return (off_t)hash32_text(HASH32_START, name) << DEADLINE_BITS;
+}
+
+void helper_locks_take(int fd, const char *name, int64_t deadline)
+{
+	off_t offset = first_offset(name) + (deadline + SECOND - 1) / SECOND;
+
+	fcntl(fd, F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = offset, .l_len = 1});
+}
+
+/* Returns the offset of any one lock from `start` up to `end`, or -1. */
+static off_t find_lock(int fd, off_t start, off_t end)
+{
+	struct flock lock = {.l_type = F_WRLCK, .l_start = start, .l_len = end - start};
+
+	if (fd < 0 || start >= end || fcntl(fd, F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
+		return -1;
+	return lock.l_len == 1 ? lock.l_start : -1;
+}
+
+bool helper_locks_is_stuck(int fd, const char *name)
+{
+	off_t start = first_offset(name);
+
+	return find_lock(fd, start, start + clock_mono() / SECOND + 1) >= 0;
+}
+
+/* The kernel returns any lock of a range, so this narrows the range until none is lower. */
+static off_t find_lowest_lock(int fd, off_t start)
+{
+	off_t lowest = -1;
+
+	for (off_t end = INT64_MAX; (end = find_lock(fd, start, end)) >= 0;)
+		lowest = end;
+	return lowest;
+}
+
+size_t helper_locks_count_stuck(int fd)
+{
+	int64_t now = clock_mono() / SECOND;
+	size_t count = 0;
+
+	for (off_t offset = -1; (offset = find_lowest_lock(fd, offset + 1)) >= 0;)
+		count += (offset & DEADLINE_MASK) <= now;
+	return count;
+}
