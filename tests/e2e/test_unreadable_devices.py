@@ -19,7 +19,7 @@ def unlisted(node):
 
 
 def add_other_faults(node):
-    gpu = node.layout.gpus[3].pci
+    gpu = node.layout.gpus[3].address
     node.inject("gpu-fallen", gpu)
     node.inject("module-unloaded", "nvidia_peermem")
     return {("gpu_missing", gpu), MODULE}
