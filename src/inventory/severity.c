@@ -24,6 +24,9 @@ enum severity port_max_severity(struct evaluation *evaluation, struct judged_por
 
 	if (severity < SEVERITY_CRITICAL || max_severity < SEVERITY_CRITICAL)
 		return max_severity;
+	/* Spares cannot be counted without the list of devices, and the group may have one. */
+	if (evaluation->snapshot->unreadable[0] && judged->group->count != UNKNOWN)
+		return SEVERITY_WARNING;
 	spares = &evaluation->node->spares[judged->group - evaluation->spec->groups];
 	if (!judged->replaced && *spares > 0) {
 		judged->replaced = true;

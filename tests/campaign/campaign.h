@@ -6,12 +6,12 @@
 
 struct campaign {
 	struct rig *rig;
-	struct rig *healthy; /* never changed: what a repair restores */
+	struct rig *healthy; /* never changed; a repair copies its values */
 	uint64_t seed;
 	int64_t elapsed;
 	uint64_t sweeps;
 
-	/* What is going on. Any warning or worse that it does not explain is a false finding. */
+	/* The current episode. Any warning or worse that it does not explain is a false finding. */
 	const char *episode;
 	int device;		    /* the compute adapter that it is about */
 	const struct code *code;    /* the fault's finding; NULL without a fault */

@@ -82,8 +82,7 @@ static void recable_in_maintenance(struct campaign *campaign)
 	play(campaign, 20 * SECOND, SECOND);
 }
 
-/* Each change of MTU, rings or channels takes the carrier away for an instant, which a poll may
- * hit. */
+/* A change of MTU, rings or channels drops the carrier briefly, and a poll may see that. */
 static void tune_netdev(struct campaign *campaign)
 {
 	struct port *port = &campaign->rig->node.ports[campaign->device];
@@ -98,8 +97,7 @@ static void tune_netdev(struct campaign *campaign)
 	}
 }
 
-/* mlx5 toggles the physical link for each change. The spec leaves the storage port's setting open.
- */
+/* mlx5 toggles the physical link for each change. The spec sets no PFC for the storage port. */
 static void set_flow_control(struct campaign *campaign)
 {
 	campaign->device = RIG_STORAGE;

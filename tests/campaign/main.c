@@ -10,7 +10,7 @@ enum { MOST_FAULTS = 64 };
 
 struct score {
 	unsigned made, caught, lapsed;
-	int64_t total, longest; /* times to catch */
+	int64_t total, longest; /* how long it took to catch */
 };
 
 static bool is_found(const struct campaign *campaign, const struct fault *fault)
@@ -75,7 +75,7 @@ static void cure(struct campaign *campaign, const struct fault *fault)
 	campaign->code = NULL;
 }
 
-/* Once found, it must stay found until it is cured, whatever else goes on. */
+/* Once found, a fault must stay found until it is repaired, whatever else happens. */
 static bool stays_found(struct campaign *campaign, const struct fault *fault)
 {
 	bool found = true;
@@ -126,7 +126,7 @@ static void play_episode(struct campaign *campaign, struct score *scores, unsign
 
 	while (faults[kinds].name)
 		kinds++;
-	/* Episodes lie far enough apart that the drops of two make no flap, and boot_grace ends. */
+	/* Wait until boot_grace ends, and until two episodes' drops cannot add up to a flap. */
 	play(campaign, 16 * MINUTE + draw(campaign, 2 * HOUR), MINUTE);
 	play(campaign, draw(campaign, 60) * SECOND, 10 * SECOND);
 	campaign->device = (int)draw(campaign, RIG_RAILS);

@@ -1,4 +1,4 @@
-/* The passing of time: traffic and its everyday errors, and the check of every judgement. */
+/* Advances the clock, adds traffic and its everyday errors, and checks every judgement. */
 #include <stdio.h>
 
 #include "source/rdma/codes.h"

@@ -1,4 +1,4 @@
-/* What the kernel's lines come to over time: latches, recoveries, maintenance and the spec. */
+/* The kernel's lines over time: latches, recoveries, maintenance and the spec. */
 #include "source/kmsg/codes.h"
 #include "tests/unit/judge.h"
 

@@ -1,4 +1,4 @@
-/* A learnt spec never sees less than no spec: on seeded machines, with seeded faults. */
+/* On random machines with random faults, a learnt spec finds at least what no spec finds. */
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -12,7 +12,7 @@ static int draw(unsigned short seed[3], int bound)
 	return (int)(nrand48(seed) % bound);
 }
 
-/* Like links are mostly alike, and one in `odd` is not. Each trains to the best of its two ends. */
+/* Links of one kind are equal, except one in `odd`. Each trains to what both its ends can do. */
 static void draw_links(struct rig *rig, unsigned short seed[3], int odd)
 {
 	double speeds[16];

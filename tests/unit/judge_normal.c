@@ -24,7 +24,7 @@ static struct port *make_infiniband(struct rig *rig)
 	return &rig->node.ports[2];
 }
 
-static void ipoibs_carrier_is_no_witness(void **state)
+static void ipoibs_carrier_counts_no_drops(void **state)
 {
 	struct rig *rig = *state;
 	struct port *port = make_infiniband(rig);
@@ -290,7 +290,7 @@ static void a_link_that_is_toggled_for_flow_control_has_time_to_train(void **sta
 	rig_link(rig, 2, false);
 	assert_sweep(rig, "warning link_down mlx5_2:1");
 	assert_after(rig, RELOAD_TIME, "critical link_down mlx5_2:1");
-	port->pfc ^= 1; /* which mends no cable */
+	port->pfc ^= 1; /* which does not repair a cable */
 	assert_sweep(rig, "critical link_down mlx5_2:1");
 	rig_link(rig, 2, true);
 	assert_sweep(rig, "");
@@ -320,7 +320,7 @@ static void a_bond_that_comes_back_has_time_for_its_second_member(void **state)
 	assert_after(rig, 30 * SECOND, "critical rate_low mlx5_2:1");
 }
 
-static void a_reload_does_not_mend_a_cable(void **state)
+static void a_reload_does_not_repair_a_cable(void **state)
 {
 	struct rig *rig = *state;
 	struct unserved card = {"0000:14:00.0", UNSERVED_CHANGING, .does_rdma = true};
@@ -348,8 +348,8 @@ int main(void)
 		RIG_TEST(a_reloaded_port_has_time_to_train),
 		RIG_TEST(a_link_that_is_toggled_for_flow_control_has_time_to_train),
 		RIG_TEST(a_bond_that_comes_back_has_time_for_its_second_member),
-		RIG_TEST(a_reload_does_not_mend_a_cable),
-		RIG_TEST(ipoibs_carrier_is_no_witness),
+		RIG_TEST(a_reload_does_not_repair_a_cable),
+		RIG_TEST(ipoibs_carrier_counts_no_drops),
 		RIG_TEST(init_is_a_drop_only_where_link_downed_cannot_tell),
 		RIG_TEST(toggles_within_boot_grace_are_no_flap),
 		RIG_TEST(a_stored_reading_from_the_boot_excuses_no_later_drop),

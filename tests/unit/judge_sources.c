@@ -91,6 +91,17 @@ static void without_the_devices_the_link_of_a_port_stays_open(void **state)
 			  "critical device_unresponsive 0000:53:00.0; warning unreadable rdma");
 }
 
+static void without_the_devices_a_fault_that_a_spare_covers_stays_a_warning(void **state)
+{
+	struct rig *rig = *state;
+
+	rig_set_spec(rig, "groups: {a: {ports: 'mlx5_[0-7]', count: 7}}");
+	rig_pci(rig, "0000:44:00.0")->width = 8;
+	assert_sweep(rig, "warning pcie_width 0000:44:00.0");
+	TEXT_SET(rig->snapshot.unreadable, "no list");
+	assert_sweep(rig, "warning pcie_width 0000:44:00.0; warning unreadable rdma");
+}
+
 static void a_finding_stored_without_holders_belongs_to_the_source_of_its_code(void **state)
 {
 	struct rig *rig = *state;
@@ -115,6 +126,7 @@ int main(void)
 		RIG_TEST(a_source_is_a_warning_if_it_is_asked_about_or_was_read),
 		RIG_TEST(a_shared_code_is_kept_only_by_a_source_that_holds_it),
 		RIG_TEST(without_the_devices_the_link_of_a_port_stays_open),
+		RIG_TEST(without_the_devices_a_fault_that_a_spare_covers_stays_a_warning),
 		RIG_TEST(a_finding_stored_without_holders_belongs_to_the_source_of_its_code),
 	};
 

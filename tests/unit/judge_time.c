@@ -200,7 +200,7 @@ static void one_drop_is_counted_once(void **state)
 	assert_string_equal(worst(rig)->observed, "3 drops in 10m");
 }
 
-static void each_witness_is_enough(void **state)
+static void each_detector_is_enough(void **state)
 {
 	struct rig *rig = *state;
 	static const char *const counters[] = {"link_downed", "link_down_events_phy"};
@@ -371,7 +371,7 @@ int main(void)
 		RIG_TEST(history_follows_the_serial),
 		RIG_TEST(a_reload_neither_clears_nor_raises_again),
 		RIG_TEST(one_drop_is_counted_once),
-		RIG_TEST(each_witness_is_enough),
+		RIG_TEST(each_detector_is_enough),
 		RIG_TEST(drops_far_apart_are_no_flap),
 		RIG_TEST(tuning_a_netdev_is_no_flap),
 		RIG_TEST(reloads_are_no_flap),

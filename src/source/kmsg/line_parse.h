@@ -19,7 +19,7 @@ struct message_rule {
 	int flags;
 };
 
-/* The middle of a row for a fault. */
+/* The kind, severity and repair of a row for a fault. */
 #define CRITICAL(repair) LINE_FAULT, SEVERITY_CRITICAL, REPAIR_##repair
 #define WARNING(repair) LINE_FAULT, SEVERITY_WARNING, REPAIR_##repair
 #define INFO(repair) LINE_FAULT, SEVERITY_INFO, REPAIR_##repair
