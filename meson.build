@@ -23,7 +23,7 @@ libmnl = dependency('libmnl')
 sqlite = dependency('sqlite3', version: '>=3.26')
 libcurl = dependency('libcurl', version: '>=7.61')
 openssl = dependency('openssl', version: '>=1.1.1')
-libevent = [dependency('libevent_core'), dependency('libevent_extra')]
+libevent = dependency('libevent_core')
 
 # Headers are included as "folder/name.h", and so never shadow the system's.
 common = {

@@ -1,4 +1,4 @@
-admit_deps = [policy_dep]
+admit_deps = [base64_dep, policy_dep]
 admit_dep = declare_dependency(dependencies: admit_deps, link_with: static_library('admit',
   'patch.c', 'review.c', dependencies: admit_deps, kwargs: common))
 

@@ -12,7 +12,7 @@
  */
 #define ARRAY_PUSH(items, count) \
 	((__typeof__(items))array_push(&(items), &(count), sizeof(__typeof__(*(items)))))
-/* Sets `to` to a copy of `from`; -1 without memory. */
+/* Sets `to` to a copy of `from`. Returns -1 if memory runs out. */
 #define ARRAY_COPY(to, from, count) array_copy(&(to), (from), (count), sizeof(__typeof__(*(to))))
 #define ARRAY_REMOVE(items, count, index) \
 	array_remove((items), &(count), (index), sizeof(__typeof__(*(items))))

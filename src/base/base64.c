@@ -1,37 +1,34 @@
 #include "base/base64.h"
 
+#include <openssl/evp.h>
 #include <string.h>
+#include <sys/param.h>
 
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+enum { BYTES = 48, DIGITS_FOR_BYTES = 64 };
 
 void base64_encode(struct buf *out, const char *data, size_t len)
 {
-	for (size_t at = 0; at < len; at += 3) {
-		char group[4] = {'=', '=', '=', '='};
-		uint32_t bits = 0;
+	unsigned char digits[DIGITS_FOR_BYTES + 1];
 
-		for (size_t i = 0; i < 3; i++)
-			bits = bits << 8 | (at + i < len ? (unsigned char)data[at + i] : 0);
-		for (size_t i = 0; i < 4 && at + i <= len; i++)
-			group[i] = alphabet[bits >> (18 - 6 * i) & 63];
-		buf_add(out, group, sizeof group);
-	}
+	for (size_t at = 0; at < len; at += BYTES)
+		buf_add(out, digits,
+			(size_t)EVP_EncodeBlock(digits, (const unsigned char *)data + at,
+						(int)MIN(len - at, BYTES)));
 }
 
+/* OpenSSL takes only whole groups of four digits, so the last group is filled with zero bits. */
 int base64_decode(struct buf *out, const char *text)
 {
-	uint32_t bits = 0, count = 0;
+	while (*text) {
+		unsigned char group[4] = {'A', 'A', 'A', 'A'}, bytes[3];
+		size_t count = 0;
 
-	for (; *(text += strspn(text, "=\r\n ")); text++) {
-		const char *digit = strchr(alphabet, *text);
-
-		if (!digit)
+		for (; *text && count < sizeof group; text++)
+			if (!strchr("=\r\n ", *text))
+				group[count++] = (unsigned char)*text;
+		if (EVP_DecodeBlock(bytes, group, sizeof group) != sizeof bytes)
 			return -1;
-		bits = bits << 6 | (uint32_t)(digit - alphabet);
-		if ((count += 6) >= 8) {
-			count -= 8;
-			buf_putc(out, (char)(bits >> count & 0xff));
-		}
+		buf_add(out, bytes, count * 3 / 4);
 	}
 	return 0;
 }

@@ -23,11 +23,11 @@ void buf_puts(struct buf *buf, const char *text);
 void buf_putc(struct buf *buf, char c);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 void buf_u64(struct buf *buf, uint64_t value);
-/* Text from outside, for a terminal or a log: see text_clean. */
+/* Appends untrusted text, made safe for a terminal or a log by text_clean. */
 void buf_clean(struct buf *buf, const char *text);
-/* Never NULL. */
+/* Returns "" for an empty buffer, never NULL. */
 const char *buf_text(const struct buf *buf);
-/* Trims a file's text, such as a token, in place; NULL unless that leaves exactly one line. */
+/* Trims the text in place, and returns it if exactly one line is left; otherwise NULL. */
 const char *buf_only_line(struct buf *buf);
 /* Hands the text to the caller to free, and empties the buffer; NULL if it had failed. */
 char *buf_take(struct buf *buf);

@@ -63,7 +63,7 @@ static int store(const struct flag *flag, const char *value, struct error *err)
 	return 0;
 }
 
-/* Returns how many of `args` the flag took. */
+/* Returns how many of `args` the flag consumed. */
 static int parse_flag(const struct cli *cli, char **args, struct error *err)
 {
 	const char *equals = strchr(args[0], '='), *value = equals ? equals + 1 : NULL;

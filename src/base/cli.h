@@ -4,7 +4,7 @@
 
 #include "base/strlist.h"
 
-/* A wrong call, or a failure to find out: the exit status of the verdict "unknown". */
+/* The exit status for a usage error, a failure, and the verdict "unknown". */
 #define EXIT_UNKNOWN 3
 
 struct flag {
@@ -24,12 +24,12 @@ struct cli {
 	const char *about;	  /* printed below the usage */
 	const struct flag *flags; /* ends with {0} */
 	int min_args, max_args;
-	bool stop_at_arg; /* leave all from the first argument on alone: a subcommand's, say */
+	bool stop_at_arg; /* stop at the first non-flag, such as a subcommand's name */
 };
 
 /*
  * Moves the arguments that are not flags to argv[1...], ends them with NULL, and returns their
- * number. It exits after --help, after --version, and with EXIT_UNKNOWN after a wrong call.
+ * number. It exits after --help, after --version, and with EXIT_UNKNOWN after a usage error.
  */
 int cli_parse(const struct cli *cli, int argc, char **argv);
 /* Logs the error and returns EXIT_UNKNOWN. */

@@ -11,7 +11,7 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
-/* Intervals are measured on `mono`; `wall` is for people, and may step either way. */
+/* Intervals are measured on `mono`; `wall` is for display, and can jump either way. */
 struct instant {
 	int64_t mono;
 	int64_t wall;
@@ -31,7 +31,7 @@ struct timeval clock_timeval(int64_t ms);
 
 /* 2026-01-01T00:00:00.000Z */
 struct time_text clock_format(int64_t wall);
-/* RFC 3339, with any fraction and offset; -1 if it is not. */
+/* Parses RFC 3339, with any fraction and offset. Returns -1 for other text. */
 int clock_parse(const char *text, int64_t *wall);
 
 #endif

@@ -12,7 +12,7 @@ static int compose(struct error *err, const char *cause, const char *format, va_
 	int saved = errno;
 	char text[sizeof err->text];
 
-	/* Through a copy: the arguments may point into err itself. */
+	/* Format into a copy, since the arguments may point into err itself. */
 	vsnprintf(text, sizeof text, format, args);
 	if (cause)
 		text_append(text, sizeof text, ": %s", cause);

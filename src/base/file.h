@@ -15,10 +15,10 @@ int file_write_all(int fd, const void *data, size_t len);
 /* When these return 0 the change is on disk. A crash leaves the old file or the new, whole. */
 int file_replace(const char *path, const void *data, size_t len, mode_t mode, struct error *err);
 int file_remove(const char *path, struct error *err);
-/* Makes a change to the folder that holds `path` last. */
+/* Syncs the folder that holds `path`, so that a rename or removal survives a crash. */
 int file_sync_parent(const char *path, struct error *err);
 
-/* Makes the folder and its parents, as far as they are missing. */
+/* Creates the folder and any missing parents. */
 int file_make_dirs(const char *path, mode_t mode, struct error *err);
 /* Takes an exclusive lock, held until the descriptor is closed; EWOULDBLOCK after `wait` ms. */
 int file_lock(const char *path, int64_t wait, struct error *err);

@@ -17,7 +17,7 @@ struct range {
 	int width;
 };
 
-/* Reads "7" or "001-512", and returns the ',' or ']' behind it; NULL if it is malformed. */
+/* Reads "7" or "001-512", and returns the ',' or ']' after it; NULL if it is malformed. */
 static const char *scan_range(const char *at, struct range *range)
 {
 	size_t len;

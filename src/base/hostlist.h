@@ -12,7 +12,7 @@
  * Brackets that hold a colon are an IPv6 address, and stay as they are.
  */
 int hostlist_expand(const char *list, size_t limit, struct strlist *names, struct error *err);
-/* The reverse. Sorts `names` and drops repeats. */
+/* Writes the names as a host list. Sorts `names` and drops repeats. */
 void hostlist_fold(struct strlist *names, struct buf *out);
 
 /* Whether the host, written as in a URL, is this machine. It asks no name server. */

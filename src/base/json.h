@@ -10,11 +10,11 @@
 json_t *json_text(const char *text);
 /* A wall-clock time as a string. */
 json_t *json_time(int64_t wall);
-/* Adds a member and returns the object; without memory it frees both, and gives NULL. */
+/* Adds a member and returns the object. If memory runs out, frees both and returns NULL. */
 json_t *json_with(json_t *object, const char *key, json_t *value);
-/* Takes the reference to `json`, and gives it back unless `rc` tells of a failure. */
+/* Returns `json` if `rc` is 0. Otherwise releases it and returns NULL. */
 json_t *json_unless_failed(json_t *json, int rc);
-/* Takes any JSON value. If an integer overflows jansson, all numbers come back as reals. */
+/* Parses any JSON value. If an integer overflows jansson, all numbers come back as reals. */
 json_t *json_parse(const char *text, size_t len, struct error *err);
 
 /* Members of an object, which may be NULL. A missing or mistyped one gives "" or `fallback`. */
@@ -25,7 +25,7 @@ int64_t json_get_time(const json_t *object, const char *key, int64_t fallback);
 
 /* Appends the value in compact form. NULL, as from a failed allocation, fails the buffer. */
 void buf_json(struct buf *out, const json_t *value);
-/* Appends a quoted string, for writers too hot to build a tree. */
+/* Appends a quoted string, for code where building a JSON tree would be too slow. */
 void buf_json_string(struct buf *out, const char *text);
 
 #endif

@@ -20,7 +20,7 @@ void log_error(const char *format, ...) PRINTF_LIKE(1, 2);
  */
 void log_never_block(void);
 
-/* For a line that someone else can cause at will: true at most once a minute. Start `last` as 0. */
+/* Rate-limits a line that a client can trigger: true at most once a minute. `last` starts as 0. */
 bool log_is_due(int64_t *last);
 
 #endif

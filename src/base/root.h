@@ -14,7 +14,7 @@
 int root_open(const char *folder, struct error *err);
 /* open(2). It never blocks on a FIFO, and the descriptor is non-blocking. */
 int root_open_file(int root, const char *path, int flags);
-/* As file_read; anything but a regular file fails with EINVAL. */
+/* Like file_read; anything but a regular file fails with EINVAL. */
 int root_read(int root, const char *path, size_t limit, struct buf *out, struct error *err);
 /* Adds the folder's entries, in natural order. */
 int root_list(int root, const char *path, struct strlist *names);
@@ -22,7 +22,7 @@ int root_list(int root, const char *path, struct strlist *names);
 int root_list_fd(int folder, struct strlist *names);
 
 typedef void root_link_fn(void *arg, const char *link, const char *target);
-/* realpath(3), without a leading slash. `followed`, if not NULL, hears of each link on the way. */
+/* realpath(3), without a leading slash. `followed`, if not NULL, is called for each link. */
 int root_resolve(int root, const char *path, char *real, size_t size, root_link_fn *followed,
 		 void *arg);
 

@@ -12,7 +12,7 @@ struct strlist {
 	size_t count;
 };
 
-/* Adds a copy; -1 without memory. */
+/* Adds a copy. Returns -1 if memory runs out. */
 int strlist_add(struct strlist *list, const char *text);
 int strlist_add_all(struct strlist *list, const struct strlist *more);
 bool strlist_has(const struct strlist *list, const char *text);

@@ -28,7 +28,7 @@ static int width_of(const char *text)
 	return width;
 }
 
-/* 0 for a column with nothing below its heading. */
+/* Returns 0 for a column whose cells are all empty, apart from its heading. */
 static int column_width(const struct table *table, size_t column)
 {
 	bool used = table->cells.count == table->columns;

@@ -1,4 +1,4 @@
-/* Bounded strings, and the ways in which names are compared. Any thread. */
+/* Bounded strings, and comparisons of names. Any thread. */
 #ifndef RIPSTOP_BASE_TEXT_H
 #define RIPSTOP_BASE_TEXT_H
 
@@ -43,7 +43,7 @@ int text_compare_natural(const char *a, const char *b);
 bool text_glob(const char *pattern, const char *text);
 /* The entry of a NULL-terminated list that needs the fewest edits to become `word`. */
 const char *text_nearest(const char *word, const char *const *known);
-/* "; did you mean 'PREFIXword'?" if the nearest entry is near enough to be a slip; else "". */
+/* "; did you mean 'PREFIXword'?" if the nearest entry is close enough to be a typo; else "". */
 struct text_hint {
 	char text[128];
 };

@@ -18,7 +18,7 @@ static const char *skip_space(const char *text)
 	return text + strspn(text, " \t\r\n");
 }
 
-/* Not strtod, which obeys the host program's locale and also takes "nan" and hexadecimal. */
+/* strtod would obey the host program's locale, and accept "nan" and hexadecimal. */
 static const char *scan_number(const char *text, double *value)
 {
 	const char *at = skip_space(text);
@@ -81,7 +81,7 @@ int units_integer(const char *text, int64_t min, int64_t max, int64_t *value, st
 
 	errno = 0;
 	number = strtoll(start, &end, base);
-	if (end != start && base == 10 && *end == '.') /* a spreadsheet's 8.0 */
+	if (end != start && base == 10 && *end == '.') /* spreadsheets write 8 as 8.0 */
 		end += 1 + strspn(end + 1, "0");
 	if (errno || end == start || *skip_space(end) || number < min || number > max)
 		return error_set(

@@ -19,7 +19,7 @@ struct unit_text {
 	char text[32];
 };
 
-/* A number that is not negative, then one of `units`, which ends with {0}; -1 otherwise. */
+/* Parses a non-negative number and one of `units`, which ends with {0}. Returns -1 otherwise. */
 int units_scaled(const char *text, const struct unit *units, double *value);
 
 /* Decimal, or hexadecimal after 0x. */

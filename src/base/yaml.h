@@ -50,14 +50,14 @@ int yaml_error(const struct yaml *node, struct error *err, const char *format, .
 int yaml_blame(const struct yaml *node, struct error *err);
 
 /*
- * A file whose meaning is doubtful still loads. The parser and the readers leave warnings on its
+ * A file with a likely mistake still loads. The parser and the readers leave warnings on its
  * nodes, and the program shows them once it has read the whole file.
  *
- * Leaves a warning on the node, unless it is NULL or has that one already. This changes a const
+ * Leaves a warning on the node, unless it is NULL or already has the same. This changes a const
  * node, so call it only while the file is being read, before other threads see the tree.
  */
 void yaml_warn(const struct yaml *node, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The key's node if it is written with nothing behind it, else NULL. "null" is not blank. */
+/* The key's node if it is written with no value, else NULL. "null" is not blank. */
 const struct yaml *yaml_blank(const struct yaml *map, const char *key);
 /* If the key is blank, warns "has no value, so CONSEQUENCE; give it one, or take the key out". */
 void yaml_warn_blank(const struct yaml *map, const char *key, const char *consequence);
@@ -66,7 +66,7 @@ void yaml_warn_blank(const struct yaml *map, const char *key, const char *conseq
  * A blank key that no reader has warned of gets a general warning. The tree may be NULL.
  */
 void yaml_warnings(const struct yaml *tree, struct strlist *lines);
-/* For programs: writes them with log_warning. */
+/* For programs: writes the warnings with log_warning. */
 void yaml_log_warnings(const struct yaml *tree);
 
 /*
@@ -82,7 +82,7 @@ int yaml_version(const struct yaml *map, struct error *err);
 size_t yaml_count(const struct yaml *node);
 const struct yaml *yaml_item(const struct yaml *node, size_t index);
 
-/* The text stays the tree's. */
+/* The tree still owns the text. */
 int yaml_string(const struct yaml *node, const char **text, struct error *err);
 /* A copy in a char array; a text that does not fit is an error. */
 int yaml_text(const struct yaml *node, char *text, size_t size, struct error *err);

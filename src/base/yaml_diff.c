@@ -14,7 +14,7 @@ static int stop(void *arg, const char *path, const struct yaml *before, const st
 	return -1;
 }
 
-/* A single value equals a list of one, as it does to every reader. */
+/* A single value equals a list of one, as it does for yaml_count. */
 static bool same_value(const struct yaml *a, const struct yaml *b)
 {
 	if (!a || !b)

@@ -1,4 +1,4 @@
-/* Builds the tree from libyaml's events, which lets the limits apply before the work is done. */
+/* Builds the tree from libyaml's events, so that the limits stop a huge input early. */
 #include "base/yaml.h"
 
 #include <errno.h>
@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/yaml_typed.h"
+#include "base/yaml_mistakes.h"
 
 enum { MOST_ANCHORS = 1000, MOST_KEYS = 4096, MOST_EXPANDED_BYTES = 16 << 20 };
 
@@ -300,7 +300,7 @@ static struct yaml *start_node(struct parser *p, const yaml_char_t **anchor)
 	return NULL;
 }
 
-/* Parses the node that starts at the current event, and stops on its last. */
+/* Parses the node that starts at the current event, and stops at its last event. */
 static struct yaml *parse_node(struct parser *p, int depth)
 {
 	const yaml_char_t *anchor = NULL;

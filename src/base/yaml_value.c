@@ -1,4 +1,4 @@
-/* Typed values out of the tree. */
+/* Converts nodes of the tree to typed values. */
 #include "base/yaml.h"
 
 #include <stdarg.h>
@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* What the parser found doubtful about a node is the likely cause of an error in it. */
+/* The parser's warning about a node is the likely cause of an error in that node. */
 static int append_cause(const struct yaml *node, struct error *err)
 {
 	if (err && node->warnings.count)

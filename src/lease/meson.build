@@ -1,4 +1,4 @@
-lease_deps = [base_dep, http_client_dep, slurm_dep, sqlite]
+lease_deps = [base64_dep, http_client_dep, slurm_dep, sqlite]
 lease_dep = declare_dependency(dependencies: lease_deps, link_with: static_library('lease',
   'allocator.c', 'allocator_acquire.c', 'allocator_transfer.c', 'config.c', 'continuity.c',
   'etcd_client.c', 'guids.c', 'handoff.c', 'hook.c', 'keyset.c', 'lease.c', 'manager.c', 'note.c',

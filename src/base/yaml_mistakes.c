@@ -1,4 +1,4 @@
-#include "base/yaml_typed.h"
+#include "base/yaml_mistakes.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -164,7 +164,7 @@ static bool blame_white_space(const char *source, size_t len, size_t number, str
 void yaml_append_cause(const yaml_parser_t *parser, const char *source, size_t len,
 		       struct error *err)
 {
-	/* Each applies if libyaml's problem or context holds those words. */
+	/* A row applies if libyaml's problem or context contains its words. */
 	static const char *const causes[][2] = {
 		{"flow", "put quotes around a value that holds brackets"},
 		{"block scalar", "put quotes around a value that starts with '>' or '|'"},
@@ -181,7 +181,7 @@ void yaml_append_cause(const yaml_parser_t *parser, const char *source, size_t l
 	size_t line = parser->problem_mark.line;
 	const char *context = parser->context ? parser->context : "";
 
-	/* The parser often notices on the line after the mistake. */
+	/* The parser often reports the line after the mistake. */
 	if (blame_white_space(source, len, line, err) ||
 	    (line && blame_white_space(source, len, line - 1, err)) ||
 	    (parser->context && blame_white_space(source, len, parser->context_mark.line, err)))

@@ -1,14 +1,14 @@
-/* For yaml_parse.c: the ways in which YAML reads a typed file otherwise than its writer meant. */
-#ifndef RIPSTOP_BASE_YAML_TYPED_H
-#define RIPSTOP_BASE_YAML_TYPED_H
+/* Finds common mistakes in hand-written YAML, for yaml_parse.c. Any thread. */
+#ifndef RIPSTOP_BASE_YAML_MISTAKES_H
+#define RIPSTOP_BASE_YAML_MISTAKES_H
 
 #include <yaml.h>
 
 #include "base/yaml.h"
 
 /*
- * Corrects a new node where the meaning is plain, and leaves a warning on it where it is not.
- * `source` is the whole file. Returns -1 without memory.
+ * Corrects a new node if the intent is clear, and otherwise leaves a warning on it.
+ * `source` is the whole file. Returns -1 if memory runs out.
  */
 int yaml_review(struct yaml *node, const yaml_event_t *event, bool is_key, const char *source,
 		size_t len);
