@@ -7,7 +7,7 @@
 #include "base/clock.h"
 
 /* Requests that may wait for a commit before they join the queue. Others join it at once. */
-enum { MAX_ARRIVALS = 64 };
+enum { MAX_ARRIVALS = 256 };
 
 struct arrival {
 	struct http_request *request;

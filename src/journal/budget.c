@@ -18,15 +18,15 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "journal/loss.h"
 #include "journal/sql.h"
 
 /* The id, the other columns and the index cost about this much beside the body. */
 enum { ROW_OVERHEAD = 64, MAX_ROUNDS = 8 };
 
 struct account {
-	int64_t user; /* or EVENT_NO_USER, for the node */
 	int64_t bytes, allowed;
-	int64_t dropped, dropped_until;
+	struct loss loss; /* which also names the owner */
 };
 
 struct usage {
@@ -62,10 +62,10 @@ static struct account *account_of(struct usage *usage, int64_t user)
 	struct account *account;
 
 	for (size_t i = 0; i < usage->count; i++)
-		if (usage->accounts[i].user == user)
+		if (usage->accounts[i].loss.user == user)
 			return &usage->accounts[i];
 	if ((account = ARRAY_PUSH(usage->accounts, usage->count)))
-		*account = (struct account){.user = user, .allowed = INT64_MAX};
+		*account = (struct account){.loss.user = user, .allowed = INT64_MAX};
 	return account;
 }
 
@@ -85,7 +85,7 @@ static int measure(struct database *database, struct usage *usage, struct error 
 		if (!account)
 			return sql_finish(rows, error_no_memory(err));
 		account->bytes += size_of(rows);
-		if (account->user != EVENT_NO_USER)
+		if (account->loss.user != EVENT_NO_USER)
 			usage->users += size_of(rows);
 	}
 	return sql_finish(rows, rc);
@@ -150,12 +150,10 @@ static int drop_oldest(struct database *database, struct usage *usage, int64_t f
 		if (!account)
 			return sql_finish(rows, error_no_memory(err));
 		if (account->bytes <= account->allowed ||
-		    (account->user == EVENT_NO_USER && id >= first_new_id))
+		    (account->loss.user == EVENT_NO_USER && id >= first_new_id))
 			continue;
 		account->bytes -= size_of(rows);
-		account->dropped++;
-		account->dropped_until =
-			MAX(account->dropped_until, sqlite3_column_int64(rows, TIME));
+		loss_add(&account->loss, sqlite3_column_int64(rows, TIME));
 		if (sql_run(database, "DELETE FROM events WHERE id = ?1", (struct parameters){{id}},
 			    err) < 0)
 			return sql_finish(rows, -1);
@@ -163,23 +161,17 @@ static int drop_oldest(struct database *database, struct usage *usage, int64_t f
 	return sql_finish(rows, rc);
 }
 
-static json_t *loss_event(const struct account *account, int64_t wall)
+static json_t *journal_full_event(const struct loss *loss, int64_t wall)
 {
 	char whose[64] = "the node", message[256];
-	json_t *event;
 
-	if (account->user != EVENT_NO_USER)
-		TEXT_FORMAT(whose, "the jobs of uid %lld", (long long)account->user);
+	if (loss->user != EVENT_NO_USER)
+		TEXT_FORMAT(whose, "the jobs of uid %lld", (long long)loss->user);
 	TEXT_FORMAT(message,
 		    "the journal is full, so the oldest %lld events of %s were dropped, up to %s; "
 		    "raise journal.max_size to keep more",
-		    (long long)account->dropped, whose, clock_format(account->dropped_until).text);
-	event = json_with(event_create(EVENT_EVENTS_LOST, wall, message), "count",
-			  json_integer(account->dropped));
-	event = json_with(event, "until", json_time(account->dropped_until));
-	return account->user == EVENT_NO_USER
-		       ? event
-		       : json_with(event, "uid", json_integer(account->user));
+		    (long long)loss->count, whose, clock_format(loss->until).text);
+	return loss_event(loss, wall, message);
 }
 
 /* Returns how many accounts lost events, or -1. */
@@ -192,9 +184,9 @@ static int record_losses(struct database *database, const struct usage *usage,
 		json_t *event;
 		int rc;
 
-		if (!usage->accounts[i].dropped)
+		if (!usage->accounts[i].loss.count)
 			continue;
-		event = json_with(loss_event(&usage->accounts[i], change->wall), "id",
+		event = json_with(journal_full_event(&usage->accounts[i].loss, change->wall), "id",
 				  json_integer(++change->last_id));
 		rc = event ? sql_insert_event(database, event, err) : error_no_memory(err);
 		json_decref(event);

@@ -31,7 +31,7 @@ struct journal {
 	bool has_summary;
 	char summary[JOURNAL_SUMMARY_SIZE];
 	bool changed;
-	size_t dropped; /* events that no events_lost has reported yet */
+	struct backlog_losses dropped; /* events that no events_lost has reported yet */
 
 	bool committing;
 	int64_t commit_started; /* monotonic */
@@ -67,9 +67,9 @@ struct journal_state journal_state(const struct journal *journal)
 static void limit_backlog(struct journal *journal)
 {
 	if (journal->failing)
-		journal->dropped += backlog_trim(journal->waiting, JOURNAL_MAX_BACKLOG);
+		backlog_trim(journal->waiting, JOURNAL_MAX_BACKLOG, &journal->dropped);
 	else if (commit_age(journal) > JOURNAL_SLOW_AFTER)
-		journal->dropped += backlog_trim(journal->waiting, JOURNAL_MAX_SLOW_BACKLOG);
+		backlog_trim(journal->waiting, JOURNAL_MAX_SLOW_BACKLOG, &journal->dropped);
 }
 
 int journal_add(struct journal *journal, json_t *event, struct error *err)
@@ -176,24 +176,32 @@ int journal_fd(const struct journal *journal)
 static void requeue_batch(struct journal *journal)
 {
 	if (json_array_extend(journal->batch.events, journal->waiting) < 0)
-		journal->dropped += json_array_size(journal->waiting);
+		backlog_trim(journal->waiting, 0, &journal->dropped);
 	swap_events(journal);
 	journal->changed = true;
 	limit_backlog(journal);
 }
 
-static void report_dropped(struct journal *journal)
+static int report_loss(struct journal *journal, const struct loss *loss)
 {
 	char message[128];
 	json_t *event;
+	int rc;
 
-	TEXT_FORMAT(message, "%zu events were dropped while the journal could not be written",
-		    journal->dropped);
-	event = json_with(event_create(EVENT_EVENTS_LOST, journal->batch.wall, message), "count",
-			  json_integer((json_int_t)journal->dropped));
-	if (event && journal_add(journal, event, NULL) == 0)
-		journal->dropped = 0;
+	TEXT_FORMAT(message, "%lld events were dropped while the journal could not be written",
+		    (long long)loss->count);
+	event = loss_event(loss, journal->batch.wall, message);
+	rc = event ? journal_add(journal, event, NULL) : -1;
 	json_decref(event);
+	return rc;
+}
+
+static void report_dropped(struct journal *journal)
+{
+	struct backlog_losses *dropped = &journal->dropped;
+
+	while (dropped->count && report_loss(journal, &dropped->items[dropped->count - 1]) == 0)
+		dropped->count--;
 }
 
 bool journal_finish_commit(struct journal *journal, int64_t timeout)
@@ -210,7 +218,7 @@ bool journal_finish_commit(struct journal *journal, int64_t timeout)
 	journal->failure = batch->failure;
 	if (journal->failing)
 		requeue_batch(journal);
-	else if (journal->dropped)
+	else
 		report_dropped(journal);
 	json_array_clear(batch->events);
 	return true;
@@ -277,6 +285,7 @@ void journal_close(struct journal *journal)
 	json_decref(journal->values);
 	json_decref(journal->batch.events);
 	json_decref(journal->batch.values);
+	free(journal->dropped.items);
 	free(journal);
 	errno = saved;
 }

@@ -377,8 +377,7 @@ static void the_backlog_behind_a_slow_commit_is_bounded(void **state)
 	assert_true(journal_finish_commit(f->journal, 10 * MINUTE));
 	commit(f);
 	assert_int_equal(count(f, "a", EVENT_NO_USER), 1);
-	assert_int_equal(count(f, "stall", 1000) + lost(f, EVENT_NO_USER),
-			 JOURNAL_MAX_SLOW_BACKLOG + 1);
+	assert_int_equal(count(f, "stall", 1000) + lost(f, 1000), JOURNAL_MAX_SLOW_BACKLOG + 1);
 }
 
 static void a_flood_in_the_backlog_costs_only_its_user(void **state)
@@ -395,7 +394,7 @@ static void a_flood_in_the_backlog_costs_only_its_user(void **state)
 	commit(f);
 	assert_int_equal(count(f, "a", EVENT_NO_USER), 2);
 	assert_int_equal(count(f, "stall", 1000), 5);
-	assert_int_equal(count(f, "stall", 1001) + lost(f, EVENT_NO_USER), 6000);
+	assert_int_equal(count(f, "stall", 1001) + lost(f, 1001), 6000);
 }
 
 /* However much of the journal the node's own events fill, they all stay. */
