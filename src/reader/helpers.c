@@ -256,14 +256,17 @@ static void await_exits(struct helpers *helpers, struct running *running, int64_
 		struct slot *slot = running->slots[i];
 		int64_t wait = answer->end == ANSWER_INVALID ? 0 : running->deadline - clock_mono();
 		int status;
+		bool ended = child_wait(slot->pid, wait, &status);
 
-		if (child_wait(slot->pid, wait, &status)) {
+		/* With its pipe still open, a helper that has ended did so after the deadline. */
+		if (!ended || running->pipes[i].fd >= 0)
+			answer_finish(answer, ANSWER_TIMED_OUT, "no answer within %s",
+				      units_format_duration(timeout).text);
+		if (ended) {
 			answer_finish_by_status(answer, status);
 			release_slot(helpers, slot, true);
 			running->slots[i] = NULL;
 		} else {
-			answer_finish(answer, ANSWER_TIMED_OUT, "no answer within %s",
-				      units_format_duration(timeout).text);
 			kill(-slot->pid, SIGKILL);
 		}
 		file_close(running->pipes[i].fd);

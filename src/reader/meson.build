@@ -11,5 +11,4 @@ fuzzers += {'sysfs': {}, 'netlink': {}}
 test_programs += {'read_files': {'sources': files('../../bench/read_files.c'), 'dependencies': []}}
 
 # Links a test's source, which uses helper processes, into a copy of a program.
-helper_source_dep = declare_dependency(link_args: '-Wl,--wrap=report_reader',
-  sources: files('../../tests/programs/helper_source.c'))
+helper_source_dep = declare_dependency(sources: files('../../tests/programs/helper_source.c'))

@@ -28,10 +28,18 @@ class Rig:
         draft.write_text(f"{timeout}\n" + "".join(f"{k}\t{v}\n" for k, v in calls.items()))
         draft.rename(self.root / "calls")
 
+    def history(self):
+        lines = self.log.read_text().split("\n")[:-1] if self.log.exists() else []
+        return [json.loads(line) for line in lines]
+
     def answers(self):
         """The latest for each key."""
-        lines = self.log.read_text().split("\n")[:-1] if self.log.exists() else []
-        return {answer.pop("key"): answer for answer in map(json.loads, lines)}
+        return {answer.pop("key"): answer for answer in self.history()}
+
+    def await_hangs(self, count):
+        """On a busy machine a helper can miss its deadline before it hangs, and then it exits."""
+        eventually(lambda: len({answer["key"] for answer in self.history()
+                                if answer["end"] == "timed-out" and answer["parts"]}) == count)
 
     def ends(self):
         return {key: answer["end"] for key, answer in self.answers().items()}
@@ -115,16 +123,17 @@ def test_a_helper_inherits_no_descriptor(rig, work):
 
 def test_stuck_helpers_of_check_hold_no_output_and_do_not_pile_up(rig):
     rig.plan(SHORT, {"sick": "hang"})
+    eventually(lambda: rig.ripstop("check", env=UNKILLABLE)["sick"]["parts"])
     eventually(lambda: rig.ripstop("check", env=UNKILLABLE)["sick"]["end"] == "stuck")
     stuck = rig.helpers()
     assert rig.ripstop("check", env=UNKILLABLE)["sick"]["end"] == "stuck"
-    assert stuck and rig.helpers() == stuck
+    assert set() < set(rig.helpers()) <= set(stuck)
 
 
 def test_a_stuck_helper_is_counted_not_repeated_and_reaped(rig):
     rig.plan(SHORT, {"sick": "hang"})
     agent = rig.agent(UNKILLABLE)
-    eventually(lambda: rig.ends() == {"sick": "stuck"})
+    rig.await_hangs(1)
     rig.plan(LONG, {"sick": "answer", "well": "answer"})
     eventually(lambda: rig.ends() == {"sick": "stuck", "well": "done"})
     [pid] = rig.helpers("sick")
@@ -138,7 +147,7 @@ def test_a_stuck_helper_is_counted_not_repeated_and_reaped(rig):
 def test_the_agent_restarts_beside_a_stuck_helper_and_knows_of_it(rig):
     rig.plan(SHORT, {"sick": "hang"})
     agent = rig.agent(UNKILLABLE)
-    eventually(lambda: rig.ends() == {"sick": "stuck"})
+    rig.await_hangs(1)
     stuck = rig.helpers()
     rig.plan(LONG, {})
     agent.restart()
@@ -151,8 +160,9 @@ def test_the_agent_restarts_beside_a_stuck_helper_and_knows_of_it(rig):
 
 
 def test_no_more_than_64_helpers_exist(rig):
-    rig.plan(SHORT, {key: "hang" for key in range(66)})
+    rig.plan(10 * SHORT, {key: "hang" for key in range(66)})
     agent = rig.agent(UNKILLABLE)
+    rig.await_hangs(64)
     eventually(lambda: list(rig.ends().values()) == ["stuck"] * 64 + ["not-run"] * 2)
     assert "the limit of 64" in rig.answers()["65"]["why"]
     assert len(rig.helpers()) == agent.metric("ripstop_abandoned_helpers") == 64

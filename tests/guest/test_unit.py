@@ -1,7 +1,9 @@
 """The shipped units, unchanged, under a real systemd."""
 import json
+import os
 import re
 import shutil
+import struct
 import urllib.request
 from pathlib import Path
 
@@ -145,6 +147,50 @@ def test_an_agent_with_another_config_file_runs_its_checks_itself(systemctl):
     systemctl("daemon-reload")
     assert await_reports(1)["where"][1].endswith("in the sandbox")
     assert "check programs run inside the agent's sandbox" in LOG.read_text()
+
+
+@pytest.fixture
+def fuse(inside):
+    """The device of a FUSE mount on /mnt. A request that is read from it is never answered."""
+    run("modprobe", "fuse")
+    with open("/dev/fuse", "r+b", buffering=0) as device:
+        inside("mount", "-i", "-t", "fuse", "-o",
+               f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0", "hung", "/mnt",
+               pass_fds=[device.fileno()])
+        init_id = device.read(1 << 20)[8:16]
+        device.write(struct.pack("=Ii8sII56x", 80, 0, init_id, 7, 31))
+        os.set_blocking(device.fileno(), False)
+        yield device
+    inside("umount", "--lazy", "/mnt")
+
+
+def test_the_unit_restarts_beside_a_helper_that_survives_sigkill(fuse, systemctl):
+    def helpers():
+        return run("pgrep", "-x", "ripstop-helper", status=None).stdout.split()
+
+    programs, drop_in = Path("/run/with-helpers"), UNITS / "ripstopd.service.d"
+    programs.mkdir()
+    for name in ("ripstop", "ripstopd"):
+        shutil.copy(RELEASE / f"tests/{name}_with_helpers", programs / name)
+    Path("/calls").write_text("5000\n/mnt\tstatvfs\n")
+    drop_in.mkdir()
+    (drop_in / "helpers.conf").write_text(
+        f"[Service]\nExecStart=\nExecStart={programs}/ripstopd\nTimeoutStopSec=infinity\n"
+        "Environment=ANSWERS=/run/ripstop/answers\n")
+    try:
+        systemctl("daemon-reload")
+        systemctl("start", "--no-block", "ripstopd")
+        eventually(lambda: fuse.read(1 << 20), PATIENCE)
+        eventually(lambda: status()["abandoned_helpers"] == 1, PATIENCE, every=1)
+        stuck = helpers()
+        systemctl("restart", "ripstopd")
+        eventually(lambda: '"stuck"' in Path("/run/ripstop/answers").read_text(), PATIENCE)
+        assert len(stuck) == 1 and helpers() == stuck and status()["abandoned_helpers"] == 1
+        fuse.close()
+        eventually(lambda: status()["abandoned_helpers"] == 0, PATIENCE, every=1)
+    finally:
+        shutil.rmtree(drop_in)
+        systemctl("daemon-reload")
 
 
 def test_the_lease_service_shares_its_store_and_reaches_the_partitions_file(systemctl, inside):

@@ -1,6 +1,6 @@
 /*
  * A source that reads in helper processes, linked into copies of `ripstop` and `ripstopd` in place
- * of the reader of report. Each line of the tree's file `calls` is "KEY<tab>ACTION", after a first
+ * of `report_reader`. Each line of the tree's file `calls` is "KEY<tab>ACTION", after a first
  * line with the timeout. Each answer is appended to $ANSWERS as a line of JSON.
  */
 #include <fcntl.h>
@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -66,6 +67,8 @@ static int run_helper(const struct helper *helper, struct error *err)
 		send_descriptors(helper);
 	if (text_starts(action, "meet "))
 		meet(helper, action + strlen("meet "));
+	if (text_equal(action, "statvfs"))
+		return statvfs(helper->key, &(struct statvfs){0});
 	if (text_equal(action, "garbage"))
 		dprintf(helper->fd, "part -1\n");
 	if (text_equal(action, "truncate")) {
@@ -81,7 +84,8 @@ static int run_helper(const struct helper *helper, struct error *err)
 
 static void log_answer(const struct helper_call *call)
 {
-	int fd = open(getenv("ANSWERS"), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+	const char *path = getenv("ANSWERS");
+	int fd = path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
 	json_t *parts = json_array(), *line;
 	struct buf text = {0};
 
@@ -121,9 +125,8 @@ static int read_calls(void *values, struct reader *reader, struct error *err)
 	return 0;
 }
 
-/* The linker's --wrap gives this to the table of sources. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-const struct source_reader __wrap_report_reader = {
+/* The linker finds this first, and so leaves out source/report/read.c, which has nothing else. */
+const struct source_reader report_reader = {
 	.sweeps = SWEEP_CONFIG,
 	.size = 1,
 	.read = read_calls,

@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int kill(pid_t pid, int number)
+int kill(pid_t pid, int sig)
 {
-	return pid < 0 && number == SIGKILL ? 0 : (int)syscall(SYS_kill, pid, number);
+	return pid < 0 && sig == SIGKILL ? 0 : (int)syscall(SYS_kill, pid, sig);
 }
 
 int prctl(int option, ...)

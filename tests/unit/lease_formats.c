@@ -49,6 +49,25 @@ static void base64_matches_rfc_4648(void **state)
 	}
 }
 
+static void base64_takes_long_texts_and_refuses_other_characters(void **state)
+{
+	struct buf text = {0}, back = {0};
+	char bytes[200];
+
+	for (size_t i = 0; i < sizeof bytes; i++)
+		bytes[i] = (char)(i * 7);
+	base64_encode(&text, bytes, sizeof bytes);
+	buf_puts(&text, "\r\n");
+	assert_int_equal(base64_decode(&back, text.data), 0);
+	assert_int_equal(back.len, sizeof bytes);
+	assert_memory_equal(back.data, bytes, sizeof bytes);
+	assert_int_equal(base64_decode(&back, "Zm*v"), -1);
+	assert_int_equal(base64_decode(&back, "Zm9-"), -1);
+	assert_int_equal(base64_decode(&back, "\tZm9"), -1);
+	buf_free(&text);
+	buf_free(&back);
+}
+
 static void jobs_live_until_slurm_says_otherwise(void **state)
 {
 	static const char *const alive[] = {"1.r0", "1", "2", "2.r1", "3.r0", "5.r0"};
@@ -216,6 +235,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_keyset_agrees_with_a_bitmap),
 		cmocka_unit_test(base64_matches_rfc_4648),
+		cmocka_unit_test(base64_takes_long_texts_and_refuses_other_characters),
 		cmocka_unit_test(jobs_live_until_slurm_says_otherwise),
 		cmocka_unit_test(the_administrators_keys_are_found),
 		cmocka_unit_test(a_doubtful_partitions_file_is_refused),
