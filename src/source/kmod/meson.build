@@ -1,3 +1,2 @@
 schema_files += files('spec.c')
-node_files += files('kmod.c', 'read.c', 'learn.c', 'output.c')
-node_files += files('rules.c')
+node_files += files('kmod.c', 'learn.c', 'output.c', 'read.c', 'rules.c')
