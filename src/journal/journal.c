@@ -45,11 +45,6 @@ struct journal {
 	struct error failure;
 };
 
-static int64_t commit_age(const struct journal *journal)
-{
-	return journal->committing ? clock_mono() - journal->commit_started : 0;
-}
-
 struct journal_state journal_state(const struct journal *journal)
 {
 	return (struct journal_state){
@@ -57,19 +52,17 @@ struct journal_state journal_state(const struct journal *journal)
 		.waiting = json_array_size(journal->waiting) + journal->commit_size,
 		.changed = journal->changed,
 		.committing = journal->committing,
-		.commit_age = commit_age(journal),
+		.commit_age = journal->committing ? clock_mono() - journal->commit_started : 0,
 		.failure = journal->failing ? journal->failure.text : NULL,
 		.damage = &journal->damage,
 	};
 }
 
-/* A healthy disk takes a storm of any size, so the limits apply only to one that is in trouble. */
 static void limit_backlog(struct journal *journal)
 {
-	if (journal->failing)
-		backlog_trim(journal->waiting, JOURNAL_MAX_BACKLOG, &journal->dropped);
-	else if (commit_age(journal) > JOURNAL_SLOW_AFTER)
-		backlog_trim(journal->waiting, JOURNAL_MAX_SLOW_BACKLOG, &journal->dropped);
+	size_t limit = journal->failing ? JOURNAL_MAX_BACKLOG : JOURNAL_MAX_QUEUE;
+
+	backlog_trim(journal->waiting, limit, &journal->dropped);
 }
 
 int journal_add(struct journal *journal, json_t *event, struct error *err)

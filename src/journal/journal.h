@@ -14,8 +14,8 @@
 enum {
 	JOURNAL_SLOW_AFTER = 1000, /* a commit that takes longer, in ms, counts as slow */
 	/* How many events may wait. Beyond that, some are dropped and counted in events_lost. */
-	JOURNAL_MAX_BACKLOG = 1000,	  /* after a failed commit */
-	JOURNAL_MAX_SLOW_BACKLOG = 10000, /* behind a slow commit */
+	JOURNAL_MAX_QUEUE = 10000,
+	JOURNAL_MAX_BACKLOG = 1000, /* after a failed commit */
 };
 
 struct journal_state {

@@ -364,20 +364,18 @@ static void an_event_of_the_commit_shares_no_id(void **state)
 	assert_ids(ASK(f, .kind = "b"), "3");
 }
 
-static void the_backlog_behind_a_slow_commit_is_bounded(void **state)
+static void the_backlog_behind_a_commit_is_bounded(void **state)
 {
 	struct fixture *f = *state;
 
 	journal_start_commit(f->journal, NOW, false);
 	add(f, "a", NOW, NULL, 1);
-	while (journal_state(f->journal).commit_age <= JOURNAL_SLOW_AFTER)
-		usleep(10000);
-	add_of_user(f, 1000, JOURNAL_MAX_SLOW_BACKLOG + 1);
-	assert_in_range(journal_state(f->journal).waiting, 1, JOURNAL_MAX_SLOW_BACKLOG);
+	add_of_user(f, 1000, JOURNAL_MAX_QUEUE + 1);
+	assert_in_range(journal_state(f->journal).waiting, 1, JOURNAL_MAX_QUEUE);
 	assert_true(journal_finish_commit(f->journal, 10 * MINUTE));
 	commit(f);
 	assert_int_equal(count(f, "a", EVENT_NO_USER), 1);
-	assert_int_equal(count(f, "stall", 1000) + lost(f, 1000), JOURNAL_MAX_SLOW_BACKLOG + 1);
+	assert_int_equal(count(f, "stall", 1000) + lost(f, 1000), JOURNAL_MAX_QUEUE + 1);
 }
 
 static void a_flood_in_the_backlog_costs_only_its_user(void **state)
@@ -602,7 +600,7 @@ int main(void)
 		TEST(a_backlog_is_bounded_and_its_loss_is_told),
 		TEST(changes_during_a_commit_wait_for_the_next),
 		TEST(an_event_of_the_commit_shares_no_id),
-		TEST(the_backlog_behind_a_slow_commit_is_bounded),
+		TEST(the_backlog_behind_a_commit_is_bounded),
 		TEST(a_damaged_file_is_kept_and_ids_still_grow),
 		TEST(a_file_that_is_removed_is_written_anew),
 		TEST(a_flood_in_the_backlog_costs_only_its_user),

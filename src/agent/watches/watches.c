@@ -14,11 +14,15 @@
 #include "base/text.h"
 #include "explain/explain.h"
 #include "http/server.h"
+#include "journal/journal.h"
 
 /* Events are recorded for this many milliseconds at a time, and then the loop does other work. */
 #define SLICE 2
 /* One request for evidence records at most this many notices on the loop. */
 #define EVIDENCE_NOTICES 1024
+/* Recording pauses while the journal has this many events to write, up to LONGEST_PAUSE. */
+#define PAUSE_AT_EVENTS 2000
+#define LONGEST_PAUSE (5 * SECOND)
 
 struct watches {
 	struct agent *agent;
@@ -28,6 +32,7 @@ struct watches {
 	/* Counts of notices: those recorded, and those that the latest wait for the disk covers. */
 	uint64_t recorded, awaited;
 	bool awaiting;
+	int64_t paused_since; /* the first pause since the backlog was last empty, or 0 */
 };
 
 static void await_disk(struct watches *watches);
@@ -61,8 +66,25 @@ static bool write_until(struct watches *watches, int64_t until)
 		if (clock_mono() >= until)
 			return false;
 	}
+	watches->paused_since = 0;
 	await_disk(watches);
 	return true;
+}
+
+/*
+ * A notice takes far less memory than its event, so a storm is recorded at the pace of the disk. If
+ * the disk is slow or never catches up, the pause ends, since alarms depend on the events. The
+ * journal then drops what it cannot hold.
+ */
+static bool must_pause(struct watches *watches, int64_t now)
+{
+	struct journal_state journal = journal_state(agent_journal(watches->agent));
+
+	if (journal.waiting < PAUSE_AT_EVENTS || journal.commit_age > JOURNAL_SLOW_AFTER)
+		return false;
+	if (!watches->paused_since)
+		watches->paused_since = now;
+	return now < watches->paused_since + LONGEST_PAUSE;
 }
 
 static void on_writing(evutil_socket_t fd, short what, void *arg)
@@ -76,6 +98,8 @@ static void on_writing(evutil_socket_t fd, short what, void *arg)
 		timer_start(watches->writing, 1);
 	else if (delay > 0)
 		timer_start(watches->writing, delay);
+	else if (must_pause(watches, now))
+		timer_start(watches->writing, SLICE);
 	else if (!write_until(watches, now + SLICE))
 		timer_start(watches->writing, 0);
 }
