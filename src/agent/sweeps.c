@@ -10,19 +10,18 @@
 #include "base/metrics.h"
 #include "base/text.h"
 #include "reader/node.h"
-#include "reader/signals.h"
+#include "reader/wakeups.h"
 
 static_assert(SWEEP_ALL == (1 << INTERVALS) - 1 && SWEEP_CABLES == 1 << EVERY_CABLES,
 	      "each part of a sweep has an interval");
 
 enum {
 	/* Cables are slow to ask, and the first verdict does not need them. */
-	FIRST_SWEEP = SWEEP_ALL & ~SWEEP_CABLES,
+	FIRST_SWEEP = (SWEEP_ALL & ~SWEEP_CABLES) | SWEEP_LOG,
 	/* What falls due this close together shares one wakeup. */
 	SLACK_MS = 5,
-	/* A flood in the kernel log costs ten judgements a second, of this many records at most. */
+	/* A flood in the kernel log costs ten judgements a second at most. */
 	LOG_PAUSE_MS = 100,
-	MAX_LOG_RECORDS = 32768,
 };
 
 /* After a link changes, its far end is asked soon, and again when LLDP has had time to speak. */
@@ -42,12 +41,11 @@ struct sweeps {
 	struct wakeups *wakeups; /* NULL unless the tree is live */
 	struct event *woken;
 
-	struct kmsg *kmsg;
 	struct event *logged, *log_pause;
 	struct error wakeups_error, log_error; /* empty while all is well */
 };
 
-/* Logs a lasting trouble once. */
+/* Logs a lasting problem only once. */
 static void complain(struct error *last, const struct error *now)
 {
 	if (!text_equal(last->text, now->text))
@@ -55,27 +53,25 @@ static void complain(struct error *last, const struct error *now)
 	*last = *now;
 }
 
-/* Returns whether there are new records for the judge. */
-static bool read_log(struct sweeps *sweeps)
+/* Hands new records to the judge, and returns whether there were any. */
+static bool take_log(struct sweeps *sweeps)
 {
-	struct kernel_log *log = judging_log(sweeps->deps.judging);
-	size_t first = log->count, before;
+	const char *problem = node_snapshot(sweeps->deps.node)->log_problem;
 	struct error err;
 
-	if (!sweeps->kmsg)
-		return false;
-	do {
-		before = log->count;
-		if (before >= MAX_LOG_RECORDS)
-			break;
-		if (kmsg_read(sweeps->kmsg, log, &err) < 0) {
-			error_prefix(&err, "kernel errors and Xids go unseen");
-			complain(&sweeps->log_error, &err);
-		} else {
-			sweeps->log_error.text[0] = '\0';
-		}
-	} while (log->count > before);
-	return log->count > first;
+	if (problem[0]) {
+		error_set(&err, "kernel errors and Xids go unseen: %s", problem);
+		complain(&sweeps->log_error, &err);
+	} else {
+		sweeps->log_error.text[0] = '\0';
+	}
+	return node_take_log(sweeps->deps.node, judging_log(sweeps->deps.judging));
+}
+
+/* While judging fails, the records pile up, and further ones are left in the kernel. */
+static unsigned log_part(const struct sweeps *sweeps)
+{
+	return judging_log(sweeps->deps.judging)->count < MOST_LOG_RECORDS ? SWEEP_LOG : 0;
 }
 
 static void on_log(int fd, short what, void *arg)
@@ -84,8 +80,7 @@ static void on_log(int fd, short what, void *arg)
 
 	event_del(sweeps->logged);
 	timer_start(sweeps->log_pause, LOG_PAUSE_MS);
-	if (!sweeps->awaited && read_log(sweeps))
-		judging_run(sweeps->deps.judging);
+	node_request(sweeps->deps.node, log_part(sweeps));
 }
 
 static void on_log_pause(int fd, short what, void *arg)
@@ -105,7 +100,7 @@ static void on_wakeup(int fd, short what, void *arg)
 		node_request(sweeps->deps.node, parts);
 }
 
-/* Moves a time that has come to its next turn, in step with the others. */
+/* If `due` has come, moves it on by whole intervals, so that the timers stay in step. */
 static bool has_come(int64_t *due, int64_t every, int64_t now)
 {
 	if (*due > now + SLACK_MS)
@@ -114,12 +109,11 @@ static bool has_come(int64_t *due, int64_t every, int64_t now)
 	return true;
 }
 
-/* What is needed each second, however long the intervals: time alone ends reports and grace. */
+/* Runs each second whatever the intervals, because reports and the boot grace expire with time. */
 static void do_chores(struct sweeps *sweeps, int64_t now)
 {
 	sweeps->deps.tick(sweeps->deps.arg);
-	if (read_log(sweeps) ||
-	    now - judging_time(sweeps->deps.judging).mono >= SECOND + SECOND / 2)
+	if (now - judging_time(sweeps->deps.judging).mono >= SECOND + SECOND / 2)
 		judging_run(sweeps->deps.judging);
 }
 
@@ -130,8 +124,10 @@ static void on_tick(int fd, short what, void *arg)
 	int64_t now = clock_mono(), next;
 	unsigned parts = 0;
 
-	if (has_come(&sweeps->chores_due, MIN(intervals[EVERY_STATE], SECOND), now))
+	if (has_come(&sweeps->chores_due, MIN(intervals[EVERY_STATE], SECOND), now)) {
 		do_chores(sweeps, now);
+		parts = log_part(sweeps);
+	}
 	for (int i = 0; i < INTERVALS; i++)
 		if (has_come(&sweeps->due[i], intervals[i], now))
 			parts |= 1U << i;
@@ -184,7 +180,6 @@ static void begin(struct sweeps *sweeps)
 		sweeps->due[i] = i == EVERY_CABLES ? now : now + sweeps->deps.config->intervals[i];
 	sweeps->chores_due = now;
 	timer_start(sweeps->tick, 0);
-	read_log(sweeps);
 	judging_begin(sweeps->deps.judging);
 	sweeps->deps.ready(sweeps->deps.arg);
 }
@@ -204,7 +199,8 @@ static void on_results(int fd, short what, void *arg)
 	struct sweeps *sweeps = arg;
 	unsigned ended = node_collect(sweeps->deps.node);
 
-	if (!ended)
+	/* A read of the log that found nothing needs no judgement. */
+	if (!ended || (!take_log(sweeps) && ended == SWEEP_LOG && !sweeps->awaited))
 		return;
 	for (int i = 0; i < INTERVALS; i++)
 		sweeps->ended[i] += (ended >> i) & 1;
@@ -218,7 +214,7 @@ static void on_results(int fd, short what, void *arg)
 		begin(sweeps);
 }
 
-/* The polls stand in for a signal that cannot be had, so its lack is only a warning. */
+/* Polling covers for the kernel's signals, so it is only a warning if they are unavailable. */
 static int listen_to_kernel(struct sweeps *sweeps, struct error *err)
 {
 	struct error lack;
@@ -227,17 +223,11 @@ static int listen_to_kernel(struct sweeps *sweeps, struct error *err)
 		error_prefix(&lack, "link changes are seen only by polling");
 		complain(&sweeps->wakeups_error, &lack);
 	}
-	if (!(sweeps->kmsg = kmsg_create(sweeps->deps.config->root, &lack))) {
-		error_prefix(&lack, "kernel errors and Xids go unseen");
-		complain(&sweeps->log_error, &lack);
-	}
 	if (sweeps->wakeups && reader_new(&sweeps->woken, sweeps->deps.loop,
 					  wakeups_fd(sweeps->wakeups), on_wakeup, sweeps, err))
 		return -1;
-	if (!sweeps->kmsg)
-		return 0;
-	return reader_new(&sweeps->logged, sweeps->deps.loop, kmsg_fd(sweeps->kmsg), on_log, sweeps,
-			  err);
+	return reader_new(&sweeps->logged, sweeps->deps.loop, node_log_fd(sweeps->deps.node),
+			  on_log, sweeps, err);
 }
 
 static int set_up(struct sweeps *sweeps, struct error *err)
@@ -279,7 +269,6 @@ void sweeps_destroy(struct sweeps *sweeps)
 	timer_free(sweeps->logged);
 	timer_free(sweeps->log_pause);
 	wakeups_destroy(sweeps->wakeups);
-	kmsg_destroy(sweeps->kmsg);
 	free(sweeps);
 }
 

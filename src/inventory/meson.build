@@ -1,5 +1,6 @@
 node_files += files(
-  'history.c', 'read.c', 'read_bus.c', 'read_capacity.c', 'read_identity.c', 'read_namespaces.c',
+  'history.c', 'read.c', 'pci_config.c', 'read_bus.c', 'read_devices.c',
+  'read_capacity.c', 'read_identity.c', 'read_namespaces.c',
   'read_pkeys.c', 'read_publish.c', 'read_turns.c', 'read_unserved.c', 'subjects.c',
 )
 

@@ -1,230 +1,160 @@
+/*
+ * The inventory's unit set: the node's identity, the listings of RDMA devices and of the PCI bus,
+ * a unit for each device and function that those find, and one for the cables.
+ */
 #include "inventory/read.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <sys/param.h>
 
-#include "base/array.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "inventory/read_identity.h"
 
-enum { MOST_DEVICES = 4096 };
+/* The kernel allows a second for a bus reset, and then polls. */
+enum { LONGEST_RESET = 2000 };
 
-struct node_unit *inventory_unit(const struct inventory *inventory, size_t index)
+/* A function whose device has not returned within RELOAD_TIME must be reported then. */
+static bool a_reload_has_ended(const struct snapshot *snapshot)
 {
-	if (index < inventory->device_count)
-		return &inventory->devices[index]->unit;
-	index -= inventory->device_count;
-	if (index < inventory->pci_count)
-		return &inventory->pci[index]->unit;
-	return index == inventory->pci_count ? inventory->cables : NULL;
-}
-
-void inventory_fail(struct inventory *inventory, const char *what)
-{
-	struct error err;
-
-	error_errno(&err, "cannot read %s", what);
-	TEXT_SET(inventory->snapshot.unreadable, err.text);
-}
-
-static bool is_short_of_resources(void)
-{
-	return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
-}
-
-/* A renamed device keeps its last values until it is read, so that it never seems to be missing. */
-static void inherit(struct device_unit *device, const struct device_unit *old)
-{
-	struct device copy;
-
-	if (!old || !old->unit.has_result || device_copy(&copy, &old->result) < 0)
-		return;
-	TEXT_SET(copy.name, device->result.name);
-	for (size_t i = 0; i < copy.port_count; i++)
-		TEXT_FORMAT(copy.ports[i].name, "%s:%d", copy.name, copy.ports[i].number);
-	device->result = copy;
-	device->marks_management = old->marks_management;
-	device->unit.has_result = true;
-}
-
-/* Returns 1 if it is new, 0 if it is known or no device, and -1 on failure. */
-static int see_device(struct inventory *inventory, struct folder *folder, const char *name,
-		      size_t *hint)
-{
-	uint64_t generation = device_generation(folder, name);
-	struct device_unit *device, **slot, *renamed = NULL;
-
-	if (!generation)
-		return is_short_of_resources() ? -1 : 0;
-	for (size_t step = 0; step < inventory->device_count; step++) {
-		device = inventory->devices[(*hint + step) % inventory->device_count];
-		if (device->result.generation != generation)
-			continue;
-		renamed = device;
-		if (text_equal(device->name, name)) {
-			device->unit.seen = true;
-			*hint += step + 1;
-			return 0;
-		}
-	}
-	if (!(device = device_unit_create(inventory->reader.tree, name, generation)))
-		return -1;
-	if (!(slot = ARRAY_PUSH(inventory->devices, inventory->device_count))) {
-		pool_abandon(inventory->pool, &device->unit.task);
-		return -1;
-	}
-	*slot = device;
-	inherit(device, renamed);
-	device->unit.seen = true;
-	return 1;
-}
-
-static int compare_devices(const void *a, const void *b)
-{
-	return text_compare_natural((*(struct device_unit *const *)a)->name,
-				    (*(struct device_unit *const *)b)->name);
-}
-
-/* No folder means no devices, unless the root is no node at all. */
-static int list_devices(struct folder *folder, struct strlist *names)
-{
-	int rc = folder_list(folder, names);
-	struct folder sys;
-
-	if (rc < 0 && errno == ENOENT) {
-		folder_init(&sys, folder->reader, "sys");
-		rc = folder_fd(&sys) < 0 ? -1 : 0;
-		folder_close(&sys);
-	}
-	if (rc == 0 && names->count > MOST_DEVICES) {
-		errno = E2BIG;
-		rc = -1;
-	}
-	return rc;
-}
-
-/* Marks the devices that are there, and sets `added` if any is new. */
-static int see_devices(struct inventory *inventory, bool *added)
-{
-	struct strlist names = {0};
-	struct folder folder;
-	size_t hint = 0;
-	int rc;
-
-	folder_init(&folder, &inventory->reader, DEVICES_FOLDER);
-	rc = list_devices(&folder, &names);
-	for (size_t i = 0; rc >= 0 && i < names.count; i++)
-		if (strlen(names.items[i]) < NAME_SIZE)
-			*added |= (rc = see_device(inventory, &folder, names.items[i], &hint)) > 0;
-	if (rc < 0 && errno == ENOENT)
-		TEXT_SET(inventory->snapshot.unreadable,
-			 "the root has no sys folder; --root needs a tree shaped like /");
-	else if (rc < 0)
-		inventory_fail(inventory, DEVICES_FOLDER);
-	folder_close(&folder);
-	strlist_free(&names);
-	return rc;
-}
-
-static bool any_unseen(const struct inventory *inventory)
-{
-	for (size_t i = 0; i < inventory->device_count; i++)
-		if (!inventory->devices[i]->unit.seen)
+	for (size_t i = 0; i < snapshot->unserved_count; i++)
+		if (snapshot->unserved[i].since &&
+		    clock_mono() >= snapshot->unserved[i].since + RELOAD_TIME)
 			return true;
 	return false;
 }
 
-/* Returns whether any came or went. After a failure, none is taken to have gone. */
-static bool survey_devices(struct inventory *inventory)
+static unsigned assign(struct unit_set *set, unsigned sweep)
 {
-	bool changed = false;
-	int rc = see_devices(inventory, &changed);
+	struct inventory *inventory = (struct inventory *)set;
 
-	/* One that was renamed during the listing is under neither name in it. */
-	if (rc >= 0 && any_unseen(inventory))
-		rc = see_devices(inventory, &changed);
-	for (size_t i = inventory->device_count; i--;) {
-		struct node_unit *unit = &inventory->devices[i]->unit;
-		const struct device *device = inventory->devices[i]->published;
-		bool gone = !unit->seen && rc >= 0;
+	if (!inventory->bus_list->out && a_reload_has_ended(inventory->snapshot))
+		sweep |= SWEEP_PCIE | SWEEP_CONFIG;
+	inventory_assign(inventory, sweep);
+	return sweep;
+}
 
-		unit->seen = false;
-		if (gone) {
-			if (device && device->role != ROLE_PLANES)
-				inventory_note_gone(inventory, device);
-			pool_abandon(inventory->pool, &unit->task);
-			ARRAY_REMOVE(inventory->devices, inventory->device_count, i);
-			changed = true;
-		}
+/* Counters wait until the card is identified. */
+static unsigned prepare_device(struct inventory *inventory, struct device_unit *device)
+{
+	unsigned parts = device->unit.pending;
+
+	if (parts & SWEEP_COUNTERS && !inventory_may_count(inventory, device, &device->may_count))
+		parts &= ~SWEEP_COUNTERS;
+	device->polled = device->judged;
+	return parts;
+}
+
+static void prepare_function(struct inventory *inventory, struct pci_unit *function)
+{
+	const struct unserved *unserved =
+		snapshot_unserved(inventory->snapshot, function->result.address);
+
+	function->unserved = unserved && unserved->state >= UNSERVED_NO_MODULE;
+	function->reset_time = MIN(LONGEST_RESET, inventory->context->deadline * 3 / 4);
+}
+
+static unsigned prepare(struct unit_set *set, struct node_unit *unit)
+{
+	struct inventory *inventory = (struct inventory *)set;
+	int rc = 0;
+
+	if (unit->device)
+		return prepare_device(inventory, (struct device_unit *)unit);
+	if (unit == inventory->device_list)
+		device_list_prepare(inventory);
+	else if (unit == inventory->bus_list)
+		rc = bus_list_prepare(inventory);
+	else if (unit == inventory->cables)
+		rc = inventory->device_source->prepare_cables(unit, inventory->snapshot);
+	else if (unit != inventory->identity)
+		prepare_function(inventory, (struct pci_unit *)unit);
+	return rc < 0 ? 0 : unit->pending;
+}
+
+static bool take(struct unit_set *set, struct node_unit *unit)
+{
+	struct inventory *inventory = (struct inventory *)set;
+
+	if (unit == inventory->bus_list)
+		inventory->snapshot->readings[inventory->function_source->id] =
+			(struct source_reading){0};
+	if (unit->take(unit) == 0)
+		unit->has_result = true;
+	else if (errno == ESTALE) /* SWEEP_PCIE asks for a full listing, even on a crowded node */
+		inventory->device_list->pending |= SWEEP_PCIE;
+	return unit->is_listing || unit == inventory->identity ||
+	       inventory_publish_unit(inventory, unit);
+}
+
+static void say_late(const struct inventory *inventory, const char *folder, char *why, size_t size)
+{
+	text_format(why, size, "listing %s has not ended within %s", folder,
+		    units_format_duration(inventory->context->deadline).text);
+}
+
+static void publish(struct unit_set *set)
+{
+	struct inventory *inventory = (struct inventory *)set;
+	struct snapshot *snapshot = inventory->snapshot;
+	struct source_reading *functions = &snapshot->readings[inventory->function_source->id];
+
+	/* An uptime that stood still would prolong the boot grace for ever. */
+	if (inventory->identity->hung_file[0])
+		snapshot->uptime = UNKNOWN;
+	if (inventory->device_list->hung_file[0])
+		say_late(inventory, DEVICES_FOLDER, snapshot->unreadable,
+			 sizeof snapshot->unreadable);
+	if (inventory->bus_list->hung_file[0]) {
+		functions->state = READING_LATE;
+		say_late(inventory, PCI_FOLDER, functions->why, sizeof functions->why);
 	}
-	if (changed)
-		ARRAY_SORT(inventory->devices, inventory->device_count, compare_devices);
-	return changed;
+	inventory_publish(inventory);
 }
 
-/* Any change of a judged device shows here. On sysfs a new one does not, but it sends a uevent. */
-static bool seems_unchanged(struct inventory *inventory)
+static struct node_unit *rescope(struct unit_set *set)
 {
-	struct timespec before = inventory->devices_changed;
-	struct folder folder;
-	struct stat st = {0};
-	bool same;
-
-	folder_init(&folder, &inventory->reader, DEVICES_FOLDER);
-	same = fstat(folder_fd(&folder), &st) == 0 && st.st_mtim.tv_sec == before.tv_sec &&
-	       st.st_mtim.tv_nsec == before.tv_nsec;
-	inventory->devices_changed = st.st_mtim;
-	FOR_EACH_ACTIVE(inventory, unit)
-	{
-		const struct device_unit *device = (const struct device_unit *)unit;
-
-		if (same && unit->is_device)
-			same = device_generation(&folder, device->name) ==
-			       device->result.generation;
-	}
-	folder_close(&folder);
-	return same;
+	inventory_publish((struct inventory *)set);
+	return NULL;
 }
 
-bool inventory_survey(struct inventory *inventory, bool pci)
+static void destroy(struct unit_set *set)
 {
-	char *unreadable = inventory->snapshot.unreadable;
-	bool failed_before = unreadable[0];
-
-	if (inventory->crowded && seems_unchanged(inventory) && !pci && !failed_before)
-		return false;
-	unreadable[0] = '\0';
-	if (!survey_devices(inventory) && !pci)
-		return failed_before || unreadable[0];
-	inventory_survey_bus(inventory);
-	return true;
-}
-
-static int64_t earlier(int64_t so_far, int64_t began)
-{
-	return began && (!so_far || began + RELOAD_TIME < so_far) ? began + RELOAD_TIME : so_far;
-}
-
-int64_t inventory_reload_end(const struct inventory *inventory)
-{
-	const struct snapshot *snapshot = &inventory->snapshot;
-	int64_t end = 0;
-
-	for (size_t i = 0; i < snapshot->unserved_count; i++)
-		end = earlier(end, snapshot->unserved[i].since);
-	return end;
-}
-
-void inventory_free(struct inventory *inventory)
-{
+	struct inventory *inventory = (struct inventory *)set;
 	struct node_unit *unit;
 
 	for (size_t i = 0; (unit = inventory_unit(inventory, i)); i++)
-		pool_abandon(inventory->pool, &unit->task);
+		pool_abandon(inventory->context->pool, &unit->task);
+	inventory->snapshot->device_count = 0; /* their ports belonged to the units */
 	free(inventory->devices);
 	free(inventory->pci);
-	inventory->snapshot.device_count = 0;
-	snapshot_free(&inventory->snapshot);
-	reader_free(&inventory->reader);
+	free(inventory);
 }
+
+static struct unit_set *create(struct node_context *context)
+{
+	struct inventory *inventory = malloc(sizeof *inventory);
+
+	if (!inventory)
+		return NULL;
+	*inventory = (struct inventory){
+		{assign, prepare, take, publish, rescope, destroy}, context, &context->snapshot};
+	FOR_EACH_SOURCE (source) {
+		if (source->reader->devices)
+			inventory->device_source = source->reader->devices;
+		if (source->reader->functions)
+			inventory->function_source = source;
+	}
+	if (!inventory->device_source || !(inventory->identity = identity_create(context)) ||
+	    !(inventory->device_list = device_list_create(inventory)) ||
+	    !(inventory->bus_list = bus_list_create(inventory)) ||
+	    !(inventory->cables = inventory->device_source->create_cables(context->tree))) {
+		destroy(&inventory->set);
+		return NULL;
+	}
+	inventory_find_judged(inventory);
+	return &inventory->set;
+}
+
+unit_set_fn *const inventory_reader = create;

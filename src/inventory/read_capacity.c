@@ -9,7 +9,7 @@
 #include "base/root.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "reader/unit.h"
+#include "inventory/read_units.h"
 
 #define ONLINE "sys/devices/system/cpu/online"
 #define FILE_LIMIT ((size_t)16 << 20)

@@ -1,11 +1,10 @@
-/* What is read about the machine as a whole. None of it asks a device. Any thread. */
+/* Reads the node's names, boot id and uptime. The node's thread. */
 #ifndef RIPSTOP_INVENTORY_READ_IDENTITY_H
 #define RIPSTOP_INVENTORY_READ_IDENTITY_H
 
-#include "reader/tree.h"
+#include "reader/unit.h"
 
-void host_read_identity(struct reader *reader, struct snapshot *snapshot);
-/* The boot id and the uptime. */
-void host_read_boot(struct reader *reader, struct snapshot *snapshot);
+/* Reads them once before it returns, because the spec's `match` needs them. NULL without memory. */
+struct node_unit *identity_create(struct node_context *context);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef RIPSTOP_INVENTORY_READ_NAMESPACES_H
 #define RIPSTOP_INVENTORY_READ_NAMESPACES_H
 
-#include "source/rdma/read_port.h"
+#include "reader/tree.h"
 
 /* How many devices of one class a PCI function has. */
 struct children {
@@ -15,8 +15,5 @@ struct children namespaces_count(const struct folder *function, const char *clas
 				 const char *owner);
 /* The name of the function's RDMA device, in whichever namespace that is; else empty. */
 void namespaces_device_name(const struct folder *function, char name[NAME_SIZE]);
-/* Sets `lent` in each port. `folder` is the device's. */
-void namespaces_mark_ports(struct device *device, const struct folder *folder,
-			   struct rdma_query *query);
 
 #endif

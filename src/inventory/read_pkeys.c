@@ -10,8 +10,8 @@
 #include "base/root.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "inventory/read_units.h"
 #include "reader/node.h"
-#include "reader/unit.h"
 
 #define KEY_BITS 0x7fff /* the top bit marks full membership */
 #define READ_DEADLINE (2 * SECOND)

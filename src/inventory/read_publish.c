@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "inventory/pci_config.h"
 #include "inventory/read.h"
-#include "source/pcie/read_config.h"
 
 static bool same_card(const struct device *a, const struct device *b)
 {
@@ -56,7 +56,8 @@ static bool shows_planes(const struct inventory *inventory, const struct device 
 
 static bool is_ignored(const struct inventory *inventory, const struct device *device)
 {
-	return inventory->scope.ignores && inventory->scope.ignores(inventory->scope.spec, device);
+	return inventory->context->scope.ignores &&
+	       inventory->context->scope.ignores(inventory->context->scope.spec, device);
 }
 
 bool inventory_may_count(const struct inventory *inventory, const struct device_unit *device,
@@ -79,14 +80,15 @@ static void publish_device(struct inventory *inventory, const struct device_unit
 	else if (shows_planes(inventory, device))
 		device->role = ROLE_PLANES;
 	for (size_t j = 0; j < device->port_count; j++)
-		cables_unit_apply(inventory->cables, device, &device->ports[j]);
+		inventory->device_source->apply_cables(inventory->cables, device,
+						       &device->ports[j]);
 }
 
 bool inventory_publish_unit(struct inventory *inventory, struct node_unit *unit)
 {
 	const struct device_unit *device = (const struct device_unit *)unit;
 
-	if (!unit->is_device || !device->published)
+	if (!unit->device || !device->published)
 		return false;
 	publish_device(inventory, device);
 	return !device->reconfigured;
@@ -94,7 +96,7 @@ bool inventory_publish_unit(struct inventory *inventory, struct node_unit *unit)
 
 static void publish_devices(struct inventory *inventory, struct device *devices)
 {
-	struct snapshot *snapshot = &inventory->snapshot;
+	struct snapshot *snapshot = inventory->snapshot;
 
 	for (size_t i = 0; i < inventory->device_count; i++) {
 		struct device_unit *unit = inventory->devices[i];
@@ -134,7 +136,7 @@ static bool ends_link(const struct pci_unit *function, const struct pci_unit *pa
 /* Virtual functions that take turns are left out, so that the judge need not pass over them. */
 static void publish_pci(struct inventory *inventory, struct pci_function *functions)
 {
-	struct snapshot *snapshot = &inventory->snapshot;
+	struct snapshot *snapshot = inventory->snapshot;
 
 	for (size_t i = 0; i < inventory->pci_count; i++)
 		inventory->pci[i]->index =
@@ -161,7 +163,7 @@ static void publish_pci(struct inventory *inventory, struct pci_function *functi
 
 void inventory_publish(struct inventory *inventory)
 {
-	struct snapshot *snapshot = &inventory->snapshot;
+	struct snapshot *snapshot = inventory->snapshot;
 	struct device *devices =
 		reallocarray(snapshot->devices, inventory->device_count + 1, sizeof *devices);
 	struct pci_function *functions =
@@ -177,7 +179,7 @@ void inventory_publish(struct inventory *inventory)
 	if (devices && functions)
 		publish_devices(inventory, devices);
 	else
-		inventory_fail(inventory, "the node");
+		TEXT_SET(snapshot->unreadable, "cannot read the node: out of memory");
 	inventory_find_judged(inventory);
 	if (devices && functions)
 		publish_pci(inventory, functions);

@@ -9,13 +9,50 @@
  *
  * The units that are judged, or have work, are kept in a list, so that the others cost nothing.
  */
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
 #include "inventory/read.h"
 
 enum { FEW_VIRTUAL_FUNCTIONS = 64, TURNS_IN_A_SWEEP = 4 };
 
+struct node_unit *inventory_unit(const struct inventory *inventory, size_t index)
+{
+	struct node_unit *const first[] = {inventory->identity, inventory->device_list,
+					   inventory->bus_list};
+
+	if (index < COUNT(first))
+		return first[index];
+	index -= COUNT(first);
+	if (index < inventory->device_count)
+		return &inventory->devices[index]->unit;
+	index -= inventory->device_count;
+	if (index < inventory->pci_count)
+		return &inventory->pci[index]->unit;
+	return index == inventory->pci_count ? inventory->cables : NULL;
+}
+
+size_t inventory_pci_position(const struct inventory *inventory, const char *address, bool *found)
+{
+	size_t low = 0, high = inventory->pci_count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (strcmp(inventory->pci[middle]->result.address, address) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	*found = low < inventory->pci_count &&
+		 text_equal(inventory->pci[low]->result.address, address);
+	return low;
+}
+
 static void find_active(struct inventory *inventory)
 {
-	struct node_unit **tail = &inventory->active, *unit;
+	struct node_unit **tail = &inventory->set.active, *unit;
 
 	inventory->turns_under_way = false;
 	for (size_t i = 0; (unit = inventory_unit(inventory, i)); i++) {
@@ -30,7 +67,7 @@ static void find_active(struct inventory *inventory)
 
 static void find_judged(const struct inventory *inventory, struct device_unit *unit)
 {
-	const struct node_scope *scope = &inventory->scope;
+	const struct node_scope *scope = &inventory->context->scope;
 	const struct device *device = unit->published;
 
 	/* One without ports is polled until it has some. */
@@ -38,7 +75,7 @@ static void find_judged(const struct inventory *inventory, struct device_unit *u
 	for (size_t i = 0; device && i < device->port_count; i++) {
 		unit->judged.has[i] =
 			!scope->judges ||
-			scope->judges(scope->spec, &inventory->snapshot, device, &device->ports[i]);
+			scope->judges(scope->spec, inventory->snapshot, device, &device->ports[i]);
 		unit->unit.judged |= unit->judged.has[i];
 	}
 }
@@ -76,7 +113,7 @@ static unsigned parts_for(const struct node_unit *unit, unsigned sweep)
 {
 	unsigned parts = sweep & unit->reads;
 
-	if (!unit->is_device)
+	if (!unit->device)
 		return parts;
 	if (sweep & (SWEEP_PCIE | SWEEP_CONFIG))
 		return parts | SWEEP_STATE | ASK_RATES | ASK_ALL_PORTS;
@@ -111,7 +148,7 @@ void inventory_assign(struct inventory *inventory, unsigned sweep)
 		give_turns(inventory, sweep);
 	if (turns || inventory->turns_under_way)
 		find_active(inventory);
-	FOR_EACH_ACTIVE(inventory, unit)
-	if (!unit->takes_turns)
-		unit->pending |= parts_for(unit, sweep);
+	FOR_EACH_ACTIVE (&inventory->set, unit)
+		if (!unit->takes_turns)
+			unit->pending |= parts_for(unit, sweep);
 }

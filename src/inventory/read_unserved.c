@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "inventory/read_namespaces.h"
-#include "reader/unit.h"
+#include "inventory/read_units.h"
 
 enum { NETWORK = 0x02, ETHERNET = 0x0200, INFINIBAND = 0x0207, SERIAL_INFINIBAND = 0x0c06 };
 

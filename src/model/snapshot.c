@@ -95,6 +95,26 @@ void snapshot_free(struct snapshot *snapshot)
 	snapshot_init(snapshot);
 }
 
+bool kernel_log_move(struct kernel_log *to, struct kernel_log *from)
+{
+	size_t before = to->count;
+
+	for (size_t i = 0; before && i < from->count; i++) {
+		struct kernel_record *added = ARRAY_PUSH(to->records, to->count);
+
+		if (!added) {
+			to->count = before;
+			return false;
+		}
+		*added = from->records[i];
+	}
+	free(before ? from->records : to->records);
+	if (!before)
+		*to = *from;
+	*from = (struct kernel_log){0};
+	return to->count > before;
+}
+
 const struct device *snapshot_device(const struct snapshot *snapshot, const char *name)
 {
 	for (size_t i = 0; i < snapshot->device_count; i++)
@@ -189,6 +209,13 @@ int port_is_active(const struct port *port)
 bool port_link_is_lent(const struct port *port)
 {
 	return port->lent && port->link_layer == LINK_ETHERNET;
+}
+
+const char *port_wire(const struct port *port, size_t index)
+{
+	if (port->member_count)
+		return index < port->member_count ? port->members[index].netdev : NULL;
+	return index == 0 && port->netdev[0] ? port->netdev : NULL;
 }
 
 const char *link_layer_name(enum link_layer layer)

@@ -188,6 +188,22 @@ struct unserved {
 	bool does_rdma; /* it is not just an ordinary network card */
 };
 
+/* One line of the kernel's own log. */
+struct kernel_record {
+	uint64_t sequence;
+	char text[512];
+	bool dated;	/* otherwise it has just been logged */
+	int64_t uptime; /* when it was logged */
+};
+
+struct kernel_log {
+	struct kernel_record *records;
+	size_t count;
+};
+
+/* The most records that one read of the log returns, give or take a thousand. */
+enum { MOST_LOG_RECORDS = 32768 };
+
 enum reading_state {
 	READING_CURRENT,
 	READING_PENDING,    /* the source has yet to be read under the spec that is in force */
@@ -225,21 +241,11 @@ struct snapshot {
 	struct unserved *unserved; /* by address */
 	size_t unserved_count;
 
-	struct source_reading
-		readings[MOST_SOURCES]; /* by enum source_id; the reader owns the values */
-};
+	struct kernel_log log; /* the records that node_take_log has yet to hand over */
+	char log_problem[256]; /* why an agent cannot read the log, if so */
 
-/* One line of the kernel's own log. */
-struct kernel_record {
-	uint64_t sequence;
-	char text[512];
-	bool dated;	/* otherwise it has just been logged */
-	int64_t uptime; /* when it was logged */
-};
-
-struct kernel_log {
-	struct kernel_record *records;
-	size_t count;
+	/* By enum source_id. The reader owns the values. */
+	struct source_reading readings[MOST_SOURCES];
 };
 
 /* These set every value to unknown. */
@@ -252,6 +258,8 @@ void pci_function_init(struct pci_function *function, const char *address, enum 
 int device_copy(struct device *to, const struct device *from);
 void snapshot_free(struct snapshot *snapshot);
 void device_free(struct device *device);
+/* Moves the records to the end of `to`. False if there are none, or without memory. */
+bool kernel_log_move(struct kernel_log *to, struct kernel_log *from);
 
 /* NULL if there is none. */
 const struct device *snapshot_device(const struct snapshot *snapshot, const char *name);
@@ -272,6 +280,8 @@ int port_is_up(const struct port *port);
 int port_is_active(const struct port *port);
 /* On Ethernet the link and the GIDs follow the netdev, so a pod that has it decides on them. */
 bool port_link_is_lent(const struct port *port);
+/* The netdevs with real hardware behind them: a bond's members, or the netdev; NULL at the end. */
+const char *port_wire(const struct port *port, size_t index);
 /* "InfiniBand", "Ethernet" or "". */
 const char *link_layer_name(enum link_layer layer);
 

@@ -1,6 +1,6 @@
 node_files += files(
   'capture.c', 'helper.c', 'helper_locks.c', 'helper_main.c', 'helpers.c',
-  'netlink.c', 'node.c', 'pool.c', 'stalls.c', 'tree.c', 'values.c', 'wakeups.c',
+  'netlink.c', 'node.c', 'pool.c', 'source_unit.c', 'stalls.c', 'tree.c', 'values.c', 'wakeups.c',
 )
 
 foreach name : ['count', 'hang', 'unkillable']

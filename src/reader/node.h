@@ -7,20 +7,20 @@
 
 #include "source/source.h"
 
-/* How the spec steers the reading, given as functions because this folder knows no specs. */
+/* How the spec steers the reading, as functions, because this folder cannot look into a spec. */
 struct node_scope {
 	/* Whether a device's counters must stay unread. May be NULL. */
-	bool (*ignores)(const void *arg, const struct device *device);
+	bool (*ignores)(const void *spec, const struct device *device);
 	const struct spec *spec;
 	/* Whether a port is judged, and so polled. If this is NULL, all are. */
-	bool (*judges)(const void *arg, const struct snapshot *snapshot,
+	bool (*judges)(const void *spec, const struct snapshot *snapshot,
 		       const struct device *device, const struct port *port);
 };
 
 struct node_options {
 	const char *root;
 	int64_t deadline;    /* after which a read has hung */
-	bool keep_open;	     /* keep the descriptors of a live tree's counters and states */
+	bool keep_open;	     /* for an agent: follow the log, and keep a live tree's files open */
 	bool assume_live;    /* keep them on any tree: for benchmarks */
 	const char *capture; /* an existing folder that gets a copy of all that is read, or NULL */
 	/* The agent's socket, beside which helpers are tracked. If NULL, no helper ever starts. */
@@ -34,8 +34,9 @@ void node_destroy(struct node *node);
 /* Whether the root's sys is a mounted sysfs. */
 bool node_is_live(const struct node *node);
 /*
- * Holds at once, but for the counters; `arg` must last until the next call. A spec's `match` needs
- * the host name and product, so node_snapshot has those before any sweep.
+ * The spec must last until the next call. Sources that depend on it are read again, and this waits
+ * half a second at most for each; one that takes longer is READING_PENDING. Counters follow at
+ * their next sweep. A spec's `match` needs the host name and product, so node_create reads those.
  */
 int node_set_scope(struct node *node, const struct node_scope *scope, struct error *err);
 void node_set_deadline(struct node *node, int64_t deadline);
@@ -57,6 +58,11 @@ void node_sweep(struct node *node, unsigned parts);
 bool node_is_busy(const struct node *node);
 /* Helper processes that are past their deadline and have not ended, whoever started them. */
 size_t node_abandoned_helpers(const struct node *node);
+
+/* Readable when the kernel's log has new records, which a SWEEP_LOG reads. */
+int node_log_fd(const struct node *node);
+/* Appends the records that have been read since the last call. Returns whether there were any. */
+bool node_take_log(struct node *node, struct kernel_log *log);
 
 /* Moves out the messages about files that could not be read; each is given once. */
 void node_take_notes(struct node *node, struct strlist *notes);

@@ -2,7 +2,7 @@
  * A unit that is past its deadline is in one of three states.
  *
  * - Slow: its reads are answered, but there are many, and the firmware takes its time. Or the
- * kernel holds back a read of `config` until a reset has ended, for which it allows a minute.
+ *   kernel holds back a read of `config` until a reset has ended, for which it allows a minute.
  * - Locked out: its read may need the kernel's host-wide rtnl_lock, and that lock is held. Deleting
  *   a pod's interfaces can hold it for half a minute.
  *   That is a fault too once it has lasted for LONGEST_LOCK.
@@ -21,17 +21,15 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 
 /* A read that takes longer than this is worth explaining. */
 enum { SUSPICIOUS = 100 };
 
 struct stalls {
 	struct task probe;
-	struct inventory *inventory;
+	struct node_context *context;
 	bool probing;
 	int64_t probe_waited;
 };
@@ -53,101 +51,69 @@ static void destroy(struct task *task)
 	free(task);
 }
 
-struct stalls *stalls_create(struct inventory *inventory)
+struct stalls *stalls_create(struct node_context *context)
 {
 	struct stalls *stalls = malloc(sizeof *stalls);
 
 	if (stalls)
-		*stalls = (struct stalls){{.run = take_rtnl_lock, .destroy = destroy}, inventory};
+		*stalls = (struct stalls){{.run = take_rtnl_lock, .destroy = destroy}, context};
 	return stalls;
 }
 
 void stalls_destroy(struct stalls *stalls)
 {
 	if (stalls)
-		pool_abandon(stalls->inventory->pool, &stalls->probe);
+		pool_abandon(stalls->context->pool, &stalls->probe);
 }
 
-static bool is_live_read_of(struct node_unit *unit, const char *file)
+static enum wait_kind waits_for(struct node_unit *unit)
 {
 	char at[128];
 
+	if (!unit->waits_for)
+		return WAIT_DEVICE;
 	reader_position(&unit->task.reader, at, sizeof at);
-	return unit->task.reader.tree->live && text_ends(at, file);
-}
-
-/*
- * No driver takes the lock for a counter or the VPD. Most take it to query a port, through
- * ib_get_eth_speed; mlx5, efa and hfi1 do not.
- */
-static bool may_need_lock(struct node_unit *unit)
-{
-	const char *driver;
-	char at[128];
-
-	if (!unit->is_device)
-		return false;
-	driver = ((const struct device_unit *)unit)->result.driver;
-	reader_position(&unit->task.reader, at, sizeof at);
-	if (strstr(at, "counters") || text_ends(at, "/vpd"))
-		return false;
-	/* A port's folder is its number. */
-	if (!unit->task.reader.tree->live || at[strspn(at, DIGITS)] != '/')
-		return true;
-	return !text_starts(driver, "mlx5") && !text_equal(driver, "efa") &&
-	       !text_equal(driver, "hfi1");
-}
-
-/* These files try the lock again and again, and so can starve while the probe gets its turn. */
-static bool spins_on_lock(struct node_unit *unit)
-{
-	static const char *const files[] = {"/carrier", "/speed", "/phys_port_name", "/slaves"};
-
-	for (size_t i = 0; i < COUNT(files); i++)
-		if (is_live_read_of(unit, files[i]))
-			return true;
-	return false;
+	return unit->waits_for(unit, at);
 }
 
 static bool is_suspect(struct node_unit *unit)
 {
-	return unit->running && unit->stuck + unit->locked_out >= SUSPICIOUS && may_need_lock(unit);
+	return unit->running && unit->stuck + unit->locked_out >= SUSPICIOUS &&
+	       waits_for(unit) >= WAIT_MAYBE_LOCK;
 }
 
 static bool probe_is_blocked(struct stalls *stalls, int64_t elapsed)
 {
-	struct inventory *inventory = stalls->inventory;
+	struct node_context *context = stalls->context;
 	bool running = false;
 
-	if (stalls->probing && pool_take(inventory->pool, &stalls->probe, &running))
+	if (stalls->probing && pool_take(context->pool, &stalls->probe, &running))
 		stalls->probing = false;
 	if (stalls->probing)
 		return (stalls->probe_waited += running ? elapsed : 0) >= SUSPICIOUS;
-	FOR_EACH_ACTIVE(inventory, unit)
-	{
+	FOR_EACH_UNIT (context, unit) {
 		if (stalls->probing || !is_suspect(unit))
 			continue;
 		stalls->probing = true;
 		stalls->probe_waited = 0;
-		pool_submit(inventory->pool, &stalls->probe);
+		pool_submit(context->pool, &stalls->probe);
 	}
 	return false;
 }
 
-static bool most_stall_together(struct inventory *inventory)
+static bool most_stall_together(struct node_context *context)
 {
 	const char *card = NULL;
 	size_t devices = 0, stalled = 0;
 	bool several_cards = false;
 
-	FOR_EACH_ACTIVE(inventory, unit)
-	{
+	FOR_EACH_UNIT (context, unit) {
 		const char *pci;
 
-		devices += unit->is_device && (unit->judged || unit->out);
+		devices += unit->device && (unit->judged || unit->out);
 		if (!is_suspect(unit))
 			continue;
-		pci = ((const struct device_unit *)unit)->result.pci;
+		pci = unit->device ? unit->device->pci : "";
 		several_cards |= card && (!pci[0] || strncmp(card, pci, strcspn(pci, ".")) != 0);
 		card = pci;
 		stalled++;
@@ -175,26 +141,25 @@ static enum read_stall stall_of(struct node_unit *unit, int64_t deadline, bool l
 {
 	if (locked_out)
 		return unit->locked_out < LONGEST_LOCK ? READ_LOCKED_OUT : READ_DEADLOCKED;
-	if (unit->stuck < MINUTE && is_live_read_of(unit, "/config"))
+	if (unit->stuck < MINUTE && waits_for(unit) == WAIT_RESET)
 		return READ_SLOW;
 	return unit->stuck >= deadline / 2 ? READ_HUNG : READ_SLOW;
 }
 
-bool stalls_follow(struct stalls *stalls, int64_t elapsed, int64_t deadline)
+bool stalls_follow(struct stalls *stalls, int64_t elapsed)
 {
-	struct inventory *inventory = stalls->inventory;
-	bool changed = false, held = inventory->reader.tree->live
-					     ? probe_is_blocked(stalls, elapsed)
-					     : most_stall_together(inventory);
+	struct node_context *context = stalls->context;
+	int64_t deadline = context->deadline;
+	bool changed = false, held = context->tree->live ? probe_is_blocked(stalls, elapsed)
+							 : most_stall_together(context);
 
-	FOR_EACH_ACTIVE(inventory, unit)
-	{
+	FOR_EACH_UNIT (context, unit) {
 		bool locked_out;
 		enum read_stall stall;
 
 		if (!unit->running || unit_has_hung(unit))
 			continue;
-		locked_out = (held && may_need_lock(unit)) || spins_on_lock(unit);
+		locked_out = waits_for(unit) >= (held ? WAIT_MAYBE_LOCK : WAIT_LOCK);
 		charge(unit, elapsed, locked_out);
 		stall = stall_of(unit, deadline, locked_out);
 		if (unit->waited < deadline || (unit->hung_file[0] && stall == unit->stall))

@@ -57,6 +57,7 @@ struct tree *tree_create(const struct node_options *options, struct error *err)
 	}
 	tree->live = is_live(tree->root);
 	tree->keep_open = options->assume_live || (options->keep_open && tree->live);
+	tree->follows_log = options->keep_open;
 	tree->spare_descriptors = descriptors_to_keep();
 	if (options->helpers_beside &&
 	    !(tree->helpers = helpers_create(options->root ? options->root : "/",
@@ -103,7 +104,7 @@ static const char *last_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-static void reader_mark(struct reader *reader, const char *folder, const char *file)
+void reader_mark(struct reader *reader, const char *folder, const char *file)
 {
 	pthread_mutex_lock(&reader->lock);
 	TEXT_SET(reader->at_folder, folder);

@@ -18,6 +18,7 @@ struct tree {
 	int root;
 	bool live;
 	bool keep_open;
+	bool follows_log; /* the log is followed, and not read just once */
 	struct capture *capture;
 	struct helpers *helpers; /* NULL in a program that starts none */
 	atomic_bool has_answers; /* files that stand in for the kernel: see reader_probe */
@@ -32,6 +33,7 @@ void tree_survey(struct tree *tree);
 
 struct reader {
 	struct tree *tree;
+	void *state; /* what the source's `open` hook returned */
 	struct strlist notes;
 	bool denied;	   /* something needed root */
 	atomic_uint reads; /* that it has begun */
@@ -41,6 +43,8 @@ struct reader {
 
 void reader_init(struct reader *reader, struct tree *tree);
 void reader_free(struct reader *reader);
+/* Notes what it is about to read. The functions below do that themselves. */
+void reader_mark(struct reader *reader, const char *folder, const char *file);
 /* What it is about to read. Any thread may ask, to learn what a read hangs on. */
 void reader_position(struct reader *reader, char *text, size_t size);
 

@@ -1,42 +1,37 @@
 /*
- * A unit is what hangs together: an RDMA device, a PCI function, or the questions about cables.
- * Its `run` fills in a private copy on a worker; its `take` makes that the result, on the node's
- * thread, which alone uses the fields declared here.
+ * A unit is a group of reads that hang together, such as those of one device or one source. Its
+ * `run` fills in a private copy on a worker, and its `take` makes that copy the result. A unit set
+ * owns units, and the part of the snapshot that they fill. The node's thread, except for `run`.
  */
 #ifndef RIPSTOP_READER_UNIT_H
 #define RIPSTOP_READER_UNIT_H
 
 #include "reader/pool.h"
 
-#define DEVICES_FOLDER "sys/class/infiniband"
-#define PCI_FOLDER "sys/bus/pci/devices"
-#define NETDEVS_FOLDER "sys/class/net"
-
-/* An embedded switch has a port for each function that it could have, and its uplink comes last. */
-enum { MOST_PORTS = 2048 };
-
-/* Beside the SWEEP_ parts: see turns.c. */
-enum {
-	ASK_RATES = SWEEP_ALL + 1, /* and physical states, even if the state has not changed */
-	ASK_ALL_PORTS = ASK_RATES << 1,
-};
+/* What a read that has not returned may be waiting for. See stalls.c. */
+enum wait_kind { WAIT_DEVICE, WAIT_RESET, WAIT_MAYBE_LOCK, WAIT_LOCK };
 
 struct node_unit {
 	struct task task;
-	int (*take)(struct node_unit *unit); /* ESTALE: the list of units is out of date */
-	bool is_device;
-	unsigned reads;	    /* the SWEEP_ parts that concern it */
-	unsigned pending;	    /* those that it has yet to read */
-	unsigned postponed; /* those that wait for its turn */
-	bool judged;	    /* a device with a port that is judged */
-	bool takes_turns;   /* a virtual function that is not, on a crowded node */
+	int (*take)(struct node_unit *unit);
+	/* `at` is the file that it is reading. NULL means WAIT_DEVICE. */
+	enum wait_kind (*waits_for)(const struct node_unit *unit, const char *at);
+	const struct device *device; /* its result, if the unit is an RDMA device */
+	unsigned reads;		     /* the SWEEP_ parts that concern it */
+	unsigned pending;	     /* those that it has yet to read */
+	unsigned postponed;	     /* those that wait for its turn */
+	bool judged;		     /* a device with a port that is judged */
+	bool takes_turns;	     /* a virtual function that is not, on a crowded node */
+	bool is_listing;	     /* its result adds and removes other units */
+	bool follows_listings;	     /* it waits for the listings before it in its set */
+	bool runs_last;		     /* it waits for all others, and no sweep waits for it */
 	struct node_unit *next_active;
 
-	bool out;     /* with the pool */
-	bool running; /* and begun */
+	bool out;     /* submitted, and not yet taken back */
+	bool running; /* a worker has begun it */
 	bool has_result;
 	bool denied;
-	bool seen; /* by the latest survey */
+	bool seen; /* by the latest listing */
 
 	/* See stalls.c. */
 	int64_t waited;		   /* for this run */
@@ -51,50 +46,43 @@ static inline bool unit_has_hung(const struct node_unit *unit)
 	return unit->hung_file[0] && unit->stall == READ_HUNG;
 }
 
-struct port_set {
-	bool has[MOST_PORTS]; /* by the port's index */
+/* What the unit sets of a node share. */
+struct node_context {
+	struct pool *pool;
+	struct tree *tree;
+	struct node_scope scope;
+	int64_t deadline;
+	struct snapshot snapshot;
+	struct unit_set *sets;
 };
 
-struct device_unit {
-	struct node_unit unit;
-	char name[NAME_SIZE];	  /* as the kernel spells it */
-	char pci_path[PATH_SIZE]; /* empty without a PCI function */
-	bool may_count;		  /* set before each run, like `polled` */
-	struct port_set polled;
-	struct port_set judged;
-	bool marks_management; /* its own VPD says so */
-	int is_management;     /* by any function of its card; UNKNOWN until all are read */
-	bool reconfigured;     /* its last run read more than states and counters */
-	struct device result;
-	struct device *published; /* its place in the snapshot, or NULL */
+/* The head of a larger struct. */
+struct unit_set {
+	/* Adds a sweep's reads to the units' `pending`. Returns the sweep, and any parts it adds.
+	 */
+	unsigned (*assign)(struct unit_set *set, unsigned sweep);
+	/* Gives an idle unit its input. Returns those of its pending parts that it can read now. */
+	unsigned (*prepare)(struct unit_set *set, struct node_unit *unit);
+	/* Takes a unit's result. Returns false if the snapshot needs a `publish` as well. */
+	bool (*take)(struct unit_set *set, struct node_unit *unit);
+	/* Brings the snapshot up to date with all results, and with the units that are late. */
+	void (*publish)(struct unit_set *set);
+	/* The spec has changed. Returns a unit that must be read again at once, or NULL. */
+	struct node_unit *(*rescope)(struct unit_set *set);
+	/* Gives up the units through pool_abandon. */
+	void (*destroy)(struct unit_set *set);
+	struct node_unit *active; /* the units that a sweep may concern */
+	struct unit_set *next;
 };
 
-struct pci_unit {
-	struct node_unit unit;
-	char path[PATH_SIZE];
-	int depth;	    /* 0 on a root bus */
-	int port_type;	    /* UNKNOWN without root */
-	bool unserved;	    /* these two are set before each run */
-	int64_t reset_time; /* how long it may read as all ones */
-	struct pci_function result;
-	int index; /* in the snapshot, or UNKNOWN */
-};
-
-/* NULL without memory. They are freed through pool_abandon. */
-struct device_unit *device_unit_create(struct tree *tree, const char *name, uint64_t generation);
-struct pci_unit *pci_unit_create(struct tree *tree, const char *path, enum pci_kind kind);
-
-/* The kernel gives a device that it makes anew a folder with a new inode. 0 if there is none. */
-uint64_t device_generation(struct folder *devices, const char *name);
-
-/* Cuts a real path after its last PCI function, and returns that address; NULL if it has none. */
-const char *pci_path_cut(char *path);
-
-struct node_unit *cables_unit_create(struct tree *tree);
-/* Before a run: the ports to ask about. */
-int cables_unit_prepare(struct node_unit *unit, const struct snapshot *snapshot);
-/* Fills in the far end and the cable, as last known. */
-void cables_unit_apply(const struct node_unit *unit, const struct device *device,
-		       struct port *port);
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare `name` */
+#define FOR_EACH_ACTIVE(set, name) \
+	for (struct node_unit *name = (set)->active; name; name = (name)->next_active)
+#define FOR_EACH_SET(context, name) \
+	for (struct unit_set *name = (context)->sets; name; name = (name)->next)
+#define FOR_EACH_UNIT(context, name)    \
+	FOR_EACH_SET (context, its_set) \
+		FOR_EACH_ACTIVE (its_set, name)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -1,3 +1,5 @@
+#include "reader/wakeups.h"
+
 #include <errno.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
@@ -10,8 +12,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "reader/netlink.h"
-#include "source/rdma/read_port.h"
-#include "reader/signals.h"
 
 /*
  * The RDMA side follows the netdev's from a work queue, so each change gets a second look. The

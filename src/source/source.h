@@ -51,6 +51,8 @@ enum {
 	SWEEP_CONFIG = 1 << 3,	 /* what seldom changes: firmware, netdevs, MTU, GIDs, modules */
 	SWEEP_CABLES = 1 << 4,	 /* far ends and module EEPROMs, which are slow to ask */
 	SWEEP_ALL = (1 << 5) - 1,
+	SWEEP_LOG = 1 << 5, /* the kernel's log: each second, and when it has new records */
+	SWEEP_DUE = 1 << 6, /* a source whose `next_read` has come; only the engine asks for it */
 };
 
 /*
@@ -68,11 +70,24 @@ struct source_reader {
 	/* Runs in a helper process, for each call that `read` makes: see reader/helper.h. */
 	int (*helper)(const struct helper *helper, struct error *err);
 	/* Sets the shared members of the snapshot that follow from the values. */
-	void (*publish)(const void *values, struct snapshot *snapshot);
+	void (*publish)(void *values, struct snapshot *snapshot);
 	/* When to read again, whatever the sweeps, on the monotonic clock; 0 for no such time. */
 	int64_t (*next_read)(const void *values);
 	/* Frees what the values point to. */
 	void (*free_values)(void *values);
+	/* Whether the rules use a line of the kernel's log. `check` keeps no others. Any thread. */
+	bool (*wants_record)(const char *text);
+
+	/* For state that lasts between reads, which `read` finds in reader->state. NULL fails. */
+	void *(*open)(void);
+	void (*close)(void *state);
+	/* Only for the source that reads the log: a descriptor that signals new records. */
+	int (*fd)(const void *state);
+
+	/* In place of `read`, for the sources that fill in the inventory: inventory/read_units.h.
+	 */
+	const struct device_source *devices;
+	const struct function_source *functions;
 };
 
 struct evaluation;
@@ -120,6 +135,12 @@ struct source_rules {
 
 /* What the sources' rules share. It is prepared before any source: see inventory/inventory.h. */
 extern const struct source_rules inventory_rules;
+
+struct node_context;
+
+/* Creates the units that list the devices and functions, for all sources: see reader/unit.h. */
+typedef struct unit_set *unit_set_fn(struct node_context *context);
+extern unit_set_fn *const inventory_reader;
 
 /* What there is to show. */
 struct node_view {

@@ -2,8 +2,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "inventory/pci_config.h"
 #include "source/rdma/read_eeprom.h"
-#include "source/pcie/read_config.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /*
- * Preloaded: a read of FILE blocks for as long as FILE.hang exists, as on a sick adapter. So do
- * stat and access, as on a share whose server is away. With HANG_MARKS=DIR the mark is
- * DIR/FILE.hang, for files in /proc, where no mark can be made.
+ * Preloaded: a read or listing of FILE blocks for as long as FILE.hang exists, as on a sick
+ * adapter. So do stat and access, as on a share whose server is away. With HANG_MARKS=DIR the mark
+ * is DIR/FILE.hang, for files in /proc, where no mark can be made.
  */
 #include <fcntl.h>
 #include <limits.h>
@@ -41,6 +41,13 @@ ssize_t read(int fd, void *buf, size_t nbytes)
 {
 	wait_while_marked(fd);
 	return syscall(SYS_read, fd, buf, nbytes);
+}
+
+/* A listing begins by rewinding its folder. */
+off_t lseek(int fd, off_t offset, int whence)
+{
+	wait_while_marked(fd);
+	return syscall(SYS_lseek, fd, offset, whence);
 }
 
 int stat(const char *file, struct stat *buf)

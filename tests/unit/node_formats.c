@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "source/rdma/read_eeprom.h"
-#include "source/pcie/read_config.h"
+#include "inventory/pci_config.h"
 #include "reader/values.h"
+#include "source/rdma/read_eeprom.h"
 
 #define assert_near(value, expected) assert_float_equal((value), (expected), 1e-6)
 

@@ -8,8 +8,6 @@
 #include "client/client.h"
 #include "judge/judge.h"
 #include "reader/node.h"
-#include "reader/signals.h"
-#include "source/kmsg/line.h"
 #include "spec/layers.h"
 
 /* The parts of the child's answer. The status is one byte. */
@@ -26,13 +24,6 @@ static bool ignores(const void *spec, const struct device *device)
 	return spec_ignores(spec, device);
 }
 
-static bool is_judged(const char *text)
-{
-	struct kernel_line line;
-
-	return kernel_line_classify(text, &line);
-}
-
 /* Reading the cables is slow on a real node, so it is done only if a finding needs a far end. */
 static int sweep_and_judge(struct node *node, const struct oneshot_options *options,
 			   struct judge_input *input, struct judgement *judgement,
@@ -40,7 +31,8 @@ static int sweep_and_judge(struct node *node, const struct oneshot_options *opti
 {
 	bool cables = options->cables || !node_is_live(node);
 
-	node_sweep(node, SWEEP_ALL & ~(cables ? 0 : SWEEP_CABLES));
+	node_sweep(node, (SWEEP_ALL & ~(cables ? 0 : SWEEP_CABLES)) |
+				 (options->kernel_log ? SWEEP_LOG : 0));
 	input->now = clock_now();
 	if (judge(input, NULL, judgement, err) < 0)
 		return -1;
@@ -68,16 +60,14 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 		err);
 	enum spec_status status = SPEC_NONE;
 	struct judgement judgement;
-	struct kernel_log log = {0};
-	struct judge_input input = {.log = &log};
+	struct judge_input input = {0};
 	struct spec *spec = NULL;
 	struct error problem;
 
 	if (!node)
 		return -1;
-	if (options->kernel_log)
-		kmsg_read_once(options->root, is_judged, &log);
 	input.snapshot = node_snapshot(node);
+	input.log = &input.snapshot->log;
 	if (!options->without_spec)
 		status = spec_load(&paths, input.snapshot->hostname, input.snapshot->product, &spec,
 				   &problem);
@@ -91,7 +81,7 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 	if (node_capture_result(node, err) < 0)
 		return -1;
 	return request->fn(
-		&(struct oneshot){input.snapshot, spec, &judgement, input.spec_error, &log},
+		&(struct oneshot){input.snapshot, spec, &judgement, input.spec_error, input.log},
 		request->arg, out, messages);
 }
 

@@ -118,7 +118,7 @@ static int read_modules(void *values, struct reader *reader, struct error *err)
 	return 0;
 }
 
-static void publish(const void *values, struct snapshot *snapshot)
+static void publish(void *values, struct snapshot *snapshot)
 {
 	kmod_name_stack(values, snapshot->kernel, snapshot->stack, sizeof snapshot->stack);
 }

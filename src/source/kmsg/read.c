@@ -1,3 +1,8 @@
+/*
+ * Reads the kernel's log at ROOT/dev/kmsg, from its oldest record. An agent follows it; a command
+ * reads it once. In a tree that is not live it may be a FIFO, or a plain file that grows, is
+ * replaced or appears later.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,15 +17,22 @@
 #include "base/file.h"
 #include "base/root.h"
 #include "base/text.h"
-#include "reader/signals.h"
+#include "reader/tree.h"
 #include "reader/values.h"
+#include "source/kmsg/line.h"
 #include "source/source.h"
 
 #define KMSG "dev/kmsg"
-enum { RECORD_LIMIT = 8192, MOST_RECORDS = 1024, MOST_READS = 4096 };
+enum { RECORD_LIMIT = 8192, MOST_RECORDS = 1024, MOST_READS = 4096, MOST_BATCHES = 1024 };
+
+struct log_reading {
+	struct kernel_log log;
+	struct error problem; /* empty unless the log exists and cannot be read */
+};
 
 struct kmsg {
-	int root, epoll;
+	int root;    /* the tree's */
+	int epoll;   /* readable when there are records, whatever the file does */
 	int more;    /* an eventfd: records were left for the next call */
 	int inotify; /* for a plain file, which epoll refuses */
 	int fd;
@@ -36,27 +48,6 @@ static int watch(const struct kmsg *kmsg, int fd, uint32_t events)
 	return epoll_ctl(kmsg->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){events});
 }
 
-struct kmsg *kmsg_create(const char *root, struct error *err)
-{
-	struct kmsg *kmsg = calloc(1, sizeof *kmsg);
-
-	if (!kmsg) {
-		error_no_memory(err);
-		return NULL;
-	}
-	kmsg->fd = kmsg->inotify = -1;
-	kmsg->follows = true;
-	kmsg->epoll = epoll_create1(EPOLL_CLOEXEC);
-	kmsg->more = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
-	kmsg->root = root_open(root ? root : "/", err);
-	if (kmsg->root >= 0 && watch(kmsg, kmsg->more, EPOLLIN) == 0)
-		return kmsg;
-	if (kmsg->root >= 0)
-		error_errno(err, "cannot follow the kernel log");
-	kmsg_destroy(kmsg);
-	return NULL;
-}
-
 static void close_log(struct kmsg *kmsg)
 {
 	file_close(kmsg->fd);
@@ -65,20 +56,34 @@ static void close_log(struct kmsg *kmsg)
 	kmsg->pending_len = 0;
 }
 
-void kmsg_destroy(struct kmsg *kmsg)
+static void kmsg_close(void *state)
 {
-	if (!kmsg)
-		return;
+	struct kmsg *kmsg = state;
+
 	close_log(kmsg);
 	file_close(kmsg->more);
 	file_close(kmsg->epoll);
-	file_close(kmsg->root);
 	free(kmsg);
 }
 
-int kmsg_fd(const struct kmsg *kmsg)
+static void *kmsg_open(void)
 {
-	return kmsg->epoll;
+	struct kmsg *kmsg = calloc(1, sizeof *kmsg);
+
+	if (!kmsg)
+		return NULL;
+	kmsg->fd = kmsg->inotify = -1;
+	kmsg->epoll = epoll_create1(EPOLL_CLOEXEC);
+	kmsg->more = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (watch(kmsg, kmsg->more, EPOLLIN) == 0)
+		return kmsg;
+	kmsg_close(kmsg);
+	return NULL;
+}
+
+static int kmsg_fd(const void *state)
+{
+	return ((const struct kmsg *)state)->epoll;
 }
 
 /* Without inotify a plain file is still read at each poll. */
@@ -146,7 +151,8 @@ static int take_lines(struct kmsg *kmsg, struct kernel_log *log)
 	return rc;
 }
 
-int kmsg_read(struct kmsg *kmsg, struct kernel_log *log, struct error *err)
+/* Appends about a thousand records at most. Returns 1 if more are waiting. */
+static int read_batch(struct kmsg *kmsg, struct kernel_log *log, struct error *err)
 {
 	size_t limit = log->count + MOST_RECORDS;
 	char changes[1024];
@@ -163,7 +169,7 @@ int kmsg_read(struct kmsg *kmsg, struct kernel_log *log, struct error *err)
 		if (take_lines(kmsg, log) < 0)
 			return error_no_memory(err);
 		if (log->count >= limit || i == MOST_READS)
-			return eventfd_write(kmsg->more, 1);
+			return eventfd_write(kmsg->more, 1) == 0;
 		len = read(kmsg->fd, kmsg->pending + kmsg->pending_len, RECORD_LIMIT);
 		if (len > 0)
 			kmsg->pending_len += (size_t)len;
@@ -176,7 +182,7 @@ int kmsg_read(struct kmsg *kmsg, struct kernel_log *log, struct error *err)
 	return 0;
 }
 
-/* To read a FIFO would take its records from an agent. */
+/* Reading a FIFO would take its records away from an agent. */
 static bool can_be_shared(const struct kmsg *kmsg)
 {
 	int fd = root_open_file(kmsg->root, KMSG, O_PATH);
@@ -187,24 +193,84 @@ static bool can_be_shared(const struct kmsg *kmsg)
 	return shared;
 }
 
-void kmsg_read_once(const char *root, bool (*wanted)(const char *text), struct kernel_log *log)
+static bool is_wanted(const char *text)
 {
-	enum { MOST_BATCHES = 1024, MOST_KEPT = 32768 };
-	struct kmsg *kmsg = kmsg_create(root, NULL);
-	eventfd_t more = kmsg && can_be_shared(kmsg);
+	FOR_EACH_SOURCE (source)
+		if (source->reader->wants_record && source->reader->wants_record(text))
+			return true;
+	return false;
+}
 
-	for (int i = 0; more && i < MOST_BATCHES && log->count < MOST_KEPT; i++) {
+/* Keeps only the wanted records, out of a million at most. Most users may not read the log. */
+static void read_once(struct kmsg *kmsg, struct kernel_log *log)
+{
+	bool more = can_be_shared(kmsg);
+
+	for (int i = 0; more && i < MOST_BATCHES && log->count < MOST_LOG_RECORDS; i++) {
 		size_t kept = log->count;
 
-		kmsg->follows = false;
-		if (kmsg_read(kmsg, log, NULL) < 0 || eventfd_read(kmsg->more, &more) < 0)
-			more = 0;
+		more = read_batch(kmsg, log, NULL) > 0;
 		for (size_t k = kept; k < log->count; k++)
-			if (wanted(log->records[k].text))
+			if (is_wanted(log->records[k].text))
 				log->records[kept++] = log->records[k];
 		log->count = kept;
 	}
-	kmsg_destroy(kmsg);
 }
 
-const struct source_reader kmsg_reader = {0};
+/* A batch without a record of the kernel's own ends the read, so that a flood cannot prolong it. */
+static void read_new(struct kmsg *kmsg, struct log_reading *reading)
+{
+	size_t before;
+
+	do
+		before = reading->log.count;
+	while (read_batch(kmsg, &reading->log, &reading->problem) > 0 &&
+	       reading->log.count > before && reading->log.count < MOST_LOG_RECORDS);
+}
+
+static int read_log(void *values, struct reader *reader, struct error *err)
+{
+	struct log_reading *reading = values;
+	struct kmsg *kmsg = reader->state;
+
+	reader_mark(reader, "", KMSG);
+	kmsg->root = reader->tree->root;
+	kmsg->follows = reader->tree->follows_log;
+	if (kmsg->follows)
+		read_new(kmsg, reading);
+	else
+		read_once(kmsg, &reading->log);
+	return 0;
+}
+
+static void publish(void *values, struct snapshot *snapshot)
+{
+	struct log_reading *reading = values;
+
+	kernel_log_move(&snapshot->log, &reading->log);
+	TEXT_SET(snapshot->log_problem, reading->problem.text);
+}
+
+static void free_values(void *values)
+{
+	free(((struct log_reading *)values)->log.records);
+}
+
+static bool wants_record(const char *text)
+{
+	struct kernel_line line;
+
+	return kernel_line_classify(text, &line);
+}
+
+const struct source_reader kmsg_reader = {
+	.sweeps = SWEEP_LOG,
+	.size = sizeof(struct log_reading),
+	.read = read_log,
+	.publish = publish,
+	.free_values = free_values,
+	.wants_record = wants_record,
+	.open = kmsg_open,
+	.close = kmsg_close,
+	.fd = kmsg_fd,
+};

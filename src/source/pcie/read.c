@@ -8,9 +8,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "reader/unit.h"
+#include "inventory/pci_config.h"
+#include "inventory/read_units.h"
 #include "reader/values.h"
-#include "source/pcie/read_config.h"
 
 enum { MOST_LANES = 32 };
 
@@ -20,21 +20,6 @@ struct pci_reader {
 	int port_type;
 	bool has_levels; /* see read_idle_widths */
 };
-
-const char *pci_path_cut(char *path)
-{
-	char *last = NULL;
-	size_t len;
-
-	for (char *at = path; *at; at += len + (at[len] == '/')) {
-		len = strcspn(at, "/");
-		if (value_is_pci_address(at, len))
-			last = at;
-	}
-	if (last)
-		last[strcspn(last, "/")] = '\0';
-	return last;
-}
 
 /* The ids of a function that is coming out of reset. Once they are higher, they are all ones. */
 #define NOT_READY 0xffff0001
@@ -232,7 +217,13 @@ static void locate(struct pci_reader *pci, const char *path)
 	}
 }
 
-struct pci_unit *pci_unit_create(struct tree *tree, const char *path, enum pci_kind kind)
+/* The kernel holds back a read of `config` until a reset has ended. */
+static enum wait_kind waits_for(const struct node_unit *unit, const char *at)
+{
+	return unit->task.reader.tree->live && text_ends(at, "/config") ? WAIT_RESET : WAIT_DEVICE;
+}
+
+static struct pci_unit *create(struct tree *tree, const char *path, enum pci_kind kind)
 {
 	struct pci_reader *pci = calloc(1, sizeof *pci);
 	const char *slash = strrchr(path, '/');
@@ -242,6 +233,8 @@ struct pci_unit *pci_unit_create(struct tree *tree, const char *path, enum pci_k
 	pci->shared.unit = (struct node_unit){
 		.task = {.run = run, .destroy = destroy},
 		.take = take,
+		.waits_for = waits_for,
+		.follows_listings = true,
 		.reads = SWEEP_PCIE | SWEEP_CONFIG,
 		.pending = SWEEP_PCIE | SWEEP_CONFIG,
 	};
@@ -254,4 +247,6 @@ struct pci_unit *pci_unit_create(struct tree *tree, const char *path, enum pci_k
 	return &pci->shared;
 }
 
-const struct source_reader pcie_reader = {0};
+static const struct function_source functions = {create};
+
+const struct source_reader pcie_reader = {.functions = &functions};

@@ -11,6 +11,7 @@ node_files += files(
 )
 node_files += files(
   'read.c', 'read_cables.c', 'read_counters.c', 'read_eeprom.c', 'read_eswitch.c', 'read_ethtool.c',
+  'read_folders.c', 'read_lent.c',
   'read_job_name.c', 'read_lldp.c', 'read_netdev.c', 'read_port.c', 'read_rate.c',
   'read_resources.c', 'read_smp.c', 'rules_adapters.c', 'rules_cables.c', 'rules_counters.c',
   'rules_devices.c', 'rules_flaps.c', 'rules_groups.c', 'rules_names.c', 'rules_detached.c',

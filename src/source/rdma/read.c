@@ -1,22 +1,17 @@
 /* Reads one RDMA device. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/file.h"
-#include "base/root.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "inventory/read_namespaces.h"
-#include "reader/capture.h"
+#include "inventory/pci_config.h"
+#include "inventory/read_units.h"
 #include "reader/netlink.h"
-#include "reader/unit.h"
 #include "reader/values.h"
-#include "source/pcie/read_config.h"
+#include "source/rdma/read_cables.h"
 #include "source/rdma/read_port.h"
 
 struct device_reader {
@@ -26,7 +21,7 @@ struct device_reader {
 	struct port_files *files; /* one for each port */
 	struct rdma_query rdma;
 	bool identified, management;
-	bool list_counters, spoilt, reconfigured;
+	bool list_counters, vanished, reconfigured;
 };
 
 static void read_identity(struct device_reader *device, const struct folder *folder)
@@ -121,7 +116,7 @@ static void read_config(struct device_reader *device, struct folder *folder)
 	value_guid(text, work->guid);
 	for (size_t i = 0; i < work->port_count; i++)
 		device->files[i].is_mlx5 = !work->driver[0] || text_starts(work->driver, "mlx5");
-	namespaces_mark_ports(work, folder, &device->rdma);
+	ports_mark_lent(work, folder, &device->rdma);
 	eswitch_find_netdevs(work, device->files, &device->rdma, folder->reader);
 	for (size_t i = 0; i < work->port_count; i++)
 		port_read_config(&work->ports[i], &device->files[i], folder);
@@ -143,40 +138,21 @@ static void read_counters(struct device_reader *device, const struct folder *fol
 	device->list_counters = false;
 }
 
-uint64_t device_generation(struct folder *devices, const char *name)
-{
-	const struct tree *tree = devices->reader->tree;
-	char path[PATH_SIZE];
-	struct stat st;
-	int fd;
-
-	if (tree->keep_open) /* sysfs has no link that leads out, which saves two calls */
-		return fstatat(folder_fd(devices), name, &st, 0) == 0 && S_ISDIR(st.st_mode)
-			       ? st.st_ino
-			       : 0;
-	TEXT_FORMAT(path, DEVICES_FOLDER "/%s", name);
-	fd = root_open_file(tree->root, path, O_PATH | O_DIRECTORY);
-	if (fd < 0 || fstat(fd, &st) < 0)
-		st.st_ino = 0;
-	file_close(fd);
-	return st.st_ino;
-}
-
 static bool is_still_there(struct device_reader *device, struct reader *reader)
 {
-	struct folder devices;
+	struct folder all;
 	uint64_t generation;
 
-	folder_init(&devices, reader, DEVICES_FOLDER);
-	generation = device_generation(&devices, device->shared.name);
-	folder_close(&devices);
+	folder_init(&all, reader, DEVICES_FOLDER);
+	generation = device_generation(&all, device->shared.name);
+	folder_close(&all);
 	return generation == device->work.generation;
 }
 
 static void run(struct task *task)
 {
 	struct device_reader *device = (struct device_reader *)task;
-	unsigned parts = task->parts;
+	unsigned parts = task->parts | (device->vanished ? SWEEP_CONFIG : 0);
 	struct folder folder;
 
 	folder_init(&folder, &task->reader, device->path);
@@ -197,8 +173,8 @@ static void run(struct task *task)
 				  parts & SWEEP_CONFIG);
 	folder_close(&folder);
 	device->reconfigured = parts & SWEEP_CONFIG;
-	/* One that went, or was renamed, under our hands has read as broken, which it is not. */
-	device->spoilt = parts & SWEEP_CONFIG && !is_still_there(device, &task->reader);
+	/* A device that was removed or renamed during the read looks broken, but is not. */
+	device->vanished = parts & SWEEP_CONFIG && !is_still_there(device, &task->reader);
 }
 
 /* The NVLink management cards of HGX B200 and B300. Unlike the VPD, a board id needs no root. */
@@ -214,7 +190,7 @@ static int take(struct node_unit *unit)
 	struct device copy;
 
 	errno = ESTALE;
-	if (device->spoilt || device_copy(&copy, &device->work) < 0)
+	if (device->vanished || device_copy(&copy, &device->work) < 0)
 		return -1;
 	device_free(&device->shared.result);
 	device->shared.result = copy;
@@ -253,7 +229,39 @@ static void find_function(struct device_reader *device, struct reader *reader)
 	folder_close(&function);
 }
 
-struct device_unit *device_unit_create(struct tree *tree, const char *name, uint64_t generation)
+/* These files try rtnl_lock again and again, and so can starve while others get their turn. */
+static bool spins_on_lock(const char *at)
+{
+	static const char *const files[] = {"/carrier", "/speed", "/phys_port_name", "/slaves"};
+
+	for (size_t i = 0; i < COUNT(files); i++)
+		if (text_ends(at, files[i]))
+			return true;
+	return false;
+}
+
+/*
+ * No driver takes rtnl_lock for a counter or the VPD. Most take it to query a port, through
+ * ib_get_eth_speed; mlx5, efa and hfi1 do not.
+ */
+static enum wait_kind waits_for(const struct node_unit *unit, const char *at)
+{
+	const char *driver = unit->device->driver;
+	bool live = unit->task.reader.tree->live;
+	bool is_port_file = at[strspn(at, DIGITS)] == '/'; /* a port's folder is its number */
+
+	if (live && spins_on_lock(at))
+		return WAIT_LOCK;
+	if (strstr(at, "counters") || text_ends(at, "/vpd"))
+		return WAIT_DEVICE;
+	if (live && is_port_file &&
+	    (text_starts(driver, "mlx5") || text_equal(driver, "efa") ||
+	     text_equal(driver, "hfi1")))
+		return WAIT_DEVICE;
+	return WAIT_MAYBE_LOCK;
+}
+
+static struct device_unit *create(struct reader *reader, const char *name, uint64_t generation)
 {
 	struct device_reader *device = calloc(1, sizeof *device);
 
@@ -262,19 +270,23 @@ struct device_unit *device_unit_create(struct tree *tree, const char *name, uint
 	device->shared.unit = (struct node_unit){
 		.task = {.run = run, .destroy = destroy},
 		.take = take,
-		.is_device = true,
+		.waits_for = waits_for,
+		.device = &device->shared.result,
 		.reads = SWEEP_STATE | SWEEP_COUNTERS | SWEEP_CONFIG,
 		.pending = SWEEP_STATE | SWEEP_COUNTERS | SWEEP_CONFIG | ASK_RATES | ASK_ALL_PORTS,
 	};
-	reader_init(&device->shared.unit.task.reader, tree);
+	reader_init(&device->shared.unit.task.reader, reader->tree);
 	TEXT_SET(device->shared.name, name);
 	TEXT_FORMAT(device->path, DEVICES_FOLDER "/%s", name);
 	device_init(&device->work, name);
 	text_clean(device->work.name);
 	device->work.generation = generation;
-	find_function(device, &device->shared.unit.task.reader);
+	find_function(device, reader);
 	device->shared.result = device->work;
 	return &device->shared;
 }
 
-const struct source_reader rdma_reader = {0};
+static const struct device_source devices = {create, cables_unit_create, cables_unit_prepare,
+					     cables_unit_apply};
+
+const struct source_reader rdma_reader = {.devices = &devices};

@@ -10,10 +10,10 @@
 #include "base/file.h"
 #include "base/root.h"
 #include "base/text.h"
+#include "source/rdma/read_cables.h"
 #include "source/rdma/read_ethtool.h"
 #include "source/rdma/read_neighbour.h"
 #include "source/rdma/read_port.h"
-#include "reader/unit.h"
 
 enum { MOST_REMEMBERED = 1024 };
 
@@ -171,6 +171,7 @@ struct node_unit *cables_unit_create(struct tree *tree)
 		.task = {.run = run, .destroy = destroy},
 		.take = take,
 		.reads = SWEEP_CABLES,
+		.runs_last = true,
 	};
 	reader_init(&cables->unit.task.reader, tree);
 	return &cables->unit;

@@ -3,18 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "inventory/read_units.h"
 #include "reader/netlink.h"
-#include "source/rdma/read_port.h"
-#include "reader/unit.h"
 #include "reader/values.h"
-
-void netdev_folder(struct folder *folder, struct reader *reader, const char *netdev)
-{
-	char path[PATH_SIZE];
-
-	TEXT_FORMAT(path, NETDEVS_FOLDER "/%s", netdev);
-	folder_init(folder, reader, path);
-}
+#include "source/rdma/read_port.h"
 
 static bool read_name(const struct folder *parent, const char *path, const char *file, char *name)
 {
@@ -232,13 +224,6 @@ void netdev_place_in_bond(struct port *port, struct port_files *files, const str
 	}
 	port->bond_is_shared = others_have_devices && files->own_member[0];
 	port->is_bond_backup &= port->bond_is_shared;
-}
-
-const char *port_wire(const struct port *port, size_t index)
-{
-	if (port->member_count)
-		return index < port->member_count ? port->members[index].netdev : NULL;
-	return index == 0 && port->netdev[0] ? port->netdev : NULL;
 }
 
 /* NVIDIA's driver shows this; the inbox one does not. */

@@ -6,14 +6,6 @@
 #include "base/text.h"
 #include "reader/values.h"
 
-void port_folder(struct folder *folder, const struct folder *device, const struct port *port)
-{
-	char name[32] = "ports/";
-
-	text_copy(name + strlen(name), 16, strrchr(port->name, ':') + 1);
-	folder_enter(folder, device, name);
-}
-
 /* Each of the two files is a query of the port. Returns whether the physical state has changed. */
 static bool read_physical(struct port *port, struct port_files *files, struct folder *folder,
 			  bool state_changed)

@@ -47,6 +47,9 @@ void eswitch_find_netdevs(const struct device *device, struct port_files *files,
 void eswitch_mark_representors(struct device *device, struct port_files *files,
 			       struct reader *reader);
 
+/* Sets `lent` in each port. `folder` is the device's. */
+void ports_mark_lent(struct device *device, const struct folder *folder, struct rdma_query *query);
+
 /* For the files that share the work. */
 /* Sets `rate_gbps`, once `sysfs_rate_gbps` and the netdev's state are read. */
 void port_read_rate(struct port *port, struct port_files *files, struct reader *reader,
@@ -61,7 +64,5 @@ void netdev_find(struct port *port, struct port_files *files, const struct folde
 void netdev_read_state(struct port *port, struct port_files *files, struct reader *reader);
 void netdev_read_config(struct port *port, struct port_files *files, struct reader *reader);
 void netdev_place_in_bond(struct port *port, struct port_files *files, const struct folder *device);
-/* The netdevs with real hardware behind them: a bond's members, or the netdev; NULL at the end. */
-const char *port_wire(const struct port *port, size_t index);
 
 #endif

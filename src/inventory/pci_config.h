@@ -1,6 +1,6 @@
 /* A PCI function's binary files: configuration space and vital product data. Any thread. */
-#ifndef RIPSTOP_SOURCE_PCIE_READ_CONFIG_H
-#define RIPSTOP_SOURCE_PCIE_READ_CONFIG_H
+#ifndef RIPSTOP_INVENTORY_PCI_CONFIG_H
+#define RIPSTOP_INVENTORY_PCI_CONFIG_H
 
 #include "model/snapshot.h"
 
@@ -15,7 +15,7 @@ struct capabilities {
 };
 
 /* Walks both lists. What lies past a break or a loop in one is UNKNOWN. */
-struct capabilities config_capabilities(config_read_fn *read, void *arg);
+struct capabilities config_capabilities(config_read_fn *get, void *arg);
 
 struct vpd {
 	char serial[NAME_SIZE], part[NAME_SIZE];
@@ -23,5 +23,8 @@ struct vpd {
 };
 
 void vpd_parse(const uint8_t *data, size_t len, struct vpd *vpd);
+
+/* Cuts a real path after its last PCI function, and returns that address; NULL if it has none. */
+const char *pci_path_cut(char *path);
 
 #endif
