@@ -243,7 +243,8 @@ static int create_modules(struct modules *m, struct error *err)
 	    /* Early, so that damage to the journal is stored even if the start then fails. */
 	    create_judging(m, err) < 0 ||
 	    !(m->reads = reads_create(m->loop, m->offload, m->recorder, err)) ||
-	    !(m->api = api_create(m->loop, &m->config, m->reads, err)) ||
+	    !(m->api = api_create(m->loop, &m->config, m->reads, recorder_committer(m->recorder),
+				  err)) ||
 	    create_inputs(m, err) < 0 || add_routes(m, started_at, err) < 0 ||
 	    start_parts(m, err) < 0)
 		return -1;
@@ -264,8 +265,8 @@ static void destroy_modules(struct modules *m)
 {
 	if (offload_stop(m->offload) < 0)
 		exit_with_stuck_thread(m);
+	recorder_stop(m->recorder); /* first, since the requests that wait may use any module */
 	spec_updates_destroy(m->updates); /* early, since it answers the pushes that wait */
-	recorder_stop(m->recorder);
 	parts_stop(m->parts);
 	bodies_destroy(m->bodies);
 	reload_destroy(m->reload);

@@ -16,11 +16,14 @@
 /* All writers share one CPU budget, apart from the readers, so that no reader can delay them. */
 #define WRITERS "writers"
 
+/* Requests that may wait for a commit at one time. Others are answered without waiting. */
+enum { MAX_DELAYED = 128 };
+
 struct binding {
 	struct binding *next;
 	struct api *api;
 	char name[64]; /* such as "GET /v1/verdict" */
-	bool writes, has_dry_run;
+	bool writes, has_dry_run, shows_findings;
 	http_handler *handler;
 	void *arg;
 	struct read_route read; /* what `arg` points to, for a route that reads on a thread */
@@ -32,9 +35,47 @@ struct api {
 	struct binding *bindings;
 	struct queue *queue; /* paused until the first judgement */
 	struct reads *reads;
+	struct committer *committer;
+	size_t delayed;
 	struct token *token;	/* NULL without token_file */
 	struct tls_reload *tls; /* NULL without TLS */
 };
+
+struct delayed_read {
+	struct http_request *request;
+	struct binding *binding;
+};
+
+static void queue_read(struct http_request *request, struct binding *binding)
+{
+	queue_add(binding->api->queue, http_client_name(request), request, binding->handler,
+		  binding->arg);
+}
+
+static void on_stored(void *arg, bool stored)
+{
+	struct delayed_read *read = arg;
+
+	read->binding->api->delayed--;
+	queue_read(read->request, read->binding);
+	free(read);
+}
+
+static void accept_read(struct http_request *request, struct binding *binding)
+{
+	struct api *api = binding->api;
+	bool waits = binding->shows_findings && api->delayed < MAX_DELAYED &&
+		     committer_stores_soon(api->committer);
+	struct delayed_read *read = waits ? malloc(sizeof *read) : NULL;
+
+	if (!read) {
+		queue_read(request, binding);
+		return;
+	}
+	*read = (struct delayed_read){request, binding};
+	api->delayed++;
+	committer_await(api->committer, STORE_BRIEF_WAIT, on_stored, read);
+}
 
 static void accept_write(struct http_request *request, int refusal, const char *why, void *arg)
 {
@@ -57,8 +98,7 @@ static void dispatch(struct http_request *request, void *arg)
 	int rights;
 
 	if (!binding->writes)
-		queue_add(api->queue, http_client_name(request), request, binding->handler,
-			  binding->arg);
+		accept_read(request, binding);
 	else if ((rights = rights_check(api->config, request, &why)) == RIGHTS_BY_TOKEN)
 		token_verify(api->token, request, accept_write, binding);
 	else
@@ -74,6 +114,7 @@ int api_add_route(struct api *api, const struct route *route, void *arg, struct 
 	*binding = (struct binding){api->bindings, api, .handler = route->handler, .arg = arg};
 	binding->writes = !text_equal(route->method, "GET");
 	binding->has_dry_run = route->has_dry_run;
+	binding->shows_findings = route->shows_findings;
 	if (route->read) {
 		binding->read = (struct read_route){api->reads, route->read, arg};
 		binding->handler = reads_serve;
@@ -126,7 +167,7 @@ static int listen_all(struct api *api, const struct config *config, struct error
 }
 
 static int set_up(struct api *api, struct event_base *loop, const struct config *config,
-		  struct reads *reads, struct error *err)
+		  struct reads *reads, struct committer *committer, struct error *err)
 {
 	struct http_options options = {
 		.body_limit = YAML_MAX_BYTES, .fair_shares = true, .warn = log_warning};
@@ -134,6 +175,7 @@ static int set_up(struct api *api, struct event_base *loop, const struct config 
 
 	api->config = config;
 	api->reads = reads;
+	api->committer = committer;
 	if (!(api->queue = queue_create(loop, &budget, err)))
 		return -1;
 	queue_pause(api->queue, true);
@@ -148,11 +190,11 @@ static int set_up(struct api *api, struct event_base *loop, const struct config 
 }
 
 struct api *api_create(struct event_base *loop, const struct config *config, struct reads *reads,
-		       struct error *err)
+		       struct committer *committer, struct error *err)
 {
 	struct api *api = calloc(1, sizeof *api);
 
-	if ((api ? set_up(api, loop, config, reads, err) : error_no_memory(err)) == 0)
+	if ((api ? set_up(api, loop, config, reads, committer, err) : error_no_memory(err)) == 0)
 		return api;
 	api_destroy(api);
 	return NULL;

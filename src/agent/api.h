@@ -7,7 +7,7 @@
 
 /* Listens at once, so that a second agent fails early; requests wait for api_open. */
 struct api *api_create(struct event_base *loop, const struct config *config, struct reads *reads,
-		       struct error *err);
+		       struct committer *committer, struct error *err);
 void api_destroy(struct api *api);
 void api_open(struct api *api);
 

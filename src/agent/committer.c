@@ -59,6 +59,14 @@ const char *committer_failure(const struct committer *committer)
 	return committer->hung ? HUNG_MESSAGE : journal_state(committer->journal).failure;
 }
 
+bool committer_stores_soon(const struct committer *committer)
+{
+	struct journal_state state = journal_state(committer->journal);
+
+	return (state.changed || (state.committing && committer->has_changes)) &&
+	       state.commit_age < STORE_BRIEF_WAIT && clock_mono() >= committer->paused_until;
+}
+
 static void report_failure(struct committer *committer)
 {
 	const char *failure = committer_failure(committer);

@@ -35,6 +35,8 @@ void committer_await_readable(struct committer *committer, store_callback *done,
  */
 void committer_flush(struct committer *committer);
 
+/* Whether there are changes that are not on disk yet, and the disk is not known to be slow. */
+bool committer_stores_soon(const struct committer *committer);
 /* Why changes cannot be stored at present, or NULL. */
 const char *committer_failure(const struct committer *committer);
 

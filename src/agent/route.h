@@ -20,6 +20,7 @@ struct route {
 	http_handler *handler;
 	bool has_dry_run;	      /* its handler honours ?dry_run */
 	const struct read_type *read; /* in place of a handler */
+	bool shows_findings;	      /* a GET that first gives a commit a moment to store them */
 };
 
 #endif

@@ -138,11 +138,11 @@ static const struct read_type events_read = {prepare_events, write_events, free,
 
 static const struct route table[] = {
 	{"GET", "/healthz", get_health},
-	{"GET", "/v1/verdict", get_verdict},
-	{"GET", "/v1/ports", get_ports},
-	{"GET", "/v1/status", get_status},
+	{"GET", "/v1/verdict", get_verdict, .shows_findings = true},
+	{"GET", "/v1/ports", get_ports, .shows_findings = true},
+	{"GET", "/v1/status", get_status, .shows_findings = true},
 	{"GET", "/v1/events", .read = &events_read},
-	{"GET", "/metrics", get_metrics},
+	{"GET", "/metrics", get_metrics, .shows_findings = true},
 	{0},
 };
 

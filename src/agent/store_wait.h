@@ -6,7 +6,12 @@
 
 #include "base/clock.h"
 
-/* The longest that a reply waits for the disk. Clients give up after 10 s. */
+/*
+ * How long a verdict or an alarm waits for the commit of what it reports. A healthy disk is done by
+ * then, so a crash loses nothing that was seen. On a slow disk it goes out unstored.
+ */
+#define STORE_BRIEF_WAIT (SECOND / 5)
+/* The longest that the reply to a write waits for the disk. Clients give up after 10 s. */
 #define STORE_REPLY_WAIT (5 * SECOND)
 /* A commit that takes longer counts as a failure of the disk. */
 #define STORE_HUNG_AFTER (25 * SECOND)

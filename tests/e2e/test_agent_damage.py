@@ -104,7 +104,7 @@ def test_a_running_agent_notices_and_stores_its_state_again(agents, small, damag
     damage(agent.state)
     assert agent.await_event("journal_damaged")["id"] > last
     agent.await_sweeps(1)
-    agent.await_stored().kill()
+    agent.kill()
     assert agent.start().faults() == [("reported", "disk")] and notes(agent)
     second = agents(small, start=False, args=["--state-dir", agent.state])
     assert "another agent" in second.refusal()

@@ -64,7 +64,8 @@ def start(agents, small):
         agent = agents(small, small.spec, config, start=False)
         disk = Disk(agent, **env)
         agent.start().await_sweeps(2)
-        return agent.await_stored(), disk
+        agent.events()
+        return agent, disk
 
     return start
 

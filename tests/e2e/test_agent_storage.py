@@ -63,7 +63,6 @@ def test_with_the_disk_full_it_judges_serves_and_says_so(agents, small, work, wh
 
     small.inject("link-down", "mlx5_1")
     agent.await_verdict("unfit", DOWN)
-    eventually(lambda: not agent.status()["storage"]["ok"])
     assert "cannot store" in agent.cli("status", status=2).stdout and "cannot store" in agent.log
     assert agent.metric("ripstop_journal_failing") == 1
     assert agent.events() == stored

@@ -96,7 +96,7 @@ def test_an_error_rate_outlasts_silence_and_a_restart_until_it_is_cleared(agents
     finding, = agent.await_verdict("unfit", [("counter_rate", PORT)])["findings"]
     assert "ripstop clear" in finding["clears"]
     agent.await_sweeps()
-    agent.await_stored().kill()
+    agent.kill()
     agent.start().await_sweeps()
     assert agent.faults() == [("counter_rate", PORT)]
 
@@ -129,7 +129,7 @@ def test_flaps_too_short_for_a_poll_add_up_across_a_restart(agents, small):
     small.inject("flap", "mlx5_1", 2)
     agent.await_sweeps()
     assert agent.faults() == []
-    agent.await_stored().kill()
+    agent.kill()
     agent.start()
     small.inject("flap", "mlx5_1", 1)
     agent.await_verdict("unfit", [("link_flap", PORT)])
@@ -203,7 +203,7 @@ def test_a_far_end_outlasts_a_restart_and_its_change_is_an_event(agents, small):
     agent = agents(small, small.spec, {"intervals": {**FAST, "cables": "50ms"}})
     eventually(lambda: port_of(agent, "mlx5_1")["far_end"])
     agent.await_sweeps(1, "cables")
-    agent.await_stored().kill()
+    agent.kill()
 
     small.inject("link-down", "mlx5_1")
     finding, = agent.start().verdict()["findings"]
@@ -223,7 +223,7 @@ def test_maintenance_latches_nothing_and_outlasts_a_restart(agents, small):
     agent.cli("maintenance", "--for", "2h", "--reason", "new \x1b[2Jcables")
     small.inject("flap", "mlx5_1", 5)
     agent.await_sweeps()
-    agent.await_stored().kill()
+    agent.kill()
     assert agent.start().metric("ripstop_maintenance") == 1
     assert "in maintenance until" in agent.cli("status").stdout
     assert agent.cli("maintenance").stdout.endswith(": new ?[2Jcables\n")

@@ -120,7 +120,7 @@ def test_alarms_wait_in_order_through_a_crash_and_delay_no_other_receiver(agents
     status = agent.cli("status", status=2).stdout
     assert "Connection refused; 3 waiting" in status
     assert "secret" not in status + agent.log
-    agent.await_stored().kill()
+    agent.kill()
     with Recorder(port=port) as late:
         agent.start()
         late.await_taken(3)

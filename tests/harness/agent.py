@@ -209,11 +209,6 @@ class Agent:
         goal = self.status()["sweeps"][part] + count
         eventually(lambda: self.status()["sweeps"][part] >= goal)
 
-    def await_stored(self):
-        """Waits until all that it has recorded is on disk, as any read of the journal does."""
-        self.get("/v1/events?limit=1")
-        return self
-
     def __enter__(self):
         return self.start()
 

@@ -13,12 +13,6 @@
 #define STATE_KEY "alarms"
 #define STATE_VERSION 1
 
-/*
- * New notices wait this long for the disk before they are sent. If one is sent first and the agent
- * then crashes, the next agent may repeat it, or not know that it has to be resolved.
- */
-#define STORE_WAIT (SECOND / 5)
-
 struct alarms {
 	struct agent *agent;
 	struct alarms_config config;
@@ -160,7 +154,7 @@ static void advance(struct alarms *alarms)
 		return;
 	alarms->storing = changed;
 	if (changed)
-		agent_await_stored(alarms->agent, STORE_WAIT, on_stored, alarms);
+		agent_await_stored(alarms->agent, STORE_BRIEF_WAIT, on_stored, alarms);
 	else
 		deliver_all(alarms);
 }
