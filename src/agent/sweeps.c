@@ -18,13 +18,13 @@ static_assert(SWEEP_ALL == (1 << INTERVALS) - 1 && SWEEP_CABLES == 1 << EVERY_CA
 enum {
 	/* Cables are slow to ask, and the first verdict does not need them. */
 	FIRST_SWEEP = (SWEEP_ALL & ~SWEEP_CABLES) | SWEEP_LOG,
-	/* What falls due this close together shares one wakeup. */
+	/* Timers that are due this close together share one wakeup. */
 	SLACK_MS = 5,
 	/* A flood in the kernel log costs ten judgements a second at most. */
 	LOG_PAUSE_MS = 100,
 };
 
-/* After a link changes, its far end is asked soon, and again when LLDP has had time to speak. */
+/* After a link changes, its far end is read soon, and again once LLDP has had time to arrive. */
 #define CABLES_SOON (2 * SECOND)
 #define CABLES_LATER (40 * SECOND)
 

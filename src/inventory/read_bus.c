@@ -1,4 +1,5 @@
-/* Which PCI functions matter: GPUs, adapters with and without a device, and the bridges above. */
+/* Lists the PCI functions that matter: GPUs, adapters with or without a device, and their bridges.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,7 +68,7 @@ static bool is_gpu(struct folder *folder)
 	return could_be_gpu(class, vendor) && !folder_has(folder, "physfn");
 }
 
-/* For the hundreds of functions that do not matter: one open, where a folder would cost two. */
+/* This runs for hundreds of functions, so it opens only the file and not its folder. */
 static int64_t read_class(struct reader *reader, const char *address)
 {
 	char path[PATH_SIZE], text[16] = "";

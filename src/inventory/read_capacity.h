@@ -1,5 +1,5 @@
 /*
- * What a node has, from files that no driver answers for, so that nothing here can hang. It needs
+ * What a node has, from files that involve no driver, so that nothing here can hang. It needs
  * no `struct node`, and suits the start of every job step. Any thread.
  */
 #ifndef RIPSTOP_INVENTORY_READ_CAPACITY_H

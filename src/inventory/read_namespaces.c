@@ -28,7 +28,7 @@ static int ask_hidden(void *arg, struct buf *out)
 	struct strlist names = {0};
 	long hidden = 0;
 
-	/* A device that comes or goes during the listing must not pass for a hidden one. */
+	/* A device that comes or goes during the listing must not count as hidden. */
 	if (fstat(folder_fd(folder), &before) == 0 && folder_list(folder, &names) == 0 &&
 	    fstat(folder_fd(folder), &after) == 0 && before.st_nlink == after.st_nlink)
 		hidden = (long)after.st_nlink - 2 - (long)names.count;

@@ -1,4 +1,4 @@
-/* The snapshot that the units' results make, and the part that each device plays in it. */
+/* Builds the snapshot from the units' results, and decides the role of each device. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,7 +125,7 @@ static const struct pci_unit *parent_of(const struct inventory *inventory,
 	return found && inventory->pci[at]->depth < function->depth ? inventory->pci[at] : NULL;
 }
 
-/* Without root the ports' types are hidden; but links and switches' insides alternate. */
+/* Without root the port types are hidden, but links alternate with buses inside switches. */
 static bool ends_link(const struct pci_unit *function, const struct pci_unit *parent)
 {
 	if (parent->port_type == UNKNOWN)
@@ -133,7 +133,7 @@ static bool ends_link(const struct pci_unit *function, const struct pci_unit *pa
 	return parent->port_type == PORT_TYPE_ROOT || parent->port_type == PORT_TYPE_DOWNSTREAM;
 }
 
-/* Virtual functions that take turns are left out, so that the judge need not pass over them. */
+/* Virtual functions that take turns are left out, so that the judge need not visit them. */
 static void publish_pci(struct inventory *inventory, struct pci_function *functions)
 {
 	struct snapshot *snapshot = inventory->snapshot;

@@ -70,7 +70,7 @@ static void find_judged(const struct inventory *inventory, struct device_unit *u
 	const struct node_scope *scope = &inventory->context->scope;
 	const struct device *device = unit->published;
 
-	/* One without ports is polled until it has some. */
+	/* A device without ports is polled until it has some. */
 	unit->unit.judged = !device || !device->port_count;
 	for (size_t i = 0; device && i < device->port_count; i++) {
 		unit->judged.has[i] =

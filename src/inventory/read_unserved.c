@@ -59,7 +59,7 @@ static void identify(struct folder *folder, struct unserved *function)
 	folder_link(folder, "driver", function->driver, sizeof function->driver);
 }
 
-/* These drivers hand the card to a program, or keep others off it. */
+/* These drivers hand the card to a program, or keep other drivers from binding. */
 static bool is_reserved(const char *driver)
 {
 	return strstr(driver, "uio") || text_equal(driver, "pci-stub") ||
@@ -98,7 +98,7 @@ static bool lacks_netdev(struct folder *folder, const char *owner)
 
 /*
  * A driver reload, a firmware reset and a handover to or from a guest all take the RDMA device away
- * for some seconds, and look like a crash meanwhile. Only a reader that stays can wait for the end.
+ * for some seconds, and look like a crash meanwhile. Only an agent can wait to see how it ends.
  */
 static bool is_changing(const struct tree *tree, const struct unserved *before,
 			struct unserved *function)

@@ -1,6 +1,6 @@
 /*
  * Writes a copy of what is read, as a tree of the same shape. Paths have no link in them, and a
- * NULL capture takes nothing. Any thread.
+ * NULL capture ignores them. Any thread.
  */
 #ifndef RIPSTOP_READER_CAPTURE_H
 #define RIPSTOP_READER_CAPTURE_H
@@ -18,7 +18,7 @@ void capture_destroy(struct capture *capture);
 void capture_folder(struct capture *capture, const char *path);
 void capture_file(struct capture *capture, const char *path, const void *data, size_t len);
 void capture_link(void *capture, const char *path, const char *target);
-/* Fails if any of those did. */
+/* Fails if any of the writes above failed. */
 int capture_result(struct capture *capture, struct error *err);
 
 /* Fails if the tree at `root` is a capture in a format that this version does not know. */

@@ -38,7 +38,7 @@
 #include "reader/stalls.h"
 
 enum {
-	QUICK_TICK = 10, /* how soon a held-up worker gets help */
+	QUICK_TICK = 10, /* how soon another worker starts if one is held up */
 	SLOW_TICK = 100,
 	PATIENCE = 60,	     /* after this a sweep goes on without the unit */
 	LONGEST_TICK = 1000, /* a longer gap means that this process was stopped */
@@ -233,7 +233,7 @@ static bool is_awaited(const struct node *node, const struct node_unit *unit)
 	return node->patient || (!unit->runs_last && unit->waited < PATIENCE);
 }
 
-/* Takes in the results. Returns the parts that no sweep will report. */
+/* Takes the results. Returns the parts of those that arrived after their sweep had ended. */
 static unsigned gather(struct node *node)
 {
 	int64_t now = clock_mono(), elapsed = MIN(now - node->ticked_at, LONGEST_TICK);
@@ -332,7 +332,7 @@ unsigned node_collect(struct node *node)
 
 	pool_clear_signal(node->context.pool);
 	ended = gather(node);
-	/* A rebuild passes over every unit, so it waits until someone is about to judge. */
+	/* A rebuild visits every unit, so it is put off until the caller is about to judge. */
 	if (node->outdated && ((ended && !node->patient) || !any_awaited(node)))
 		publish(node);
 	if (!node->sweeping && node->wanted)

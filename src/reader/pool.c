@@ -38,7 +38,7 @@ struct pool *pool_create(struct error *err)
 	return pool;
 }
 
-/* The last one out frees the pool. */
+/* Unlocks the pool, and frees it once it is destroyed and has no workers left. */
 static void leave(struct pool *pool)
 {
 	bool last = pool->orphaned && !pool->workers;

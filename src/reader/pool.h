@@ -30,9 +30,9 @@ void pool_signal(struct pool *pool);
 void pool_clear_signal(struct pool *pool);
 
 void pool_submit(struct pool *pool, struct task *task);
-/* Call it after submitting and at each tick: it starts a worker if none has got anywhere. */
+/* Call it after submitting and at each tick: it starts a worker if none has made progress. */
 void pool_push(struct pool *pool);
-/* Whether the task has ended, and is the caller's again. `running` tells that from waiting. */
+/* Whether the task has ended and is the caller's again. Sets `running` if a worker has it. */
 bool pool_take(struct pool *pool, struct task *task, bool *running);
 /* Destroys the task now, or when its run ends. */
 void pool_abandon(struct pool *pool, struct task *task);

@@ -24,7 +24,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-/* A read that takes longer than this is worth explaining. */
+/* After a read has taken this many milliseconds, the lock is probed. */
 enum { SUSPICIOUS = 100 };
 
 struct stalls {

@@ -30,7 +30,7 @@ static bool is_live(int root)
 	return live;
 }
 
-/* Half of the limit, so that sockets and the journal never go short. */
+/* Half of the limit, so that enough remain for sockets and the journal. */
 static int descriptors_to_keep(void)
 {
 	struct rlimit limit = {0};
@@ -188,7 +188,7 @@ void folder_close(struct folder *folder)
 	folder->fd = NOT_OPENED;
 }
 
-/* Gives the capture the links on the way to a path, and returns where it ends. */
+/* Copies the links along a path into the capture, and sets `real` to the resolved path. */
 static bool capture_path(struct folder *folder, const char *name, char *real)
 {
 	char path[PATH_SIZE];

@@ -1,7 +1,7 @@
 /*
- * The tree that is read, and the one way in which its files are: never outside the root, never
- * blocking on a FIFO, and copied into the capture if there is one. A tree may be shared by any
- * threads; a reader and its folders belong to one at a time.
+ * Reads files under the root folder. A read never leaves the root, never blocks on a FIFO, and is
+ * copied into the capture if there is one. A tree may be shared by any threads; a reader and its
+ * folders belong to one at a time.
  */
 #ifndef RIPSTOP_READER_TREE_H
 #define RIPSTOP_READER_TREE_H
@@ -28,7 +28,7 @@ struct tree {
 
 struct tree *tree_create(const struct node_options *options, struct error *err);
 void tree_release(struct tree *tree);
-/* Before each sweep. */
+/* Call it in each sweep: it notices stored answers, and reaps helpers. */
 void tree_survey(struct tree *tree);
 
 struct reader {
@@ -36,7 +36,7 @@ struct reader {
 	void *state; /* what the source's `open` hook returned */
 	struct strlist notes;
 	bool denied;	   /* something needed root */
-	atomic_uint reads; /* that it has begun */
+	atomic_uint reads; /* how many it has begun */
 	pthread_mutex_t lock;
 	char at_folder[32], at_file[64];
 };
@@ -60,7 +60,7 @@ int reader_file(struct reader *reader, const char *path, size_t limit, struct bu
 /* realpath(3) within the tree; `real` has PATH_SIZE bytes. */
 int reader_resolve(struct reader *reader, const char *path, char *real);
 
-/* Opened at first use, which a sweep over kept descriptors never reaches. */
+/* A folder is opened at first use, so a sweep that reads only kept files never opens it. */
 struct folder {
 	struct reader *reader;
 	int fd;
@@ -78,7 +78,7 @@ bool folder_has(struct folder *folder, const char *name);
 /* The last component of a link's target; empty if it is no link. */
 void folder_link(struct folder *folder, const char *name, char *text, size_t size);
 
-/* A file that is read on every sweep; start it as {0}. */
+/* A file that is kept open because every sweep reads it; start it as {0}. */
 struct kept {
 	int fd_plus_one;
 	uint8_t failures, turns_off;

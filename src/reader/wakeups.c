@@ -14,10 +14,10 @@
 #include "reader/netlink.h"
 
 /*
- * The RDMA side follows the netdev's from a work queue, so each change gets a second look. The
- * configuration waits for that one, so as not to hold up the news of a link that is down.
+ * The kernel updates an RDMA port after its netdev, from a work queue, so each change causes a
+ * second sweep. Only that one reads the configuration, so that a lost link is reported at once.
  */
-enum { SECOND_LOOK_MS = 250, MOST_MESSAGES = 256 };
+enum { SECOND_SWEEP_MS = 250, MOST_MESSAGES = 256 };
 enum { EVERYTHING = SWEEP_STATE | SWEEP_CONFIG | SWEEP_PCIE };
 
 struct wakeups {
@@ -97,7 +97,7 @@ static bool is_ours(const struct snapshot *snapshot, const char *netdev)
 	return false;
 }
 
-/* Pods' interfaces come and go all day, and are none of our business. */
+/* Pods' interfaces come and go all day, and do not affect the ports. */
 static bool concerns_us(const struct nlmsghdr *message, const struct snapshot *snapshot)
 {
 	char name[NETDEV_SIZE];
@@ -164,7 +164,7 @@ static unsigned drain(int fd, unsigned (*read_one)(const char *, size_t, const s
 		ssize_t len = recv(fd, data, sizeof data - 1, 0);
 
 		if (len < 0)
-			return errno == ENOBUFS ? EVERYTHING : parts; /* some were lost */
+			return errno == ENOBUFS ? EVERYTHING : parts; /* messages were lost */
 		data[len] = '\0';
 		parts |= read_one(data, (size_t)len, snapshot);
 	}
@@ -173,7 +173,7 @@ static unsigned drain(int fd, unsigned (*read_one)(const char *, size_t, const s
 
 unsigned wakeups_read(struct wakeups *wakeups, const struct snapshot *snapshot)
 {
-	const struct itimerspec soon = {.it_value.tv_nsec = SECOND_LOOK_MS * 1000000L};
+	const struct itimerspec soon = {.it_value.tv_nsec = SECOND_SWEEP_MS * 1000000L};
 	unsigned due = 0, parts = drain(wakeups->routes, read_route, snapshot) |
 				  drain(wakeups->uevents, read_uevent, snapshot);
 	uint64_t ticks;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reader/netlink.h"
+#include "source/rdma/read_resources.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -92,7 +92,7 @@ static void watch_log(struct kmsg *kmsg)
 	char path[64];
 
 	if (!S_ISREG(kmsg->file.st_mode)) {
-		/* By edge, since a FIFO stays readable once its writer has gone. */
+		/* Edge-triggered, since a FIFO stays readable once its writer has gone. */
 		watch(kmsg, kmsg->fd, EPOLLIN | EPOLLET);
 		return;
 	}
@@ -143,7 +143,7 @@ static int take_lines(struct kmsg *kmsg, struct kernel_log *log)
 			break;
 		}
 		*added = record;
-		/* The log's clock drifts from the uptime, so only the backlog goes by it. */
+		/* The log's clock drifts from the uptime, so only the backlog is dated by it. */
 		added->dated = !kmsg->caught_up;
 	}
 	kmsg->pending_len = rc == 0 && end - line > RECORD_LIMIT ? 0 : (size_t)(end - line);
@@ -158,7 +158,7 @@ static int read_batch(struct kmsg *kmsg, struct kernel_log *log, struct error *e
 	char changes[1024];
 
 	eventfd_read(kmsg->more, &(eventfd_t){0});
-	epoll_wait(kmsg->epoll, (struct epoll_event[3]){0}, 3, 0); /* takes the edge */
+	epoll_wait(kmsg->epoll, (struct epoll_event[3]){0}, 3, 0); /* clears the edge */
 	while (kmsg->inotify >= 0 && read(kmsg->inotify, changes, sizeof changes) > 0)
 		continue;
 	if (open_log(kmsg, err) < 0)

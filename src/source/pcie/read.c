@@ -21,7 +21,7 @@ struct pci_reader {
 	bool has_levels; /* see read_idle_widths */
 };
 
-/* The ids of a function that is coming out of reset. Once they are higher, they are all ones. */
+/* The ids that a function shows while it comes out of reset. A lost one shows all ones. */
 #define NOT_READY 0xffff0001
 
 /* Real configuration space is slow, so it is read by the register; a file is read whole. */
@@ -129,7 +129,7 @@ static void read_idle_widths(struct pci_reader *pci, struct folder *folder)
 	pci->work.idle_widths = widths & ~(UINT64_C(1) << widest);
 }
 
-/* Reading `driver_override` waits for a probe that is under way, so only an unbound one's is read.
+/* A read of `driver_override` waits for a running probe, so it is read only without a driver.
  */
 static bool is_set_aside(const struct pci_function *function, struct folder *folder)
 {
@@ -166,7 +166,7 @@ static void run(struct task *task)
 	enum { RETRY_MS = 50 };
 	struct pci_reader *pci = (struct pci_reader *)task;
 	struct pci_function *function = &pci->work;
-	/* What was found when it last read as all ones is of no use once it is back. */
+	/* Values from while it read as all ones are useless, so everything is read again. */
 	unsigned parts = function->fallen ? SWEEP_PCIE | SWEEP_CONFIG : task->parts;
 	int64_t give_up = clock_mono() + (function->fallen ? 0 : pci->shared.reset_time);
 	bool was_fallen = function->fallen, answered;
@@ -180,7 +180,7 @@ static void run(struct task *task)
 	}
 	if (function->kind != PCI_BRIDGE)
 		folder_link(&folder, "driver", function->driver, sizeof function->driver);
-	/* In a bus reset it reads as all ones. Meanwhile its last values stand. */
+	/* In a bus reset it reads as all ones. The snapshot keeps its last values meanwhile. */
 	while (!(answered = read_function(pci, &folder, parts)) && clock_mono() < give_up)
 		poll(NULL, 0, RETRY_MS);
 	function->fallen |= was_fallen && !answered;

@@ -41,7 +41,8 @@ static void read_identity(struct device_reader *device, const struct folder *fol
 	folder_close(&function);
 	vpd_parse(data, len < 0 ? 0 : (size_t)len, &vpd);
 	if (device->work.serial[0] && vpd.serial[0] && !text_equal(device->work.serial, vpd.serial))
-		for (size_t i = 0; i < device->work.port_count; i++) /* another card's counts */
+		for (size_t i = 0; i < device->work.port_count;
+		     i++) /* the counts were another card's */
 			port_forget_counters(&device->work.ports[i], &device->files[i],
 					     folder->reader->tree);
 	TEXT_SET(device->work.serial, vpd.serial);
@@ -78,7 +79,7 @@ static size_t list_ports(const struct folder *folder, int numbers[MOST_PORTS])
 	return count;
 }
 
-/* Returns whether they are other ports than before. */
+/* Returns whether the set of ports has changed. */
 static bool find_ports(struct device_reader *device, const struct folder *folder)
 {
 	struct device *work = &device->work;
@@ -158,7 +159,7 @@ static void run(struct task *task)
 	folder_init(&folder, &task->reader, device->path);
 	if ((parts & SWEEP_CONFIG || !device->work.port_count) && find_ports(device, &folder))
 		parts |= SWEEP_STATE | SWEEP_CONFIG | ASK_RATES | ASK_ALL_PORTS;
-	/* GIDs and netdevs follow the link, and a fault's alarm should name today's jobs. */
+	/* GIDs and netdevs follow the link, and a fault's alarm should name the current jobs. */
 	for (size_t i = 0; parts & SWEEP_STATE && i < device->work.port_count; i++)
 		if ((parts & ASK_ALL_PORTS || device->shared.polled.has[i]) &&
 		    port_read_state(&device->work.ports[i], &device->files[i], &folder,
@@ -221,7 +222,7 @@ static void find_function(struct device_reader *device, struct reader *reader)
 	if (!address)
 		real[0] = '\0';
 	TEXT_SET(device->work.pci, address);
-	/* These ask the device nothing, and are needed even if its first read hangs. */
+	/* These send the device no command, and are needed even if its first read hangs. */
 	folder_init(&function, reader, link);
 	folder_link(&function, "driver", device->work.driver, sizeof device->work.driver);
 	if (folder_has(&function, "physfn"))

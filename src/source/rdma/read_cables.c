@@ -1,6 +1,7 @@
 /*
- * Each port's far end and module. One unit asks for all ports, apart from the devices: the answers
- * come from a switch, a daemon or an I2C bus, and their being slow says nothing about the adapter.
+ * Each port's far end and module. One unit asks for all ports, separately from the devices: the
+ * answers come from a switch, a daemon or an I2C bus, and a slow answer says nothing about the
+ * adapter.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -84,7 +85,8 @@ static void read_far_end(struct question *question)
 
 	TEXT_FORMAT(key, "infiniband/%s/far_end_%d", question->device, question->number);
 	rc = reader_probe(question->reader, key, ask_far_end, question, &lines);
-	/* A capture has no management interface; a tree with one is ibsim's, and can be asked. */
+	/* A capture has no management interface; a tree that has one is ibsim's, and can be
+	 * queried. */
 	if (rc < 0 && question->infiniband && !question->reader->tree->live)
 		rc = ask_far_end(question, &lines);
 	rest = rc < 0 ? NULL : lines.data;

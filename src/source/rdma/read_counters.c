@@ -5,9 +5,9 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "reader/values.h"
 #include "source/rdma/read_ethtool.h"
 #include "source/rdma/read_port.h"
-#include "reader/values.h"
 
 enum { MOST_COUNTERS = 1024 };
 /* Sooner than this after the last reading, a rate would be mostly rounding. */
@@ -165,7 +165,7 @@ static void apply_statistics(struct port *port, const struct statistics *statist
 	}
 }
 
-/* A bond's are the sums over its members, and unknown unless every member answers. */
+/* A bond's statistics are the sums over its members, and unknown unless every member answers. */
 static void read_statistics(const struct port *port, struct reader *reader, struct statistics *sums)
 {
 	const char *wire;
@@ -178,7 +178,7 @@ static void read_statistics(const struct port *port, struct reader *reader, stru
 	}
 }
 
-/* Sums over other netdevs than last time cannot be compared with the last ones. */
+/* If the netdevs have changed, the new sums cannot be compared with the last ones. */
 static void notice_new_wires(struct port *port, struct port_files *files)
 {
 	char wires[sizeof files->wires] = "";

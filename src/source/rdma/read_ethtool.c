@@ -14,9 +14,9 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "source/rdma/read_eeprom.h"
 #include "reader/netlink.h"
 #include "reader/values.h"
+#include "source/rdma/read_eeprom.h"
 
 enum { FEW_STATISTICS = 128, MOST_STATISTICS = 1 << 17, MOST_KEPT = 512 };
 
@@ -78,8 +78,8 @@ static void list_statistics(const struct ethtool_gstrings *names,
 static int ask_statistics(void *netdev, struct buf *out)
 {
 	/*
-	 * The kernel writes as many as there are by then, whatever room we say we have. So there is
-	 * room for the most, of which only the pages that are used cost anything.
+	 * The kernel writes all the statistics that exist at that moment, and ignores the size that
+	 * it is given. So the buffer fits the maximum; pages that are not touched cost nothing.
 	 */
 	const size_t half = (size_t)(MOST_STATISTICS + 1) * ETH_GSTRING_LEN;
 	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), rc = -1;
@@ -105,7 +105,7 @@ static int ask_statistics(void *netdev, struct buf *out)
 	return rc;
 }
 
-/* Only the first `earlier` can match: a driver's own repeated names are not summed. */
+/* Only the first `earlier` entries can match: a driver's own repeated names are not summed. */
 static int add_to_sums(struct statistics *sums, size_t earlier, const struct counter *read)
 {
 	struct counter *added;

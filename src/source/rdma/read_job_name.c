@@ -22,7 +22,7 @@
 
 enum { SLUID_LEN = 14 };
 
-/* An empty text if the process has gone, or is not ours to read. */
+/* An empty text if the process has gone, or may not be read. */
 static const char *read_proc(int root, int64_t pid, const char *file, struct buf *text)
 {
 	char path[64];
@@ -67,7 +67,7 @@ static int64_t id_of_stepd(int root, const char *path, const char *sluid)
 	return id;
 }
 
-/* This is only the job's own word. */
+/* The job can set this itself, so it is not verified. */
 static int64_t id_in_environment(int root, int64_t pid)
 {
 	struct buf pairs = {0};

@@ -48,7 +48,7 @@ static bool load(struct lldp *lldp)
 	return complete;
 }
 
-/* Our own socket, for the sake of a time limit and of the root. */
+/* The socket is opened here, so that it has a time limit and is found under the root. */
 static int connect_to_daemon(int root)
 {
 	int node = root_open_file(root, "run/lldpd.socket", O_PATH);

@@ -99,7 +99,7 @@ void netdev_find(struct port *port, struct port_files *files, const struct folde
 
 	files->netdev_is_guessed =
 		!files->netlink_answered && !netdev_name(port, device, port->netdev);
-	/* A netdev of the host that has the name of the one in the pod is another one. */
+	/* The host may have a different netdev with the same name as the pod's. */
 	if (port->lent)
 		port->netdev[0] = '\0';
 	else if (files->netlink_answered)
@@ -226,7 +226,7 @@ void netdev_place_in_bond(struct port *port, struct port_files *files, const str
 	port->is_bond_backup &= port->bond_is_shared;
 }
 
-/* NVIDIA's driver shows this; the inbox one does not. */
+/* NVIDIA's driver shows the ECN settings; the inbox one does not. */
 static int read_ecn(struct reader *reader, const char *netdev)
 {
 	static const char *const roles[] = {"ecn/roce_np/enable", "ecn/roce_rp/enable"};
@@ -247,7 +247,7 @@ static int read_ecn(struct reader *reader, const char *netdev)
 	return mask;
 }
 
-/* A bond has what all of its members have. */
+/* A bond has a setting only if all of its members have it. */
 static int common_mask(int so_far, int mask, size_t index)
 {
 	if (!index)

@@ -46,7 +46,7 @@ bool port_read_state(struct port *port, struct port_files *files, const struct f
 	    port->carrier_downs != carrier_downs)
 		changed |= read_physical(port, files, &folder, changed);
 	folder_close(&folder);
-	/* The three files are not read in one instant, so a change gets a second look. */
+	/* The three files are not read in one instant, so they are read again after a change. */
 	files->unsettled = changed && state != UNKNOWN;
 	port_read_rate(port, files, device->reader, false);
 	/* A bond stays up while a new setting toggles one of its members. */
@@ -55,7 +55,7 @@ bool port_read_state(struct port *port, struct port_files *files, const struct f
 	return changed || (carrier_downs != UNKNOWN && port->carrier_downs == UNKNOWN);
 }
 
-/* What an entry of the GID table is, by rising weight. */
+/* What an entry of the GID table is, in rising order of precedence. */
 enum gid { GID_UNUSED, GID_OTHER, GID_UNREADABLE, GID_ROCE_V2 };
 
 static enum gid read_gid(struct folder *gids, struct folder *types, const char *index)
@@ -78,7 +78,8 @@ static int has_roce_v2_gid(struct folder *gids, const struct folder *port)
 	struct folder types;
 
 	folder_enter(&types, port, "gid_attrs/types");
-	/* The table has up to 1,024 entries, and the usual places spare us listing it. */
+	/* The table has up to 1,024 entries, and trying the usual indexes first saves listing it.
+	 */
 	if (read_gid(gids, &types, "3") == GID_ROCE_V2 ||
 	    read_gid(gids, &types, "1") == GID_ROCE_V2)
 		best = GID_ROCE_V2;

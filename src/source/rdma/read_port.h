@@ -2,7 +2,7 @@
 #ifndef RIPSTOP_SOURCE_RDMA_READ_PORT_H
 #define RIPSTOP_SOURCE_RDMA_READ_PORT_H
 
-#include "reader/netlink.h"
+#include "source/rdma/read_resources.h"
 
 /* The netdev's speed, and what the link looked like when that was read. */
 struct link_speed {
@@ -50,7 +50,7 @@ void eswitch_mark_representors(struct device *device, struct port_files *files,
 /* Sets `lent` in each port. `folder` is the device's. */
 void ports_mark_lent(struct device *device, const struct folder *folder, struct rdma_query *query);
 
-/* For the files that share the work. */
+/* The rest is shared by the files that read a port. */
 /* Sets `rate_gbps`, once `sysfs_rate_gbps` and the netdev's state are read. */
 void port_read_rate(struct port *port, struct port_files *files, struct reader *reader,
 		    bool afresh);

@@ -7,7 +7,7 @@
  * - Other drivers use ib_get_eth_speed in drivers/infiniband/core/verbs.c. In Linux 6.1 it gives
  *   100 for anything above 40. In 6.12 it stops at 400, and gives SDR for a lane of 200 Gb/s.
  *
- * In those cases, and at 40 and 100 on any driver, the netdev's `speed` is believed. Reading it
+ * In those cases, and at 40 and 100 on any driver, the netdev's `speed` is used. Reading it
  * takes rtnl_lock and firmware commands, so the poll reads it only after a change.
  */
 #include "base/text.h"

@@ -7,9 +7,9 @@
 #include "base/root.h"
 #include "base/text.h"
 #include "model/finding.h"
-#include "source/rdma/read_job_name.h"
-#include "reader/netlink.h"
 #include "reader/values.h"
+#include "source/rdma/read_job_name.h"
+#include "source/rdma/read_resources.h"
 
 /* The kernel starts from the top for each message of a list, so a long one takes quadratic time. */
 enum { MOST_LISTED = 4096 };
@@ -125,8 +125,9 @@ int rdma_read_holders(const struct nlmsghdr *message, void *holders)
 }
 
 /*
- * Whoever has a queue pair has a protection domain. Listing those costs no firmware command, while
- * listing queue pairs costs one for each (fill_res_qp_entry in drivers/infiniband/core/nldev.c).
+ * Every process with a queue pair has a protection domain. Listing domains costs no firmware
+ * command, while listing queue pairs costs one for each (fill_res_qp_entry in
+ * drivers/infiniband/core/nldev.c).
  */
 static int ask_jobs(void *arg, struct buf *out)
 {

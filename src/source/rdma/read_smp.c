@@ -32,7 +32,7 @@ static bool load(struct ibmad *ibmad)
 	return complete;
 }
 
-/* A directed route needs no LID, so it works before the subnet manager has been there. */
+/* A directed route needs no LID, so it works before the subnet manager has configured the port. */
 static bool query(const struct ibmad *ibmad, struct ibmad_port *from, int port, unsigned attribute,
 		  uint8_t *data)
 {
