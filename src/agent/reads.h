@@ -17,10 +17,10 @@ struct read_route {
 
 struct reads *reads_create(struct event_base *loop, struct offload *offload,
 			   struct recorder *recorder, struct error *err);
-/* The agent's offloaded work must have ended. */
+/* The offloaded work must have ended, and the recorder must have stopped. */
 void reads_destroy(struct reads *reads);
 
-/* The handler of such a route. Its argument is a struct read_route. */
-void reads_serve(struct http_request *request, void *route);
+/* The handler of such a route. `arg` is a struct read_route. */
+void reads_serve(struct http_request *request, void *arg);
 
 #endif
