@@ -117,11 +117,8 @@ static void on_reloaded_after_push(void *arg)
 static void adopt_push(struct spec_updates *updates)
 {
 	struct spec_reading on_disk = {.texts = updates->files->to_store};
-	struct error err;
-
-	if (specs_adopt(updates->specs, &updates->version, updates->pushes->by, &err) < 0) {
-		end_push(updates, ENOMEM, err.text);
-	} else if (specs_files_are_refused(updates->specs)) {
+	specs_adopt(updates->specs, &updates->version, updates->pushes->by);
+	if (specs_files_are_refused(updates->specs)) {
 		updates->stage = PUSH_ADOPTED;
 		file_worker_start(updates->worker, spec_files_read, on_reloaded_after_push,
 				  FILE_READ_DEADLINE);

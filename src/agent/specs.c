@@ -40,11 +40,11 @@ static bool judges(const void *spec, const struct snapshot *snapshot, const stru
 	return spec_covers(spec, snapshot, device, port);
 }
 
-static int set_node_scope(const struct specs *specs, const struct spec *spec, struct error *err)
+static void set_node_scope(const struct specs *specs, const struct spec *spec)
 {
 	struct node_scope scope = {ignores, spec, judges};
 
-	return node_set_scope(specs->deps.node, &scope, err);
+	node_set_scope(specs->deps.node, &scope);
 }
 
 static json_t *change_event(const struct spec_version *from, const struct spec_version *to,
@@ -66,13 +66,9 @@ static json_t *change_event(const struct spec_version *from, const struct spec_v
 }
 
 /* Puts a compiled version in force, and leaves `next` empty. A NULL `by` records no event. */
-static int adopt(struct specs *specs, struct spec_version *next, const char *by, struct error *err)
+static void adopt(struct specs *specs, struct spec_version *next, const char *by)
 {
-	if (set_node_scope(specs, next->spec, err) < 0) {
-		spec_version_free(next);
-		set_node_scope(specs, specs->current.spec, NULL);
-		return -1;
-	}
+	set_node_scope(specs, next->spec);
 	if (by && !spec_texts_equal(&specs->current.texts, &next->texts))
 		recorder_add(specs->deps.recorder, change_event(&specs->current, next, by));
 	for (size_t i = 0; next->spec && i < next->spec->warnings.count; i++)
@@ -89,7 +85,6 @@ static int adopt(struct specs *specs, struct spec_version *next, const char *by,
 			 spec_version_error(&specs->current));
 	recorder_set(specs->deps.recorder, STATE_KEY, spec_texts_to_json(&next->texts));
 	*next = (struct spec_version){0};
-	return 0;
 }
 
 void specs_refuse(struct specs *specs, const char *by, const char *why)
@@ -132,8 +127,8 @@ bool specs_load_files(struct specs *specs, const struct spec_reading *files)
 
 	errno = 0;
 	if (!err.text[0] && spec_texts_copy(&next.texts, &files->texts, &err) == 0 &&
-	    compile(specs, &next, &err) == 0 &&
-	    adopt(specs, &next, specs->has_previous ? BY_FILE : NULL, &err) == 0) {
+	    compile(specs, &next, &err) == 0) {
+		adopt(specs, &next, specs->has_previous ? BY_FILE : NULL);
 		specs->refusal.text[0] = '\0';
 		return true;
 	}
@@ -185,30 +180,27 @@ int specs_prepare(const struct specs *specs, const struct spec_reading *files, c
 	return compile_push(specs, &specs->current.texts, text, len, next, err);
 }
 
-int specs_adopt(struct specs *specs, struct spec_version *next, const char *by, struct error *err)
+void specs_adopt(struct specs *specs, struct spec_version *next, const char *by)
 {
 	bool changes = !spec_texts_equal(&specs->current.texts, &next->texts);
 
-	if (adopt(specs, next, by, err) < 0)
-		return -1;
+	adopt(specs, next, by);
 	if (changes)
 		specs_judge(specs);
-	return 0;
 }
 
 int specs_try(struct specs *specs, const struct spec_version *next, struct judgement *judgement,
 	      json_t **unjudged, struct error *err)
 {
-	/* What the node reads depends on the spec, so the node must see this one for a moment. */
-	int rc = set_node_scope(specs, next->spec, err);
+	int rc;
 
-	if (rc == 0)
-		rc = judging_try(specs->deps.judging, next->spec, spec_version_error(next),
-				 judgement, err);
+	/* What the node reads depends on the spec, so the node must see this one for a moment. */
+	set_node_scope(specs, next->spec);
+	rc = judging_try(specs->deps.judging, next->spec, spec_version_error(next), judgement, err);
 	if (rc == 0)
 		*unjudged = spec_unjudged(specs->current.spec, next->spec,
 					  node_snapshot(specs->deps.node));
-	set_node_scope(specs, specs->current.spec, NULL);
+	set_node_scope(specs, specs->current.spec);
 	errno = ENOMEM; /* the only way in which those calls fail */
 	return rc;
 }
@@ -220,7 +212,8 @@ static int restore(struct specs *specs, struct error *err)
 	struct spec_version last = {0};
 
 	if (stored && spec_texts_from_json(&last.texts, stored, err) == 0 &&
-	    compile(specs, &last, err) == 0 && adopt(specs, &last, NULL, err) == 0) {
+	    compile(specs, &last, err) == 0) {
+		adopt(specs, &last, NULL);
 		json_decref(stored);
 		return 0;
 	}

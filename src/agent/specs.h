@@ -48,7 +48,7 @@ void specs_judge(struct specs *specs);
 int specs_prepare(const struct specs *specs, const struct spec_reading *files, const char *text,
 		  size_t len, struct spec_version *next, struct error *err);
 /* Puts a prepared version in force, and judges by it. It empties `next`. `by` is for the event. */
-int specs_adopt(struct specs *specs, struct spec_version *next, const char *by, struct error *err);
+void specs_adopt(struct specs *specs, struct spec_version *next, const char *by);
 /* The judgement that the version would lead to, and spec_unjudged's list. It changes nothing. */
 int specs_try(struct specs *specs, const struct spec_version *next, struct judgement *judgement,
 	      json_t **unjudged, struct error *err);

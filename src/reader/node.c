@@ -387,7 +387,7 @@ static void read_now(struct node *node, struct unit_set *set, struct node_unit *
 	pool_signal(pool); /* the signal that was cleared may have been for other units */
 }
 
-int node_set_scope(struct node *node, const struct node_scope *scope, struct error *err)
+void node_set_scope(struct node *node, const struct node_scope *scope)
 {
 	node->context.scope = *scope;
 	FOR_EACH_SET (&node->context, set) {
@@ -396,5 +396,4 @@ int node_set_scope(struct node *node, const struct node_scope *scope, struct err
 		if (unit)
 			read_now(node, set, unit);
 	}
-	return 0;
 }

@@ -38,7 +38,7 @@ bool node_is_live(const struct node *node);
  * half a second at most for each; one that takes longer is READING_PENDING. Counters follow at
  * their next sweep. A spec's `match` needs the host name and product, so node_create reads those.
  */
-int node_set_scope(struct node *node, const struct node_scope *scope, struct error *err);
+void node_set_scope(struct node *node, const struct node_scope *scope);
 void node_set_deadline(struct node *node, int64_t deadline);
 /* The last values read. It changes only in node_collect, node_sweep and node_set_scope. */
 const struct snapshot *node_snapshot(const struct node *node);

@@ -75,8 +75,8 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 		buf_printf(messages, "ripstop: warning: %s\n", spec->warnings.items[i]);
 	input.spec = spec;
 	input.spec_error = status == SPEC_ERROR || status == SPEC_NO_MATCH ? problem.text : NULL;
-	if (node_set_scope(node, &(struct node_scope){ignores, spec}, err) < 0 ||
-	    sweep_and_judge(node, options, &input, &judgement, err) < 0)
+	node_set_scope(node, &(struct node_scope){ignores, spec});
+	if (sweep_and_judge(node, options, &input, &judgement, err) < 0)
 		return -1;
 	if (node_capture_result(node, err) < 0)
 		return -1;

@@ -72,8 +72,7 @@ static int find_ports(const void *arg, struct strlist *lines, struct error *err)
 			return -1;
 		return answer(query, spec, &listed, lines, err);
 	}
-	if (node_set_scope(node, &(struct node_scope){.ignores = ignores_all}, err) < 0)
-		return -1;
+	node_set_scope(node, &(struct node_scope){.ignores = ignores_all});
 	node_sweep(node, SWEEP_STATE);
 	snapshot = node_snapshot(node);
 	if (snapshot->unreadable[0])
