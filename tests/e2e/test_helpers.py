@@ -168,6 +168,20 @@ def test_no_more_than_64_helpers_exist(rig):
     assert len(rig.helpers()) == agent.metric("ripstop_abandoned_helpers") == 64
 
 
+def test_a_running_helper_delays_neither_a_verdict_nor_a_stop(rig):
+    rig.node.install_spec()
+    rig.plan(LONG, {})
+    agent = rig.agent()
+    eventually(lambda: agent.status()["sweeps"]["config"])  # the first waits for every source
+    rig.plan(10 * LONG, {"sick": "hang"})
+    eventually(rig.helpers)
+    rig.node.inject("link-down", "mlx5_6")
+    eventually(lambda: "link_down" in dict(agent.faults()))
+    assert "sick" not in rig.ends()
+    agent.stop()
+    eventually(lambda: not rig.helpers())
+
+
 @pytest.mark.parametrize("beside", [True, False])
 def test_helpers_start_after_an_upgrade_replaced_the_programs(rig, beside):
     if not beside:
