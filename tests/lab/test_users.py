@@ -49,7 +49,8 @@ def test_the_worst_of_one_user_costs_no_history_and_hides_no_fault(agents, small
         assert {loss["uid"] for loss in losses(agent)} == {FLOODER}
         assert agent.get("/v1/evidence?job=flood")["truncated"]
         assert agent.status()["storage"]["ok"]
-    assert (agent.state / "journal.db").stat().st_size <= 1 << 20
+    # While a commit is under way, the file also holds the events that it is about to drop.
+    eventually(lambda: (agent.state / "journal.db").stat().st_size <= 1 << 20)
     assert "finding_raised: critical link_down" in agent.log and agent.log.count("\n") < 200
 
 
