@@ -185,13 +185,6 @@ struct watch_client *watch_client_reopen(int folder, uint64_t session)
 	return NULL;
 }
 
-void watch_client_count(struct watch_client *client)
-{
-	memset(client->counts, 0, sizeof client->counts);
-	for (const struct watch *w = client->watches; w < watches_end(client); w++)
-		client->counts[w->status] += w->generation != 0;
-}
-
 struct watch *watch_client_place(struct watch_client *client, size_t slot)
 {
 	while (client->slots <= slot)

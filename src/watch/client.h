@@ -37,7 +37,6 @@ struct watch_client {
 	int reply_socket;      /* of a request whose reply waits for `query`, or -1 */
 	struct watch *watches; /* by slot */
 	size_t slots;
-	size_t counts[WATCH_STATUSES];
 
 	struct proc_query *query; /* its unanswered query, or NULL */
 	int64_t asked;		  /* when that query was made */
@@ -88,8 +87,6 @@ bool watch_client_holds_lock(const struct watch_client *client, int64_t now);
 
 /* Returns the watch of a slot, and grows the array if needed. Returns NULL without memory. */
 struct watch *watch_client_place(struct watch_client *client, size_t slot);
-/* Brings `counts` up to date. */
-void watch_client_count(struct watch_client *client);
 /* Slots beyond the end of the file read as free. */
 void watch_client_read(const struct watch_client *client, size_t first, size_t count,
 		       struct slot *slots);

@@ -26,7 +26,8 @@ struct registry {
 	size_t next_turn; /* the client at which the last run used up its time */
 	struct quotas quotas;
 	struct alert_batch batch;
-	uint64_t refused, notices;
+	struct live_counts counts;
+	uint64_t notices;
 	struct slot scratch[RIPSTOP_WATCHES_MAX];
 };
 

@@ -42,9 +42,11 @@ int registry_add_client(struct registry *registry, struct watch_client *client)
 		return error_no_memory(NULL);
 	*place = client;
 	quota->processes++;
-	for (size_t i = 0; i < client->slots; i++)
-		quota->watches += client->watches[i].generation != 0;
-	watch_client_count(client);
+	registry->counts.processes++;
+	for (const struct watch *w = client->watches; w < watches_end(client); w++) {
+		quota->watches += w->generation != 0;
+		registry->counts.watches[w->status] += w->generation != 0;
+	}
 	return 0;
 }
 
@@ -84,15 +86,11 @@ bool registry_save(struct registry *registry, uint64_t stored)
 
 struct registry_counts registry_counts(const struct registry *registry)
 {
-	struct registry_counts counts = {.refused = registry->refused};
+	struct registry_counts counts = {.processes = registry->counts.processes,
+					 .refused = registry->counts.refused};
 
-	for (size_t i = 0; i < registry->count; i++) {
-		const struct watch_client *client = registry->clients[i];
-
-		counts.processes += !client->gone;
-		for (size_t status = 0; status < WATCH_STATUSES; status++)
-			counts.watches[status] += client->counts[status];
-	}
+	for (size_t status = 0; status < WATCH_STATUSES; status++)
+		counts.watches[status] = registry->counts.watches[status];
 	return counts;
 }
 

@@ -61,6 +61,7 @@ bool registry_save(struct registry *registry, uint64_t stored);
  * rest as of their last review. Returns -1 without memory. The caller frees the items either way.
  */
 int registry_list(struct registry *registry, const char *job, struct watch_list *list);
+/* Any thread. The counts include everything that a process has been told. */
 struct registry_counts registry_counts(const struct registry *registry);
 /* The resolution of the clock that beats use, in milliseconds. Any thread. */
 int64_t registry_tick(void);

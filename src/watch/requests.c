@@ -15,7 +15,7 @@ static int reply(struct registry *registry, int socket, int error, uint64_t sess
 {
 	struct wire_reply message = {.magic = WIRE_MAGIC, .error = error, .session = session};
 
-	registry->refused += error != 0;
+	registry->counts.refused += error != 0;
 	return wire_send(socket, &message, sizeof message, fds);
 }
 
@@ -49,6 +49,7 @@ void registry_finish_attach(struct registry *registry, struct watch_client *clie
 	registry_poll_exit(registry, client);
 	client->attached = client->inspected = clock_mono();
 	client->gone = send_files(registry, client) < 0;
+	registry->counts.processes -= client->gone;
 	client->due = client->gone ? INT64_MAX : client->attached + REVIEW_INTERVAL;
 	file_close(client->reply_socket);
 	client->reply_socket = -1;

@@ -22,10 +22,20 @@ static void report(struct review *review, enum notice_kind kind, const struct wa
 	review->notify(review->arg, &notice);
 }
 
+static void change_status(struct review *review, struct watch *watch, enum watch_status status,
+			  enum notice_kind kind, int64_t silence)
+{
+	review->counts->watches[watch->status]--;
+	review->counts->watches[status]++;
+	report(review, kind, watch, silence);
+	watch->status = status;
+}
+
 static void remove_watch(struct review *review, struct watch *watch, bool died)
 {
 	int64_t silence = review->now.mono - watch->beat;
 
+	review->counts->watches[watch->status]--;
 	if (watch->status != WATCH_RUNNING)
 		report(review, NOTICE_ENDED, watch, silence);
 	if (died)
@@ -43,10 +53,9 @@ static bool read_watch(struct review *review, struct watch *watch, const struct 
 	bool has_beaten = (slot->generation == watch->generation || was_stopped) &&
 			  watch_read(watch, slot, review->now.mono);
 
-	if (has_beaten && watch->status != WATCH_RUNNING) {
-		report(review, NOTICE_RESUMED, watch, MAX(watch->beat - before, 0));
-		watch->status = WATCH_RUNNING;
-	}
+	if (has_beaten && watch->status != WATCH_RUNNING)
+		change_status(review, watch, WATCH_RUNNING, NOTICE_RESUMED,
+			      MAX(watch->beat - before, 0));
 	if (slot->generation != watch->generation)
 		remove_watch(review, watch, slot->by_proxy && review->client->subject_died);
 	return has_beaten;
@@ -104,10 +113,9 @@ static void suspend(struct review *review)
 
 	for (struct watch *w = client->watches; w < watches_end(client); w++) {
 		if (w->generation && w->status == WATCH_RUNNING &&
-		    watch_deadline(w, 0) + review->slack <= review->now.mono) {
-			report(review, NOTICE_SUSPENDED, w, review->now.mono - w->beat);
-			w->status = WATCH_SUSPENDED;
-		}
+		    watch_deadline(w, 0) + review->slack <= review->now.mono)
+			change_status(review, w, WATCH_SUSPENDED, NOTICE_SUSPENDED,
+				      review->now.mono - w->beat);
 	}
 	/* It may stay suspended until the next inspection, and gets a whole window from then. */
 	client->awake_since = review->now.mono + REVIEW_INTERVAL;
@@ -118,10 +126,9 @@ static void stall(struct review *review)
 	struct watch_client *client = review->client;
 
 	for (struct watch *w = client->watches; w < watches_end(client); w++) {
-		if (is_overdue(review, w)) {
-			report(review, NOTICE_STALLED, w, review->now.mono - w->beat);
-			w->status = WATCH_STALLED;
-		}
+		if (is_overdue(review, w))
+			change_status(review, w, WATCH_STALLED, NOTICE_STALLED,
+				      review->now.mono - w->beat);
 	}
 }
 
@@ -208,6 +215,7 @@ bool review_dead(struct review *review)
 			return false;
 		client->subject_died = exit_is_death(review->activity->exit_status);
 	}
+	review->counts->processes--;
 	for (size_t i = 0; i < client->slots; i++)
 		if (client->watches[i].generation)
 			remove_watch(review, &client->watches[i],

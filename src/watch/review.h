@@ -13,7 +13,15 @@
 /* A beat makes no system call, so a stalled watch is polled this often for its next beat. */
 #define RESUME_INTERVAL 50
 
+/* Any thread may read these. They change before the reply, alert or event that tells of it. */
+struct live_counts {
+	_Atomic size_t processes;
+	_Atomic size_t watches[WATCH_STATUSES];
+	_Atomic uint64_t refused;
+};
+
 struct review {
+	struct live_counts *counts;
 	struct watch_client *client;
 	struct instant now;
 	/* What the subject is doing. NULL if that was not read, and empty if it cannot be. */

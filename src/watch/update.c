@@ -22,13 +22,13 @@ static void notify(void *arg, const struct notice *notice)
 {
 	struct registry *registry = arg;
 
+	quota_spend(quota_find(&registry->quotas, notice->uid), notice->time.mono);
+	registry->batch.source->last_notice = ++registry->notices;
+	registry->options.notify(registry->options.arg, notice);
 	if (notice->kind != NOTICE_ENDED)
 		alert_batch_add(&registry->batch, notice);
 	if (registry->batch.count == ALERT_BATCH_SIZE)
 		alert_batch_flush(&registry->batch, registry->clients, registry->count);
-	quota_spend(quota_find(&registry->quotas, notice->uid), notice->time.mono);
-	registry->batch.source->last_notice = ++registry->notices;
-	registry->options.notify(registry->options.arg, notice);
 }
 
 int registry_adopt(struct registry *registry, struct watch_client *client, size_t index,
@@ -47,7 +47,7 @@ int registry_adopt(struct registry *registry, struct watch_client *client, size_
 		return ENOMEM;
 	*place = watch;
 	quota->watches++;
-	client->counts[WATCH_RUNNING]++;
+	registry->counts.watches[WATCH_RUNNING]++;
 	client->due = MIN(client->due, watch.beat + watch_window(watch.period, watch.drops));
 	return 0;
 }
@@ -115,6 +115,7 @@ static bool review_client(struct registry *registry, struct watch_client *client
 {
 	bool alive = is_alive(client, answer), finished;
 	struct review review = {
+		.counts = &registry->counts,
 		.client = client,
 		.activity = answer ? &answer->activity : NULL,
 		.as_of = as_of,
@@ -131,7 +132,6 @@ static bool review_client(struct registry *registry, struct watch_client *client
 	finished = alive ? review_living(&review) : review_dead(&review);
 	alert_batch_flush(&registry->batch, registry->clients, registry->count);
 	quota_find(&registry->quotas, client->uid)->watches -= review.removed;
-	watch_client_count(client);
 	if (alive && review.has_unannounced)
 		registry_adopt_all(registry, client);
 	client->gone = !alive && finished;

@@ -457,3 +457,22 @@ def test_pkg_config_describes_the_library(work):
                                 "int main(void) { return ripstop_watch_start(0, 1, 0) != 0; }\n")
     run("cc", "-std=c99", "-pedantic", "-Werror", work / "job.c", "-o", work / "job", *flags)
     run(work / "job", env={"LD_LIBRARY_PATH": str(RELEASE)})
+
+
+def test_metrics_show_whatever_a_process_has_been_told(agent, puppets):
+    def counts():
+        return [agent.metric("ripstop_watch_processes"),
+                *(agent.metric("ripstop_watches", status=s) for s in ("running", "stalled"))]
+
+    for count in range(1, 21):
+        assert exchange(agent, b"x")[0] == errno.EPROTO
+        assert agent.metric("ripstop_watch_refusals_total") == count
+    puppet = puppets(agent)
+    puppet.alerts()
+    puppet.start("calm", LONG), puppet.start("hung", 20)
+    puppet.await_alerts(1)
+    assert counts() == [1, 1, 1]
+    agent.restart()
+    assert sum(counts()) == 3
+    puppet.kill()
+    eventually(lambda: counts() == [0, 0, 0])

@@ -1,7 +1,7 @@
 /*
  * The thread works in rounds. It waits for events and handles them, saves the records whose notices
- * are stored, and publishes its counts. The agent's loop never calls the registry. It sets
- * `stored`, `request` or `stopping`, and wakes the thread.
+ * are stored, and signals the agent's loop. That loop only reads the registry's counts. For
+ * anything else it sets `stored`, `request` or `stopping`, and wakes the thread.
  */
 #include "agent/watches/thread.h"
 
@@ -30,7 +30,7 @@ struct list_request {
 };
 
 struct watch_thread {
-	/* Once the thread runs, only it uses these. */
+	/* Once the thread runs, only it uses these, except for registry_counts. */
 	struct event_base *loop;
 	struct registry *registry;
 	struct watch_listener *listener;
@@ -48,7 +48,6 @@ struct watch_thread {
 	atomic_bool stopping;
 
 	pthread_mutex_t lock; /* for the members below */
-	struct registry_counts counts;
 	struct list_request request;
 	uint64_t listed; /* the number of the request that `list` answers */
 	struct watch_list list;
@@ -108,15 +107,12 @@ static void on_due(evutil_socket_t fd, short what, void *arg)
 	registry_run(((struct watch_thread *)arg)->registry);
 }
 
-/* Shows the agent's loop what the last round has changed. */
+/* Signals the agent's loop if the last round has news for it. */
 static void publish(struct watch_thread *thread)
 {
 	struct registry_counts counts = registry_counts(thread->registry);
 	size_t watches = 0;
 
-	pthread_mutex_lock(&thread->lock);
-	thread->counts = counts;
-	pthread_mutex_unlock(&thread->lock);
 	if (thread->has_news)
 		eventfd_write(thread->news_fd, 1);
 	thread->has_news = false;
@@ -150,6 +146,7 @@ static void *run(void *arg)
 	struct watch_thread *thread = arg;
 
 	registry_recover(thread->registry, thread->folder);
+	eventfd_write(thread->listed_fd, 1);
 	while (!thread->stopping) {
 		bool more = save_until(thread, clock_mono() + SAVE_SLICE);
 
@@ -197,6 +194,8 @@ static int start(struct watch_thread *thread, struct error *err)
 		return error_errno(err, "cannot start the thread for watches");
 	pthread_setname_np(thread->id, "watches");
 	thread->started = true;
+	/* Wait for the recovery, so that the first metrics count the earlier agent's watches. */
+	poll(&(struct pollfd){.fd = thread->listed_fd, .events = POLLIN}, 1, BLOCKED_AFTER);
 	return 0;
 }
 
@@ -277,12 +276,7 @@ void watch_thread_stored(struct watch_thread *thread, uint64_t count)
 
 struct registry_counts watch_thread_counts(struct watch_thread *thread)
 {
-	struct registry_counts counts;
-
-	pthread_mutex_lock(&thread->lock);
-	counts = thread->counts;
-	pthread_mutex_unlock(&thread->lock);
-	return counts;
+	return registry_counts(thread->registry);
 }
 
 bool watch_thread_is_blocked(struct watch_thread *thread)
