@@ -108,7 +108,7 @@ static void hold_watches(struct load *load)
 	fflush(stdout);
 	beat_until_told(load);
 	collect_alerts(load);
-	sleep(1); /* so as not to compete with those that still wait for theirs */
+	sleep(1); /* leave the CPU to processes that still wait for an alert */
 	printf("%d", load->false_alerts);
 	for (int i = 0; i < load->count; i++)
 		printf(" %.2f", load->late[i]);

@@ -24,22 +24,22 @@ POLICY = {"env": [{"when": {"gpu": True},
 
 
 def sample(webhook: str) -> Any:
-    """A GPU pod for one of the webhooks. No scheduler takes it, so none adds noise."""
+    """A GPU pod for one of the webhooks. It is never scheduled, which would add noise."""
     return pod(labels={"via": webhook}, schedulerName="none")
 
 
 def route(kube: Kube, objects: Any, name: str, client: Any) -> None:
-    """Gives the chart's configuration, under `name`, only the pods with that label."""
+    """Installs the chart's webhook configuration as `name`, for the pods with that label."""
     config = copy.deepcopy(find(objects, "MutatingWebhookConfiguration", "ripstop-admit"))
     config["metadata"]["name"] = name
     config["webhooks"][0]["objectSelector"]["matchLabels"] = {"via": name}
     config["webhooks"][0]["clientConfig"].update(client)
-    config["webhooks"][0]["failurePolicy"] = "Fail"  # so that no pod skips its webhook unseen
+    config["webhooks"][0]["failurePolicy"] = "Fail"  # a skipped webhook must be an error
     kube.apply([config])
 
 
 def creation_times(kube: Kube, pods: list[Any]) -> list[float]:
-    """The median for each pod, made in turn over one connection, in milliseconds."""
+    """The median milliseconds to create each pod. They take turns on one connection."""
     connection = http.client.HTTPSConnection(kube.server.removeprefix("https://"), context=kube.tls)
     headers = {"Authorization": f"Bearer {kube.admin_token}", "Content-Type": "application/json"}
     bodies = [json.dumps(item).encode() for item in pods]

@@ -58,7 +58,7 @@ def sweep_and_scrape(work: Path, tree: Path, *args: str) -> float:
         before = agent.status()["sweeps"]["counters"]
         cost = paced_cpu(agent.pid, scraper(agent.port, "/metrics/node_exporter"))
         sweeps = int(agent.status()["sweeps"]["counters"] - before)
-    return cost * SCRAPES / min(sweeps, SCRAPES)  # a sweep that was skipped earns nothing
+    return cost * SCRAPES / min(sweeps, SCRAPES)  # skipped sweeps must not lower the cost
 
 
 def beside_node_exporter(work: Path, tree: Path) -> None:
@@ -106,7 +106,7 @@ def idle(work: Path, tree: Path) -> None:
 
 
 def set_link(name: str, up: bool) -> None:
-    """By ioctl, since to start `ip` in the guest takes longer than what is measured."""
+    """By ioctl, since starting `ip` in the guest takes longer than what is measured."""
     get_flags, set_flags, request = 0x8913, 0x8914, struct.Struct("16sH22x")
     with socket.socket() as handle:
         flags = request.unpack(fcntl.ioctl(handle, get_flags, request.pack(name.encode(), 0)))[1]

@@ -16,7 +16,7 @@ from simnode import Node
 
 PROCESSES, WATCHES = 100, 100
 STEADY_SECONDS = 5
-RUNS = 5  # a storm lasts 10 ms, so one hiccup of the machine decides a run
+RUNS = 5  # the alerts take 10 ms, so one short pause can spoil a run
 
 
 class Crowd(NamedTuple):

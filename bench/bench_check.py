@@ -17,7 +17,7 @@ def output(*argv: object) -> str:
 
 
 def milliseconds(work: Path, *commands: list[object]) -> list[float]:
-    """Medians, of runs that take turns so that a busy moment hits all alike."""
+    """Median times. The commands take turns, so that a busy moment affects all equally."""
     times: list[list[float]] = [[] for _ in commands]
     for _ in range(10):
         output("hyperfine", "-N", "--warmup=3", "--runs=20", "--export-json", work / "times",

@@ -86,7 +86,7 @@ def measure_controller(folder: Path) -> None:
                         "scontrol show node NAME": ["scontrol", "show", "node", "n1"],
                         "sinfo of all nodes, as for a count": ["sinfo", "--all"]}
             costs: dict[str, list[float]] = {what: [] for what in commands}
-            # They take turns, so that the controller's own work weighs on all alike.
+            # They take turns, so that the controller's own work affects all equally.
             for what in list(commands) * READS:
                 before = cpu_seconds(controller)
                 slurm.run(*commands[what])

@@ -33,7 +33,7 @@ def beside_curl(work: Path) -> None:
 
 
 def cost(work: Path, addresses: list[str]) -> tuple[float, float]:
-    """CPU seconds and peak MiB. A child of this large process would start at our own peak."""
+    """CPU seconds and peak MiB. A direct child would inherit this process's large peak."""
     seconds(["time", "-o", str(work / "time"), "-f", "%U %S %M", *CHECK, "--nodes-file", "-"],
             "\n".join(addresses))
     user, system, peak = map(float, (work / "time").read_text().split())
@@ -41,7 +41,7 @@ def cost(work: Path, addresses: list[str]) -> tuple[float, float]:
 
 
 def growth(work: Path, answer: bytes) -> None:
-    """10,000 agents do not fit on one machine, so as many addresses repeat one real answer."""
+    """10,000 agents do not fit on one machine, so 10,000 addresses serve one real answer."""
     figure("an answer of a real 8-GPU node", len(answer) / 1024, "KiB")
     with Choir(10_000, lambda index: answer) as choir:
         costs = {count: cost(work, choir.addresses[:count]) for count in (2_500, 5_000, 10_000)}

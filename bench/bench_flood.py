@@ -1,4 +1,4 @@
-"""How soon a lost link is in the verdict while one user does their worst. It needs root."""
+"""How soon a lost link is in the verdict while one user floods the agent. It needs root."""
 import os
 import tempfile
 import time
@@ -19,7 +19,7 @@ SPEC = "flap: {count: 1000}\ngroups: {compute: {ports: [mlx5_0, mlx5_1]}}\n"
 
 
 def time_to_verdict(agent: Agent, node: Node) -> float:
-    """In milliseconds, as a client sees it who connects anew for each question."""
+    """In milliseconds, as seen by a client that connects again for each request."""
     node.inject("link-down", "mlx5_1")
     start = time.monotonic()
     while agent.verdict()["verdict"] != "unfit":

@@ -8,7 +8,7 @@ from simnode import Node
 
 def figure(what: str, value: float, unit: str = "", *, at_most: float | None = None,
            at_least: float | None = None) -> None:
-    """Prints one line. A missed target is said, and is not a failure: machines differ."""
+    """Prints one line. A missed target is reported, but is not a failure: machines differ."""
     line = f"  {what:<66}{value:>12,.{0 if abs(value) >= 1000 else 2}f} {unit:<8}"
     if at_most is not None:
         line += f"target at most {at_most:g}: {'met' if value <= at_most else 'MISSED'}"

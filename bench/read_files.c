@@ -1,4 +1,4 @@
-/* The floor for `ripstop check`: opens and reads each file that is named in the file argv[1]. */
+/* The baseline for `ripstop check`: opens and reads each file that is named in the file argv[1]. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-"""Holds the C code under src/ to the structure that docs/developing.md describes.
+"""Checks the C code under src/ against the structure that docs/developing.md describes.
 
 It refuses an include that the table of folders does not allow, a cycle of modules, and I/O in a
 pure file. It reads the text and needs no build, which works because clang-format puts a function's
@@ -15,7 +15,7 @@ from typing import Iterator
 TABLES = {"source/schemas", "source/sources"}
 # The HTTP server is one module in four files, which share http/private.h.
 PARTS = {f"http/{name}": "http/server" for name in ("connection", "listener", "request")}
-# libc's ways to a file, a socket, a process, the environment or a clock.
+# The libc functions that use a file, a socket, a process, the environment or a clock.
 IO_CALLS = set("""
     access adjtimex clock_gettime connect dlopen execv execve execvp faccessat fdopendir fopen fork
     fprintf fputs fread fstat fstatat fwrite getenv gethostname getline gettimeofday glob ioctl

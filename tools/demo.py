@@ -1,4 +1,4 @@
-"""A tour of Ripstop on simulated nodes: one look, the agent, and a small fleet."""
+"""A tour of Ripstop on simulated nodes: a single check, the agent, and a small fleet."""
 import contextlib
 import os
 import re
@@ -23,7 +23,7 @@ def say(text: str) -> None:
 
 
 def ripstop(command: str, expect: tuple[int, ...] = (0,), save: str = "") -> None:
-    """Shows a command and runs it. Any other exit status than the story's ends the demo."""
+    """Shows a command and runs it. An unexpected exit status ends the demo."""
     print(f"$ ripstop {command}{f' | tee {save}' if save else ''}", flush=True)
     done = subprocess.run([BUILD / "ripstop", *shlex.split(command)], text=True,
                           stdout=subprocess.PIPE if save else None)
@@ -84,7 +84,7 @@ def one_look() -> None:
 def the_agent() -> None:
     node = Node.create("gpu002", hostname="gpu002")
     with agent("gpu002"):
-        say("The agent watches gpu002, where a link now flaps too fast for one look to see.")
+        say("The agent watches gpu002, where a link now flaps too fast for one check to see.")
         node.inject("flap", "mlx5_2")
         await_status("gpu002", 2)
         ripstop("status --socket gpu002.sock", (2,))

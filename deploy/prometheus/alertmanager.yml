@@ -1,4 +1,4 @@
-# An example that makes one page of one cause, however many nodes it reaches. It works for the
+# An example that sends one page for each cause, however many nodes are affected. It works for the
 # agents' own alarms and for those of rules.yml. See docs/monitoring.md.
 route:
   receiver: on-call

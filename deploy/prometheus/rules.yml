@@ -59,7 +59,8 @@ groups:
 
   - name: ripstop-agents
     rules:
-      # An agent that is down cannot say that it is in maintenance: its last word counts, for 2 hours.
+      # An agent that is down cannot say that it is in maintenance: its last value counts, for 2
+      # hours.
       - alert: RipstopAgentDown
         expr: |
           up{job="ripstop"} == 0
@@ -70,7 +71,7 @@ groups:
           summary: "the agent at {{ $labels.instance }} does not answer"
           action: See whether the node is up, then `systemctl status ripstopd`.
 
-      # A Pushgateway serves a node's last word for ever, so only the age of that word tells.
+      # A Pushgateway serves a node's last push for ever, so only its age shows a dead agent.
       - alert: RipstopStoppedPushing
         expr: |
           time() - push_time_seconds{job="ripstop"} > 300
@@ -121,7 +122,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has a config file that would stop its next start"
-          action: "`ripstopd --check-config` on the node names the line. Mend it, and reload."
+          action: "`ripstopd --check-config` on the node names the line. Fix it, and reload."
 
       - alert: RipstopJournalFailing
         expr: |

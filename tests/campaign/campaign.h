@@ -1,4 +1,6 @@
-/* The fault campaign: days of a node's life, played against the real judge. Main thread. */
+/*
+ * The fault campaign: simulates days of faults and harmless events for the real judge. Main thread.
+ */
 #ifndef RIPSTOP_TESTS_CAMPAIGN_H
 #define RIPSTOP_TESTS_CAMPAIGN_H
 
@@ -53,7 +55,7 @@ int64_t draw(struct campaign *campaign, int64_t bound);
 void play(struct campaign *campaign, int64_t duration, int64_t step);
 /* The episode's rail: `part` is its address after the rail's digit, such as "4:00.0". */
 struct pci_function *rail_pci(struct campaign *campaign, const char *part);
-/* A drop of the episode's link. One of no length is over before the next poll. */
+/* A drop of the episode's link. With a length of 0, it is over before the next poll. */
 void drop_link(struct campaign *campaign, int64_t duration);
 void reboot_node(struct campaign *campaign);
 

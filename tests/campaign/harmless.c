@@ -118,7 +118,7 @@ static void apply_address_again(struct campaign *campaign)
 	port->roce_v2_gid = true;
 }
 
-/* The storage port plays an InfiniBand one, whose IPoIB carrier drops while its link stays up. */
+/* The storage port acts as an InfiniBand one, whose IPoIB carrier drops while its link stays up. */
 static void hand_over_subnet_manager(struct campaign *campaign)
 {
 	struct port *port = &campaign->rig->node.ports[RIG_STORAGE];

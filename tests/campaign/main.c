@@ -1,4 +1,4 @@
-/* Draws faults and harmless events in turn, and keeps the score. */
+/* Picks random faults and harmless events in turn, and counts the results. */
 #include <stdio.h>
 #include <string.h>
 

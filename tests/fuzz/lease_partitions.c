@@ -1,4 +1,7 @@
-/* An accepted partitions file keeps the administrator's bytes, and a second rewrite is idle. */
+/*
+ * An accepted partitions file keeps the administrator's bytes, and a second rewrite changes
+ * nothing.
+ */
 #include <assert.h>
 #include <string.h>
 

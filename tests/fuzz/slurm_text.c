@@ -31,7 +31,7 @@ static void as_log(const char *text)
 	slurm_line_is_failed_epilog(text, 0);
 }
 
-/* Whatever an operator gives as the reason of a maintenance, it passes for no tag and no fault. */
+/* The operator's reason for a maintenance must never be parsed as a tag or a fault. */
 static void as_reason(const char *text)
 {
 	struct reason reason = reason_parse(text);

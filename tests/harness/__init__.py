@@ -49,7 +49,7 @@ def ripstop(*argv, **options):
 
 
 def check(root, spec=None, *argv):
-    """The object that `ripstop check --json` prints, held against its exit status."""
+    """The object that `ripstop check --json` prints, checked against its exit status."""
     done = ripstop("check", "--json", "--root", root, *(["--spec", spec] if spec else []), *argv,
                    status=None)
     report = json.loads(done.stdout)

@@ -11,7 +11,7 @@ from harness import BUILD, Process, eventually, faults, free_port, run
 from simnode import Node
 
 FAST = {"state": "50ms", "counters": "100ms", "pcie": "100ms", "config": "200ms"}
-# For a test that must show that something else than a poll woke the agent.
+# For a test that must show that something other than a poll woke the agent.
 SLOW = {"state": "1h", "counters": "1h", "pcie": "1h", "config": "1h"}
 
 

@@ -19,7 +19,8 @@ SPEC = "version: 1\ngroups: {compute: {ports: ['mlx5_[0-1]'], rate: 400}}\n"
 
 
 def fleet(*argv, **options):
-    """A busy machine is not to pass for a node that does not answer; a later --timeout wins."""
+    """Long, so that a busy machine does not look like a dead node. A later --timeout overrides
+    it."""
     return ripstop("fleet", argv[0], "--timeout", "90s", *argv[1:], **options)
 
 
@@ -38,7 +39,7 @@ def rows(text):
 
 
 def free_ports(count):
-    """That many in a row, below those that the kernel hands out."""
+    """That many consecutive ports, below the kernel's ephemeral range."""
     while True:
         first = random.SystemRandom().randrange(20000, 32000 - count)
         with suppress(OSError), ExitStack() as stack:

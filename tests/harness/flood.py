@@ -1,4 +1,4 @@
-"""An ordinary user who does their worst to a test's own agent. It needs root."""
+"""An ordinary user who floods a test's own agent. It needs root."""
 import os
 import signal
 import subprocess
@@ -18,7 +18,7 @@ def as_user(uid):
 
 @contextmanager
 def flood(agent, *acts):
-    """Runs those acts of tests/programs/flood.py, as text: the checkout may be closed to it."""
+    """Runs those acts of tests/programs/flood.py, as text: the user may not read the checkout."""
     source = (PROJECT / "tests/programs/flood.py").read_text()
     with subprocess.Popen([sys.executable, "-c", source, agent.socket, agent.state, *acts], cwd="/",
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,

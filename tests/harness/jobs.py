@@ -18,7 +18,7 @@ class Puppet:
 
     def __init__(self, socket, env=None, prefix=(), **options):
         inherited = {k: v for k, v in os.environ.items() if k not in LAUNCHER_VARIABLES}
-        # By descriptor, since another user may not be let into the checkout.
+        # By descriptor, since another user may not have access to the checkout.
         with open(BUILD / "tests/puppet", "rb") as program:
             self.popen = subprocess.Popen(
                 [*map(str, prefix), f"/proc/self/fd/{program.fileno()}"], text=True,
@@ -42,7 +42,7 @@ class Puppet:
         return int(number), outcome
 
     def outcome(self, *arguments):
-        """The same, but it does not take a slow agent's silence for consent."""
+        """Like try_start, but waits for a slow agent's real answer."""
         def answered():
             assert not self.is_waiting()
             number, outcome = self.try_start(*arguments)
@@ -100,7 +100,7 @@ def watches(agent):
 
 
 def history(agent, **fields):
-    """The kinds of the watches' events so far, without "watch_"; all that is due is in it."""
+    """The kinds of the watches' events, without "watch_". Pending ones are recorded first."""
     agent.get("/v1/evidence?job=any")
     return [event["kind"].removeprefix("watch_") for event in agent.events(**fields)
             if event["kind"].startswith("watch_")]

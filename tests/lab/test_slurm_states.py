@@ -296,7 +296,7 @@ def test_no_damage_to_the_journal_returns_a_node(slurm, tree, start, how):
     agent.start().await_event("node_held")
     assert "journal_damaged" in agent.cli("status", status=1).stdout
     agent.stop()
-    tree.inject("reboot")  # which mends no disk
+    tree.inject("reboot")  # which does not repair a disk
     agent.start().await_sweeps(10)
     assert slurm.drains() == {"n1": reason}
     agent.cli("clear", "journal_damaged")

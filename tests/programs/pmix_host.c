@@ -1,6 +1,6 @@
 /*
  * usage: pmix_host FOLDER PROGRAM [ARG...]
- * The least of a resource manager: two "nodes", each a process with libpmix's own server, that pass
+ * A minimal resource manager: two "nodes", each a process with libpmix's own server, that pass
  * each other the events which their servers hand up. Ranks 0 and 1 run on one, and 2 on the other.
  */
 #include <pmix.h>

@@ -1,5 +1,5 @@
 /*
- * A job that does as it is told: one call of libripstop for each line of standard input, and one
+ * A job that a test controls: one call of libripstop for each line of standard input, and one
  * line of answer. Watches are known by the numbers that "start" gives them.
  */
 #include <errno.h>
@@ -86,7 +86,7 @@ static void print_alerts(void)
 		       alert.own);
 }
 
-/* The child takes over the conversation until its "exit". */
+/* The child reads the commands until its "exit". */
 static void hand_over_to_child(void)
 {
 	pid_t child = fork();

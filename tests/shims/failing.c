@@ -14,7 +14,7 @@
  * call FAIL_REPORT  a file that is created when the shim fires FAIL_WHILE   if set, calls count and
  * fail only while this file exists: for daemons
  *
- * Counting starts at main, and the program's children are spared.
+ * Counting starts at main, and the program's children are not affected.
  */
 #undef _FILE_OFFSET_BITS /* both pwrite and pwrite64 are defined here */
 

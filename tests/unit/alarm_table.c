@@ -39,7 +39,7 @@ static int tear_down(void **state)
 	return 0;
 }
 
-/* What is said after that time, as in "firing critical repeat; ". */
+/* The notices that are due after that time, as in "firing critical repeat; ". */
 static const char *after(struct scene *scene, int64_t time)
 {
 	json_t *node = json_pack("{s:s}", "node", "gpu001"), *notice;
@@ -251,7 +251,7 @@ static void a_flood_of_events_keeps_no_finding_out(void **state)
 	assert_string_equal(after(scene, MINUTE), "firing critical; ");
 }
 
-/* Starts alarms for that user until there is no place, and returns how many there were. */
+/* Starts alarms for that user up to the limit, and returns how many there were. */
 static int fill_places(struct scene *scene, int user)
 {
 	for (int count = 0;; count++) {

@@ -72,7 +72,7 @@ static void broken_nodes_may_have_a_limit_of_their_own(void **state)
 	for (size_t i = 0; i < 20; i++)
 		assert_int_equal(is_out(&nodes[i]), i < 7);
 
-	/* One that breaks while it is out stays out, and one that is mended in part needs room. */
+	/* A node that breaks while out stays out. One that is partly repaired needs room. */
 	assert_string_equal(pass_with(&nodes[0], XID, true), "node_reworded");
 	assert_string_equal(pass_with(&nodes[0], XID, true), "");
 	nodes[4].facts.in_boot_grace = true;

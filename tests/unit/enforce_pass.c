@@ -183,7 +183,7 @@ static void a_settled_node_stays_out_when_the_limit_falls(void **state)
 	assert_int_equal(count_out(cluster), 4);
 }
 
-/* A good node is seldom looked at, so what was seen of another's hold would soon be untrue. */
+/* A good node is seldom read, so a remembered foreign drain would soon be out of date. */
 static void anothers_hold_is_forgotten_with_the_fault(void **state)
 {
 	struct cluster *cluster = *state;

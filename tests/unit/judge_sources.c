@@ -1,4 +1,4 @@
-/* One source's trouble stays its own: who holds a finding open, and when a source is a warning. */
+/* A failing source affects no other: which findings stay open, and when it is a warning. */
 #include "tests/unit/judge.h"
 
 #include "source/source.h"

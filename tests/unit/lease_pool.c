@@ -1,4 +1,4 @@
-/* The pool and its renewer on a real store, under a clock that the tests turn. */
+/* The pool and its renewer on a real store, under a clock that the tests set. */
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -23,7 +23,7 @@ static struct spec_texts layers(const char *base, const char *pushed)
 	return sources;
 }
 
-/* Holds the merged spec against one document that should say the same; NULL expects no match. */
+/* Compares the merged spec with one document that should say the same; NULL expects no match. */
 static void assert_merged(const char *base, const char *pushed, const char *expected)
 {
 	struct spec_texts sources = layers(base, pushed);

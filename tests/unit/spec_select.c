@@ -1,4 +1,4 @@
-/* Which ports a spec speaks of. */
+/* Which ports a spec covers. */
 #include "base/array.h"
 #include "base/text.h"
 #include "spec/spec.h"

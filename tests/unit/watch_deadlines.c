@@ -53,7 +53,7 @@ static void a_flood_of_events_holds_up_only_its_user(void **state)
 		assert_false(quota_is_spent(quota_find(&quotas, 1), 100, HOUR));
 		quota_spend(quota_find(&quotas, 1), HOUR);
 	}
-	/* Nor does it help to end every process and start anew. */
+	/* Ending every process and starting again does not reset the quota. */
 	quota_find(&quotas, 1)->processes--;
 	assert_false(quota_is_spent(quota_get(&quotas, 2, HOUR), 100, HOUR));
 	assert_true(quota_is_spent(quota_get(&quotas, 1, HOUR), 100, HOUR));

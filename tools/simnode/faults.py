@@ -37,7 +37,7 @@ def fault(name: str, target: str, code: str, about: str, value: str = "",
 
 
 def leave(tree: Tree, layout: Layout, target: str) -> None:
-    """What has happened stays so: a log keeps its lines."""
+    """A repair does nothing, since a log keeps its lines."""
 
 
 def reset_counters(tree: Tree, layout: Layout, target: str) -> None:

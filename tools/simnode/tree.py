@@ -40,7 +40,7 @@ class Tree:
             link.symlink_to(os.path.relpath(self.root / target, link.parent))
 
     def hide(self, path: str) -> None:
-        """Takes a file, link or folder away in one step, and keeps it for restore()."""
+        """Removes a file, link or folder atomically, and keeps it for restore()."""
         if self.exists(path):
             (self.root / ".hidden").mkdir(exist_ok=True)
             (self.root / path).rename(self.root / hidden(path))

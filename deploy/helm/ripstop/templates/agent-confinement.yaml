@@ -1,5 +1,6 @@
 {{- if and (include "ripstop.agentActs" .) .Values.agent.confine }}
-# RBAC cannot say "only your own Node". A pod's token names its node, and this holds it to that.
+# RBAC cannot say "only your own Node". A pod's token names its node, and this policy limits the
+# agent to that node.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
