@@ -24,7 +24,7 @@ POLICY = {"env": [{"when": {"gpu": True},
 
 
 def sample(webhook: str) -> Any:
-    """A GPU pod for one of the webhooks. It is never scheduled, which would add noise."""
+    """A GPU pod for one of the webhooks. No scheduler places it, since that would add noise."""
     return pod(labels={"via": webhook}, schedulerName="none")
 
 

@@ -173,7 +173,10 @@ static void on_wait_timer(int fd, short what, void *arg)
 	end_waits(arg);
 }
 
-/* The timeout counts from the start of the current commit, so a hung disk delays only a few. */
+/*
+ * The timeout counts from the start of the current commit, so a hung disk delays only the first
+ * waits.
+ */
 static void add_wait(struct committer *committer, struct wait wait, int64_t timeout)
 {
 	struct journal_state state = journal_state(committer->journal);

@@ -10,9 +10,9 @@
 struct far_ends *far_ends_create(struct recorder *recorder, struct error *err);
 void far_ends_destroy(struct far_ends *far_ends);
 
-/* Learns from the snapshot, and records an event for each port whose far end is another now. */
+/* Learns from the snapshot, and records an event for each port whose far end has changed. */
 void far_ends_update(struct far_ends *far_ends, const struct snapshot *snapshot);
-/* Gives the findings about ports their far end, where the judge knew none. */
+/* Fills in the remembered far end of each finding about a port that lacks one. */
 void far_ends_fill(const struct far_ends *far_ends, struct judgement *judgement);
 
 #endif

@@ -19,7 +19,7 @@ enum {
 
 struct account {
 	char client[sizeof((struct http_peer *)0)->address];
-	int64_t repaid_at; /* when its share will have covered its use so far; microseconds */
+	int64_t repaid_at; /* when it is within its budget again; microseconds */
 	size_t waiting;
 };
 

@@ -149,7 +149,7 @@ static int note_warnings(const struct reload *reload, json_t *status)
 	if (warnings.count)
 		rc = status_note(
 			status,
-			"%s had %zu doubtful value%s at the start; see the log, or run: ripstopd --check-config",
+			"%s had %zu suspicious value%s at the start; see the log, or run: ripstopd --check-config",
 			file_of(reload), warnings.count, warnings.count > 1 ? "s" : "");
 	strlist_free(&warnings);
 	return rc;

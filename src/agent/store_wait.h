@@ -8,7 +8,8 @@
 
 /*
  * How long a verdict or an alarm waits for the commit of what it reports. A healthy disk is done by
- * then, so a crash loses nothing that was seen. On a slow disk it goes out unstored.
+ * then, so a crash loses nothing that was seen. On a slow disk the verdict or alarm is sent before
+ * it is stored.
  */
 #define STORE_BRIEF_WAIT (SECOND / 5)
 /* The longest that the reply to a write waits for the disk. Clients give up after 10 s. */

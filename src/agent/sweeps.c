@@ -16,7 +16,7 @@ static_assert(SWEEP_ALL == (1 << INTERVALS) - 1 && SWEEP_CABLES == 1 << EVERY_CA
 	      "each part of a sweep has an interval");
 
 enum {
-	/* Cables are slow to ask, and the first verdict does not need them. */
+	/* Cables are slow to read, and the first verdict does not need them. */
 	FIRST_SWEEP = (SWEEP_ALL & ~SWEEP_CABLES) | SWEEP_LOG,
 	/* Timers that are due this close together share one wakeup. */
 	SLACK_MS = 5,
@@ -214,7 +214,10 @@ static void on_results(int fd, short what, void *arg)
 		begin(sweeps);
 }
 
-/* Polling covers for the kernel's signals, so it is only a warning if they are unavailable. */
+/*
+ * Polling finds the same changes as the kernel's signals, so it is only a warning if they are
+ * unavailable.
+ */
 static int listen_to_kernel(struct sweeps *sweeps, struct error *err)
 {
 	struct error lack;

@@ -14,7 +14,8 @@
  *
  * table_notify.c decides when the receivers are notified:
  *
- * - A pending alarm fires after `rules.wait`, or at once if it has a time to live.
+ * - A pending alarm fires after `rules.wait`, or at once if it has a time to live. The alarm for
+ *   the verdict unknown waits for `rules.unknown_wait`, if that is longer.
  * - A firing alarm is repeated every `rules.repeat`. In between, a quiet notice goes out every
  *   `rules.refresh`, for an Alertmanager that has restarted and forgotten it.
  * - Labels identify an alert in Alertmanager, so they are fixed when the alarm fires. If its

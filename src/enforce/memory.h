@@ -13,7 +13,7 @@ struct enforce_memory {
 	bool out;	  /* the node had our mark at the last read */
 	struct mark mark; /* the last mark that we wrote or found */
 	bool by_oneshot;  /* the gate wrote it, without an agent */
-	bool excused;	  /* the latest outage is no bounce, as when a boot or a switch caused it */
+	bool excused;	  /* the latest outage is not a bounce: a boot or switch caused it */
 	bool unsettled;	  /* others may have gone out at the same moment: count again */
 	int64_t acted;	  /* when we last wrote or found it */
 	int64_t since;	  /* when this outage began */

@@ -11,8 +11,9 @@
  *
  * Two states keep a good node out until `ripstop clear`. It is `latched` if it has gone out too
  * often within enforce.bounce.within. It is `held` if the finding that took it out was lost with
- * the journal; a reboot ends some holds too. An unknown verdict neither takes a node out nor
- * returns it. A dry run follows the same rules with a mark that exists only in the memory.
+ * the journal; a reboot ends some holds too. An unknown verdict by itself neither takes a node out
+ * nor returns it. A node without a spec goes out only for a maintenance, and returns when that
+ * ends. A dry run follows the same rules with a mark that exists only in the memory.
  *
  * A pass has five steps, and can be repeated safely after a failure in any of them:
  *

@@ -192,7 +192,8 @@ static int check_place(struct enforce_pass *pass, const struct census *census, s
 }
 
 /*
- * A switch's failure is no bounce. The first node to go out sees the others only at a later count.
+ * An outage that a switch caused does not count as a bounce. The first node to go out sees the
+ * others only at a later count.
  */
 static void excuse_switch_outage(struct enforce_pass *pass, const struct census *census)
 {

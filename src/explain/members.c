@@ -3,7 +3,7 @@
  *
  * Each watch event and each live watch is an observation. The observations of one watch are
  * replayed in order, which gives its latest status. Silences that overlap form an incident, and
- * only the latest incident is kept. Last, each process is reduced to its most telling watch.
+ * only the latest incident is kept. Last, each process is reduced to its most informative watch.
  */
 #include <string.h>
 #include <sys/param.h>

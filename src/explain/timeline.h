@@ -47,7 +47,7 @@ struct entry {
 	size_t order;
 };
 
-/* The rule that told the suspects from the other processes. */
+/* The rule that separated the suspects from the other processes. */
 enum reason { BY_NOTHING, BY_DEATH, BY_SUSPENSION, BY_BEING_ALONE, BY_STEP, BY_TIME };
 
 struct timeline {

@@ -1,6 +1,6 @@
 /*
- * In a dry run no node is really out, so each agent sees room for its own. This plays the breaker
- * over all of them. Pure. Any thread.
+ * In a dry run no node is really out, so each agent sees room for its own node. This simulates the
+ * breaker for all of them together. Pure. Any thread.
  */
 #ifndef RIPSTOP_FLEET_DRY_RUN_H
 #define RIPSTOP_FLEET_DRY_RUN_H

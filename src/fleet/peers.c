@@ -109,7 +109,7 @@ int peers_add(struct peers *peers, const char *node, const json_t *ports, const 
 	return rc;
 }
 
-struct oddity {
+struct outlier {
 	const char *key, *value, *usual;
 	json_t *names;
 	size_t peers;
@@ -134,24 +134,24 @@ static int by_nodes(const void *a, const void *b)
 }
 
 /* If the same nodes differ in the same way on several parts, that is one entry of `found`. */
-static int add_oddity(json_t *found, const struct oddity *odd)
+static int add_outlier(json_t *found, const struct outlier *outlier)
 {
-	const char *subject = strstr(odd->key, BETWEEN) + 1;
-	size_t what = (size_t)(subject - 1 - odd->key);
-	json_t *hostlist = names_fold(odd->names), *entry;
+	const char *subject = strstr(outlier->key, BETWEEN) + 1;
+	size_t what = (size_t)(subject - 1 - outlier->key);
+	json_t *hostlist = names_fold(outlier->names), *entry;
 	struct buf same = {0};
 	int rc = hostlist ? 0 : -1;
 
-	buf_printf(&same, "%.*s\t%s\t%s\t%s", (int)what, odd->key, odd->value, odd->usual,
-		   hostlist ? json_string_value(hostlist) : "");
+	buf_printf(&same, "%.*s\t%s\t%s\t%s", (int)what, outlier->key, outlier->value,
+		   outlier->usual, hostlist ? json_string_value(hostlist) : "");
 	if (rc == 0 && !same.failed && !json_object_get(found, same.data))
 		rc = json_object_set_new(
 			found, same.data,
-			json_pack("{s:s%, s:[], s:o, s:o, s:I, s:o, s:O}", "what", odd->key, what,
-				  "subjects", "value", json_text(odd->value), "usual",
-				  json_text(odd->usual), "peers", (json_int_t)odd->peers, "nodes",
-				  json_sorted(json_copy(odd->names), by_name), "hostlist",
-				  hostlist));
+			json_pack("{s:s%, s:[], s:o, s:o, s:I, s:o, s:O}", "what", outlier->key,
+				  what, "subjects", "value", json_text(outlier->value), "usual",
+				  json_text(outlier->usual), "peers", (json_int_t)outlier->peers,
+				  "nodes", json_sorted(json_copy(outlier->names), by_name),
+				  "hostlist", hostlist));
 	entry = same.failed ? NULL : json_object_get(found, same.data);
 	if (entry && subject[0])
 		rc |= json_array_append_new(json_object_get(entry, "subjects"), json_text(subject));
@@ -173,7 +173,7 @@ static size_t count_readings(json_t *values)
 
 static int compare_setting(json_t *found, const char *key, json_t *values)
 {
-	struct oddity odd = {.key = key, .usual = ""};
+	struct outlier outlier = {.key = key, .usual = ""};
 	size_t count = count_readings(values);
 	const char *value;
 	json_t *names;
@@ -181,14 +181,14 @@ static int compare_setting(json_t *found, const char *key, json_t *values)
 
 	json_object_foreach (values, value, names) {
 		if (2 * json_array_size(names) > count) {
-			odd.usual = value;
-			odd.peers = json_array_size(names);
+			outlier.usual = value;
+			outlier.peers = json_array_size(names);
 		}
 	}
-	json_object_foreach (values, odd.value, names) {
-		odd.names = names;
-		if (odd.value != odd.usual)
-			rc |= add_oddity(found, &odd);
+	json_object_foreach (values, outlier.value, names) {
+		outlier.names = names;
+		if (outlier.value != outlier.usual)
+			rc |= add_outlier(found, &outlier);
 	}
 	return rc;
 }
@@ -243,9 +243,9 @@ static int compare_errors(json_t *found, const struct measure *measure, const ch
 
 		TEXT_FORMAT(text, "%.15g%s", number, measure->unit);
 		if (number >= measure->least && number >= measure->factor * median)
-			rc |= add_oddity(found, &(struct oddity){key, text, usual, names,
-								 count_readings(values) -
-									 json_array_size(names)});
+			rc |= add_outlier(found, &(struct outlier){key, text, usual, names,
+								   count_readings(values) -
+									   json_array_size(names)});
 	}
 	return rc;
 }

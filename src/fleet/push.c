@@ -25,7 +25,7 @@ struct rollout {
 	json_t *undone;		   /* in a rollback, the push as record_find gives it */
 	json_t *texts;		   /* each text that a node has, once: {TEXT: TEXT} */
 	json_t *replaced;	   /* {NAME: what it has} of the nodes that are to change */
-	json_t *sound;		   /* see "sound" in record.h */
+	json_t *expect_healthy;	   /* see "sound" in record.h */
 	bool *healthy;		   /* whether each node was healthy before the change */
 	size_t *nodes, node_count; /* those that are still to change */
 };
@@ -144,7 +144,7 @@ static int on_trial(void *arg, const struct answer *answer)
 	returns = current == VERDICT_UNFIT && is_healthy((int)read.verdict);
 	if ((loses = note_effects(rollout, answer, returns)) < 0 ||
 	    (!loses && is_healthy(current) &&
-	     json_object_set_new(rollout->sound, name, json_true()) < 0))
+	     json_object_set_new(rollout->expect_healthy, name, json_true()) < 0))
 		return -1;
 	/*
 	 * A node that reports no current verdict is treated as healthy, which is the cautious
@@ -322,8 +322,8 @@ static int roll(struct rollout *rollout, struct error *err)
 		TEXT_SET(push->stopped, "the push was not confirmed. No node was changed.");
 		return 0;
 	}
-	if (!push->rollback &&
-	    record_add(push->record, push->spec, rollout->replaced, rollout->sound, err) < 0)
+	if (!push->rollback && record_add(push->record, push->spec, rollout->replaced,
+					  rollout->expect_healthy, err) < 0)
 		return error_prefix(err, "no node was changed, as the push could not be recorded");
 	return run_batches(rollout, err);
 }
@@ -335,13 +335,13 @@ int push_run(const struct fleet *fleet, struct push *push, struct error *err)
 		.push = push,
 		.texts = json_object(),
 		.replaced = json_object(),
-		.sound = json_object(),
+		.expect_healthy = json_object(),
 		.healthy = calloc(fleet->targets.count, sizeof(bool)),
 		.nodes = calloc(fleet->targets.count, sizeof(size_t)),
 	};
 	int rc = outcomes_init(&push->outcomes, &fleet->targets, words, err);
 
-	if (!rollout.texts || !rollout.replaced || !rollout.sound || !rollout.healthy ||
+	if (!rollout.texts || !rollout.replaced || !rollout.expect_healthy || !rollout.healthy ||
 	    !rollout.nodes)
 		rc = error_no_memory(err);
 	if (rc == 0 && push->rollback &&
@@ -352,7 +352,7 @@ int push_run(const struct fleet *fleet, struct push *push, struct error *err)
 	json_decref(rollout.undone);
 	json_decref(rollout.texts);
 	json_decref(rollout.replaced);
-	json_decref(rollout.sound);
+	json_decref(rollout.expect_healthy);
 	free(rollout.healthy);
 	free(rollout.nodes);
 	return rc;

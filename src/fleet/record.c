@@ -85,7 +85,7 @@ static int add_replaced(json_t *push, const char *name, json_t *text)
 				   json_integer((json_int_t)i));
 }
 
-static int add_push(json_t *pushes, const char *spec, json_t *replaced, json_t *sound)
+static int add_push(json_t *pushes, const char *spec, json_t *replaced, json_t *expect_healthy)
 {
 	size_t at = index_of_push(pushes, spec);
 	json_t *push = json_incref(json_array_get(pushes, at)), *text;
@@ -100,7 +100,7 @@ static int add_push(json_t *pushes, const char *spec, json_t *replaced, json_t *
 		json_t *recorded = json_member(push, "sound", json_object);
 
 		rc |= add_replaced(push, name, text);
-		if (json_object_get(sound, name))
+		if (json_object_get(expect_healthy, name))
 			rc |= json_object_set_new(recorded, name, json_true());
 		else
 			json_object_del(recorded, name);
@@ -110,7 +110,7 @@ static int add_push(json_t *pushes, const char *spec, json_t *replaced, json_t *
 	return rc | json_array_append_new(pushes, push);
 }
 
-static int update(const char *path, const char *spec, json_t *replaced, json_t *sound,
+static int update(const char *path, const char *spec, json_t *replaced, json_t *expect_healthy,
 		  struct error *err)
 {
 	json_t *record = load(path, err);
@@ -119,7 +119,8 @@ static int update(const char *path, const char *spec, json_t *replaced, json_t *
 
 	if (!record)
 		return -1;
-	text.failed = add_push(json_object_get(record, "pushes"), spec, replaced, sound) < 0;
+	text.failed =
+		add_push(json_object_get(record, "pushes"), spec, replaced, expect_healthy) < 0;
 	buf_json(&text, record);
 	if (text.failed)
 		rc = error_no_memory(err);
@@ -132,7 +133,7 @@ static int update(const char *path, const char *spec, json_t *replaced, json_t *
 	return rc;
 }
 
-int record_add(const char *path, const char *spec, json_t *replaced, json_t *sound,
+int record_add(const char *path, const char *spec, json_t *replaced, json_t *expect_healthy,
 	       struct error *err)
 {
 	const char *slash = strrchr(path, '/');
@@ -145,7 +146,7 @@ int record_add(const char *path, const char *spec, json_t *replaced, json_t *sou
 	TEXT_FORMAT(beside, "%s.lock", path);
 	if ((lock = file_lock(beside, LOCK_WAIT, err)) < 0)
 		return -1;
-	rc = update(path, spec, replaced, sound, err);
+	rc = update(path, spec, replaced, expect_healthy, err);
 	file_close(lock);
 	return rc;
 }

@@ -19,7 +19,7 @@
  * Stores that `spec` is about to replace what `replaced` holds: {NAME: TEXT or null}. It adds to
  * an earlier push of the same spec, so that a push that is run again can be undone as one.
  */
-int record_add(const char *path, const char *spec, json_t *replaced, json_t *sound,
+int record_add(const char *path, const char *spec, json_t *replaced, json_t *expect_healthy,
 	       struct error *err);
 /* {"spec", "replaced", "sound"} of the push of `spec` or, for NULL, of the last push. */
 json_t *record_find(const char *path, const char *spec, struct error *err);

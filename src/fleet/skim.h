@@ -1,6 +1,6 @@
 /*
- * Takes a few members from a large JSON object. Most of an agent's answer is counters, and to
- * build a tree of them would cost more than the request. Any thread.
+ * Takes a few members from a large JSON object. Most of an agent's answer is counters, and building
+ * a tree of them would cost more than the request. Any thread.
  */
 #ifndef RIPSTOP_FLEET_SKIM_H
 #define RIPSTOP_FLEET_SKIM_H

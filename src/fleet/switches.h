@@ -1,6 +1,7 @@
 /*
- * Tells a switch's fault from faults of many nodes. Cables fail one at a time, so links that are
- * lost at the same moment have a common cause. Start it as {0}. Pure. Any thread, one at a time.
+ * Distinguishes one switch's fault from separate faults of many nodes. Cables fail one at a time,
+ * so links that are lost at the same moment have a common cause. Start it as {0}. Pure. Any thread,
+ * one at a time.
  */
 #ifndef RIPSTOP_FLEET_SWITCHES_H
 #define RIPSTOP_FLEET_SWITCHES_H

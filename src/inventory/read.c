@@ -82,7 +82,7 @@ static bool take(struct unit_set *set, struct node_unit *unit)
 			(struct source_reading){0};
 	if (unit->take(unit) == 0)
 		unit->has_result = true;
-	else if (errno == ESTALE) /* SWEEP_PCIE asks for a full listing, even on a crowded node */
+	else if (errno == ESTALE) /* SWEEP_PCIE forces a full listing, even with `many_vfs` */
 		inventory->device_list->pending |= SWEEP_PCIE;
 	return unit->is_listing || unit == inventory->identity ||
 	       inventory_publish_unit(inventory, unit);
@@ -100,7 +100,7 @@ static void publish(struct unit_set *set)
 	struct snapshot *snapshot = inventory->snapshot;
 	struct source_reading *functions = &snapshot->readings[inventory->function_source->id];
 
-	/* An uptime that stood still would prolong the boot grace for ever. */
+	/* An uptime that is never read again would prolong the boot grace for ever. */
 	if (inventory->identity->hung_file[0])
 		snapshot->uptime = UNKNOWN;
 	if (inventory->device_list->hung_file[0])

@@ -19,7 +19,7 @@ struct inventory {
 
 	bool turns_under_way; /* see read_turns.c */
 	size_t next_turn;
-	bool crowded;	   /* with virtual functions, so that a listing is costly */
+	bool many_vfs;	   /* so many virtual functions that a listing is costly */
 	bool bus_is_stale; /* devices came or went after the listing of the bus began */
 };
 

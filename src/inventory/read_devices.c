@@ -89,7 +89,7 @@ static int see_device(struct device_list *list, struct folder *folder, const cha
 	return 0;
 }
 
-/* No folder means no devices, unless the root is no node at all. */
+/* No folder means no devices, unless the root is not a node's tree at all. */
 static int list_devices(struct folder *folder, struct strlist *names)
 {
 	int rc = folder_list(folder, names);
@@ -258,8 +258,8 @@ void device_list_prepare(struct inventory *inventory)
 {
 	struct device_list *list = (struct device_list *)inventory->device_list;
 
-	list->may_skip = inventory->crowded;
-	for (size_t i = 0; inventory->crowded && i < inventory->device_count; i++)
+	list->may_skip = inventory->many_vfs;
+	for (size_t i = 0; inventory->many_vfs && i < inventory->device_count; i++)
 		list->entries[i].polled = !inventory->devices[i]->unit.takes_turns;
 }
 

@@ -1,11 +1,12 @@
 /*
- * Which unit a sweep concerns. Each query of a port is several firmware commands, and a node may
- * have a thousand virtual functions, so the work follows what is judged:
+ * Decides which units a sweep reads. Each query of a port is several firmware commands, and a node
+ * may have a thousand virtual functions, so the work follows what is judged:
  *
  * - The poll asks each judged port for its state, and asks no other port anything.
  * - Every slower sweep also asks those ports for their physical state and rate.
  * - The sweeps of PCIe and of the configuration ask all other ports too.
- * - On a crowded node, the virtual functions that are not judged take turns at the slower sweeps.
+ * - On a node with many virtual functions, those that are not judged take turns at the slower
+ * sweeps.
  *
  * The units that are judged, or have work, are kept in a list, so that the others cost nothing.
  */
@@ -91,7 +92,7 @@ void inventory_find_judged(struct inventory *inventory)
 		unit->unit.takes_turns = !unit->unit.judged && unit->result.role == ROLE_VIRTUAL;
 		idle += unit->unit.takes_turns;
 	}
-	inventory->crowded = idle > FEW_VIRTUAL_FUNCTIONS;
+	inventory->many_vfs = idle > FEW_VIRTUAL_FUNCTIONS;
 	for (size_t i = 0; i < inventory->pci_count; i++)
 		inventory->pci[i]->unit.takes_turns = false;
 	for (size_t i = 0; i < inventory->device_count; i++) {
@@ -99,7 +100,7 @@ void inventory_find_judged(struct inventory *inventory)
 		bool found = false;
 		size_t at = 0;
 
-		unit->unit.takes_turns &= inventory->crowded;
+		unit->unit.takes_turns &= inventory->many_vfs;
 		if (unit->unit.takes_turns)
 			at = inventory_pci_position(inventory, unit->result.pci, &found);
 		/* A virtual function has no link of its own, so its function's turn never comes. */

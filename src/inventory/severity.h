@@ -22,7 +22,9 @@ void port_unreadable(struct evaluation *evaluation, const struct spec_group *gro
 		     const struct judged_port *judged, const char *value);
 /* Raises a finding that says a device is dead. It is critical unless the card's groups say less. */
 void raise_dead_device(struct evaluation *evaluation, struct finding *finding);
-/* Raises a `pcie_errors`, as badly as the ports and GPUs at or behind its subject allow. */
+/*
+ * Raises a `pcie_errors`, with a severity limited by the ports and GPUs at or behind its subject.
+ */
 void raise_pcie_errors(struct evaluation *evaluation, struct finding *finding);
 
 #endif

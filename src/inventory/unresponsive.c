@@ -74,7 +74,10 @@ void raise_silent_device(struct evaluation *evaluation, const struct device *dev
 	}
 }
 
-/* A fallen GPU is gpu_missing instead. A fallen bridge is reported through what lies behind it. */
+/*
+ * A GPU that has fallen off the bus is gpu_missing instead. For a bridge that has, the devices
+ * behind it are reported.
+ */
 static bool fall_needs_finding(const struct snapshot *snapshot, const struct pci_function *function)
 {
 	for (const struct pci_function *other = snapshot->pci;

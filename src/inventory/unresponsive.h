@@ -16,7 +16,7 @@ void raise_silent_device(struct evaluation *evaluation, const struct device *dev
 			 struct silence silence);
 void raise_silent_function(struct evaluation *evaluation, const struct pci_function *function);
 
-/* Whether the function does not answer, and neither a device nor a GPU's finding speaks for it. */
+/* Whether the function does not answer, and no finding of a device or a GPU covers that. */
 bool function_is_silent(const struct snapshot *snapshot, const struct pci_function *function);
 
 #endif

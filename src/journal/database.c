@@ -31,7 +31,7 @@ static const char tables[] =
 
 static int check(struct database *database, struct error *err)
 {
-	int64_t format, sound;
+	int64_t format, intact;
 
 	if (sql_number(database, "PRAGMA user_version", &format, err) < 0)
 		return -1;
@@ -42,9 +42,9 @@ static int check(struct database *database, struct error *err)
 				 "Ripstop, or move the file away",
 				 database->path, (long long)format, FORMAT);
 	}
-	if (sql_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check", &sound, err))
+	if (sql_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check", &intact, err))
 		return -1;
-	if (!sound) {
+	if (!intact) {
 		errno = EBADMSG;
 		return error_set(err, "%s fails SQLite's integrity check", database->path);
 	}

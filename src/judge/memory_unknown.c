@@ -172,7 +172,7 @@ static int raise_unknown(struct findings *findings, json_t *stored)
 		    json_get_text(stored, "code"), json_get_text(stored, "message"));
 	text_clean(finding.message);
 	TEXT_SET(finding.action,
-		 "Upgrade again; or mend the fault, and run ripstop clear unreadable.");
+		 "Upgrade again; or fix the fault, and run ripstop clear unreadable.");
 	TEXT_SET(finding.clears, ends_at_reboot(stored) ? CLEARS_AT_REBOOT : "by ripstop clear");
 	/* The spec's severity for `unreadable` is not meant for this, so it is added directly. */
 	if ((listed = findings_find(findings, finding.code, finding.subject)))

@@ -201,7 +201,10 @@ static bool read_scalar(const struct state_field *field, void *at, const json_t 
 	case FIELD_NAMED:
 		index = name_index(field->names, text);
 		*(unsigned *)at = index < 0 ? 0 : (unsigned)index;
-		/* A repair that this release lacks is no damage: the source chooses another. */
+		/*
+		 * A repair that this release does not know is not damage: the source chooses
+		 * another.
+		 */
 		return index >= 0 || field->names == repair_names;
 	case FIELD_CODE:
 		return (*(const struct code **)at = code_find(text)) != NULL;

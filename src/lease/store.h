@@ -65,7 +65,7 @@ int store_delete(struct store *store, const char *name, struct error *err);
 /* Whether this transaction has reached its size limit. Never true for SQLite. */
 bool store_batch_full(const struct store *store);
 
-/* Sets a message that names the store, the damage and the way out; returns -1. */
+/* Sets a message that names the store, the damage and how to recover; returns -1. */
 int store_damaged(const struct store *store, struct error *err, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 

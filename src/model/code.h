@@ -78,7 +78,7 @@ struct code {
 	X(port_count, CRITICAL, RESEAT, 20,                                                        \
 	  CODE_FROM_SWITCH | CODE_FROM_BOOT | CODE_OF_GROUP | CODE_LINK_LOST | CODE_CUTS_TRAFFIC | \
 		  CODE_IN_FORMAT_1,                                                                \
-	  "Mend the ports that are listed, or lower the group's count.", "had too few good ports") \
+	  "Repair the listed ports, or lower the group's count.", "had too few good ports")        \
 	X(pcie_speed, CRITICAL, RESEAT, 130, CODE_OF_PCIE | CODE_IN_FORMAT_1, ACTION_RESEAT_CARD,  \
 	  "had its PCIe link slow down")                                                           \
 	X(pcie_errors, CRITICAL, RESEAT, 150,                                                      \

@@ -1,6 +1,7 @@
 /*
- * What was read from a node. What could not be read is UNKNOWN in a number or a yes-or-no int,
- * and empty in a string; strings hold printable UTF-8. Any thread, while none changes it.
+ * What was read from a node. A value that could not be read is UNKNOWN in a number or a yes-or-no
+ * int, and empty in a string. Strings hold printable UTF-8. Any thread may read a snapshot while no
+ * other changes it.
  */
 #ifndef RIPSTOP_MODEL_SNAPSHOT_H
 #define RIPSTOP_MODEL_SNAPSHOT_H
@@ -68,7 +69,7 @@ struct port {
 	char netdev[NETDEV_SIZE];
 	int mtu;	       /* the netdev's */
 	int64_t carrier_downs; /* how often the netdev lost its carrier; read with the state */
-	bool netdev_stays_up;  /* the port is down, and the kernel has not said so of the netdev */
+	bool netdev_stays_up;  /* the port is down, but its netdev's operstate is still up */
 	bool netdev_is_closed; /* the port is not active, and its netdev was set down or has left */
 	struct bond_member members[BOND_MAX_MEMBERS]; /* if the netdev is a bond */
 	size_t member_count;
@@ -81,7 +82,7 @@ struct port {
 	struct far_end far_end;
 	struct cable cable;
 
-	struct counter *counters; /* by source, then name; no name is in two but for legacy ones */
+	struct counter *counters; /* by source, then name; only counters_ext repeats a name */
 	size_t counter_count;
 	int64_t counters_at; /* when they were read, on the monotonic clock; 0 if never */
 };
@@ -99,7 +100,7 @@ enum device_role {
 /* Why a read has not ended by its deadline. The first two are faults. */
 enum read_stall {
 	READ_HUNG,
-	READ_DEADLOCKED, /* it has been locked out for LONGEST_LOCK */
+	READ_DEADLOCKED, /* it has waited for rtnl_lock for LONGEST_LOCK */
 	READ_LOCKED_OUT, /* it waits for the kernel's rtnl_lock, which something else holds */
 	READ_SLOW,	 /* each read is answered, but together they take too long */
 };
@@ -231,7 +232,7 @@ struct snapshot {
 
 	/* Why the list of devices could not be read, if so: the verdict is then unknown. */
 	char unreadable[256];
-	bool pci_listed; /* without this, no GPU in `pci` says nothing about the GPUs */
+	bool pci_listed; /* if false, a GPU that `pci` lacks may still be on the bus */
 	bool needs_root; /* capabilities or serial numbers were denied */
 
 	struct device *devices; /* in natural order */
@@ -267,18 +268,26 @@ const struct pci_function *snapshot_pci(const struct snapshot *snapshot, const c
 const struct unserved *snapshot_unserved(const struct snapshot *snapshot, const char *address);
 const struct counter *port_counter(const struct port *port, const char *name);
 
-/* An old stack's counters_ext can repeat a name of counters/, which then keeps it. */
+/*
+ * On an old driver stack, counters_ext/ can repeat a name from counters/, which takes precedence.
+ */
 bool port_counter_is_shadowed(const struct port *port, const struct counter *counter);
 
-/* Whether the device counts when nothing names it: virtual functions only if they are all. */
+/*
+ * Whether the device is judged even if no spec names it. A virtual function is judged only on a
+ * node that has no physical one.
+ */
 bool device_counts(const struct snapshot *snapshot, const struct device *device);
 bool driver_is_vfio(const char *driver);
 bool unserved_is_lent(const struct unserved *function);
 bool stall_is_fault(enum read_stall stall);
-/* Yes, no or UNKNOWN. Without a physical state, the logical one answers for it. */
+/* Yes, no or UNKNOWN. Without a physical state, the logical state decides. */
 int port_is_up(const struct port *port);
 int port_is_active(const struct port *port);
-/* On Ethernet the link and the GIDs follow the netdev, so a pod that has it decides on them. */
+/*
+ * On Ethernet the link and the GIDs follow the netdev, so the pod that has the netdev controls
+ * them.
+ */
 bool port_link_is_lent(const struct port *port);
 /* The netdevs with real hardware behind them: a bond's members, or the netdev; NULL at the end. */
 const char *port_wire(const struct port *port, size_t index);

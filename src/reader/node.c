@@ -7,9 +7,10 @@
  * - Idle: it is not with a worker. It is submitted as soon as it has pending reads and no other
  *   unit is awaited, or a listing has just ended.
  * - Awaited: it was submitted less than PATIENCE ago. A sweep ends when no unit is awaited.
- * - Behind: it is still out, and sweeps go on with its last values. When it returns, its parts are
+ * - Behind: it is still with a worker, and sweeps go on with its last values. When it returns, its
+ * parts are
  *   reported by themselves, so that the caller judges again.
- * - Late: it has been out for the whole deadline. stalls.c decides why, and the snapshot says so.
+ * - Late: it has not returned by the deadline. stalls.c decides why, and the snapshot says so.
  *
  * The rules:
  *
@@ -17,6 +18,8 @@
  * - A unit is never submitted twice, so each hung unit holds one thread at most.
  * - The first sweep, and node_sweep, are patient: a unit stays awaited until the deadline, because
  *   there are no last values to go on with.
+ * - A unit that `runs_last`, such as the one for cables, starts only when no other is awaited. Only
+ *   a patient sweep waits for it.
  * - The listing of devices goes to a worker together with the devices that are already known, so a
  *   poll that finds no change is one hand-off. Units that a listing adds join the same sweep.
  */
@@ -208,7 +211,7 @@ static void publish(struct node *node)
 	node->outdated = false;
 }
 
-/* Returns false if the unit is still out. */
+/* Returns false if the unit is still with a worker. */
 static bool take_back(struct node *node, struct unit_set *set, struct node_unit *unit)
 {
 	struct reader *reader = &unit->task.reader;

@@ -7,7 +7,10 @@
 
 #include "source/source.h"
 
-/* How the spec steers the reading, as functions, because this folder cannot look into a spec. */
+/*
+ * The spec's effect on what is read. These are callbacks, because this folder does not depend on
+ * src/spec.
+ */
 struct node_scope {
 	/* Whether a device's counters must stay unread. May be NULL. */
 	bool (*ignores)(const void *spec, const struct device *device);

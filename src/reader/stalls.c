@@ -1,7 +1,7 @@
 /*
  * A unit that is past its deadline is in one of three states.
  *
- * - Slow: its reads are answered, but there are many, and the firmware takes its time. Or the
+ * - Slow: its reads are answered, but there are many, and the firmware is slow. Or the
  *   kernel holds back a read of `config` until a reset has ended, for which it allows a minute.
  * - Locked out: its read may need the kernel's host-wide rtnl_lock, and that lock is held. Deleting
  *   a pod's interfaces can hold it for half a minute.

@@ -21,7 +21,7 @@ struct node_unit {
 	unsigned pending;	     /* those that it has yet to read */
 	unsigned postponed;	     /* those that wait for its turn */
 	bool judged;		     /* a device with a port that is judged */
-	bool takes_turns;	     /* a virtual function that is not, on a crowded node */
+	bool takes_turns;	     /* one of many virtual functions that are not judged */
 	bool is_listing;	     /* its result adds and removes other units */
 	bool follows_listings;	     /* it waits for the listings before it in its set */
 	bool runs_last;		     /* it waits for all others, and no sweep waits for it */

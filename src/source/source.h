@@ -49,7 +49,7 @@ enum {
 	SWEEP_COUNTERS = 1 << 1, /* counters, ethtool statistics, resources and who holds them */
 	SWEEP_PCIE = 1 << 2,	 /* GPUs, links, AER counts */
 	SWEEP_CONFIG = 1 << 3,	 /* what seldom changes: firmware, netdevs, MTU, GIDs, modules */
-	SWEEP_CABLES = 1 << 4,	 /* far ends and module EEPROMs, which are slow to ask */
+	SWEEP_CABLES = 1 << 4,	 /* far ends and module EEPROMs, which are slow to read */
 	SWEEP_ALL = (1 << 5) - 1,
 	SWEEP_LOG = 1 << 5, /* the kernel's log: each second, and when it has new records */
 	SWEEP_DUE = 1 << 6, /* a source whose `next_read` has come; only the engine asks for it */
@@ -99,7 +99,7 @@ struct state_type;
 
 /*
  * NAME_rules, in the source's rules.c. Every member is optional. The hooks are pure: they do no I/O
- * and ask no clock. They run on the judge's thread.
+ * and read no clock. They run on the judge's thread.
  */
 struct source_rules {
 	/*

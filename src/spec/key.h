@@ -37,7 +37,10 @@ struct spec_key {
 	 * name, or names inside its value. Everything else is text, since version 1.10 is not 1.1.
 	 */
 	const char *const *numbers, *const *booleans;
-	/* The key only adjusts a default, so a push that drops it is not said to judge less. */
+	/*
+	 * The key only adjusts a default, so a push that drops it is not reported as removing a
+	 * check.
+	 */
 	bool only_tunes;
 
 	/* Keeps the first release's digests and order of keys. A new key leaves this out. */

@@ -19,7 +19,7 @@ struct quota {
 	uid_t uid;
 	size_t processes;
 	size_t watches;
-	int64_t paid_at;     /* when the events so far would all have been written at that rate */
+	int64_t paid_at;     /* when that rate will have paid for the events so far */
 	int64_t cpu_paid_at; /* the same for CPU time, in microseconds */
 };
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #define LONGEST_WINDOW (3650 * DAY)
-/* Between reading the clock and storing it, a process may be kept from running. */
+/* A process may be preempted between reading the clock and storing the time. */
 #define STORE_DELAY SECOND
 
 const char *const watch_status_names[] = {"running", "stalled", "suspended", NULL};

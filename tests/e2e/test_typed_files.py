@@ -44,7 +44,7 @@ def test_a_doubtful_config_starts_the_agent_and_keeps_its_history(small, work):
     with Process(argv, agent.log_file) as agent.process:
         agent.await_ready()
         eventually(lambda: all(words in agent.log for words in expected))
-        assert "had 4 doubtful values" in agent.cli("status").stdout
+        assert "had 4 suspicious values" in agent.cli("status").stdout
     checked = run(BUILD / "ripstopd", *argv[1:], "--check-config")
     assert all(words in checked.stderr for words in expected)
 

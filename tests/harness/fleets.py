@@ -19,8 +19,7 @@ SPEC = "version: 1\ngroups: {compute: {ports: ['mlx5_[0-1]'], rate: 400}}\n"
 
 
 def fleet(*argv, **options):
-    """Long, so that a busy machine does not look like a dead node. A later --timeout overrides
-    it."""
+    """The timeout allows for a busy machine. A later --timeout overrides it."""
     return ripstop("fleet", argv[0], "--timeout", "90s", *argv[1:], **options)
 
 

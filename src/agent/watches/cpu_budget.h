@@ -14,7 +14,7 @@
 /* Ids that are this far apart share an account. A prime, since ids come in round blocks. */
 #define CPU_BUDGET_ACCOUNTS 1021
 
-/* Each entry is the time until which the CPU used so far would last, at the allowed share. */
+/* Each entry is the time at which the allowed share will have paid for the CPU used so far. */
 struct cpu_budgets {
 	int64_t processes[CPU_BUDGET_ACCOUNTS];
 	int64_t users[CPU_BUDGET_ACCOUNTS];

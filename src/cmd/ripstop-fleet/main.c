@@ -18,7 +18,7 @@ static const struct command {
 	{"maintenance", cmd_maintenance, "start or end maintenance on many nodes"},
 };
 
-/* The usual soft limit of 1,024 descriptors would hold --parallel down. */
+/* The usual soft limit of 1,024 descriptors would limit --parallel. */
 static void allow_all_descriptors(void)
 {
 	struct rlimit files;

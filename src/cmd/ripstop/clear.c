@@ -3,26 +3,26 @@
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
 
-static void describe_standing(const json_t *standing, struct buf *out)
+static void describe_enforcement(const json_t *entry, struct buf *out)
 {
-	const char *wait = json_get_text(standing, "waits_for");
-	const char *other = json_get_text(standing, "other");
-	bool real = !json_is_true(json_object_get(standing, "dry_run")) ||
-		    json_is_true(json_object_get(standing, "really_out"));
+	const char *wait = json_get_text(entry, "waits_for");
+	const char *other = json_get_text(entry, "other");
+	bool real = !json_is_true(json_object_get(entry, "dry_run")) ||
+		    json_is_true(json_object_get(entry, "really_out"));
 	char line[2048];
 
-	TEXT_FORMAT(line, "%s: %s ", json_get_text(standing, "scheduler"),
-		    json_get_text(standing, "node"));
-	if (json_is_true(json_object_get(standing, "out")))
+	TEXT_FORMAT(line, "%s: %s ", json_get_text(entry, "scheduler"),
+		    json_get_text(entry, "node"));
+	if (json_is_true(json_object_get(entry, "out")))
 		TEXT_APPEND(line, "%s (%s), and %s%s", real ? "is still out" : "would still be out",
-			    json_get_text(standing, "reason"), *wait ? "waits for " : "returns now",
+			    json_get_text(entry, "reason"), *wait ? "waits for " : "returns now",
 			    wait);
 	else if (*other)
 		TEXT_APPEND(line, "is still out, kept by someone else (%s)", other);
 	else
 		TEXT_APPEND(line, "is not kept out by Ripstop");
-	if (*json_get_text(standing, "error"))
-		TEXT_APPEND(line, "; the last call failed: %s", json_get_text(standing, "error"));
+	if (*json_get_text(entry, "error"))
+		TEXT_APPEND(line, "; the last call failed: %s", json_get_text(entry, "error"));
 	buf_clean(out, line);
 	buf_putc(out, '\n');
 }
@@ -31,7 +31,7 @@ static void describe_standing(const json_t *standing, struct buf *out)
 static int tell(const json_t *reply, const char *code, const char *subject)
 {
 	const json_t *open = json_object_get(reply, "still_open");
-	const json_t *standings = json_object_get(reply, "enforce");
+	const json_t *entries = json_object_get(reply, "enforce");
 	int64_t cleared = json_get_int(reply, "cleared", 0);
 	bool done = cleared > 0 && json_array_size(open) == 0;
 	struct buf out = {0};
@@ -48,8 +48,8 @@ static int tell(const json_t *reply, const char *code, const char *subject)
 		buf_clean(&out, json_get_text(reply, "verdict"));
 		buf_putc(&out, '\n');
 	}
-	for (size_t i = 0; i < json_array_size(standings); i++)
-		describe_standing(json_array_get(standings, i), &out);
+	for (size_t i = 0; i < json_array_size(entries); i++)
+		describe_enforcement(json_array_get(entries, i), &out);
 	return cli_print(&out, done ? 0 : 1);
 }
 

@@ -74,7 +74,7 @@ static bool ask_agent(struct gate *gate, const struct options *options)
 	bool answered = briefing && gate_take_briefing(gate, briefing, &err) == 0;
 
 	if (!answered && !call.no_agent) {
-		error_prefix(&err, "taking one look without the agent");
+		error_prefix(&err, "checking the node without the agent");
 		say(LOG_ERR, err.text);
 	}
 	json_decref(briefing);

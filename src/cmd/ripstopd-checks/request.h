@@ -1,4 +1,4 @@
-/* What the agent asks of ripstopd-checks, held against the config file. Any thread. */
+/* What the agent asks of ripstopd-checks, checked against the config file. Any thread. */
 #ifndef RIPSTOP_CMD_RIPSTOPD_CHECKS_REQUEST_H
 #define RIPSTOP_CMD_RIPSTOPD_CHECKS_REQUEST_H
 

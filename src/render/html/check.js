@@ -25,7 +25,7 @@ function searchText(node) {
     .toLowerCase();
 }
 
-// The rails that most nodes have, so that one odd node cannot crowd out the others'.
+// The rails that most nodes have, so that one unusual node cannot displace the common rails.
 function commonRails() {
   const counts = new Map();
   for (const node of report.nodes)
@@ -152,7 +152,8 @@ function markRow(group) {
                  element("td", "name", group.hostlist), element("td", "", group.summary));
 }
 
-// Work in progress is no call for attention, and a fit node that is out or unguarded is one.
+// A node in maintenance needs attention only if it still takes jobs. A fit node needs it if it has
+// a mark that is not "quiet".
 function needsAttention(node) {
   if ("maintenance" in node.marks) return "takes_jobs" in node.marks;
   return node.verdict !== "fit" || marksOf(node).some((mark) => MARKS.get(mark)[1] !== "quiet");

@@ -1,6 +1,7 @@
 /*
  * Reports as single pages, to attach to a ticket. A page loads nothing, may run only its own
- * script, and shows its data only as text. Without memory the buffer fails. Any thread.
+ * script, and shows its data only as text. If memory runs out, the buffer's `failed` is set. Any
+ * thread.
  */
 #ifndef RIPSTOP_RENDER_HTML_HTML_H
 #define RIPSTOP_RENDER_HTML_HTML_H

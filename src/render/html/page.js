@@ -13,7 +13,7 @@ const TONES = new Map(Object.entries({
 }));
 const toneOf = (word) => TONES.get(word) ?? "quiet";
 
-// Control characters, and those that reverse the text around them, would hide what a name is.
+// Control characters and bidirectional overrides could disguise a name.
 const HIDDEN = /[\u0000-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 const textOf = (value) => typeof value === "object" ? JSON.stringify(value) : String(value);
 const visible = (value) => textOf(value).replace(HIDDEN, "\ufffd");
@@ -72,7 +72,7 @@ function showRows(id, items, pageSize, makeRow) {
   addPage();
 }
 
-// A test of whether a text in lower case holds every word that is typed into the filter.
+// Returns a function that tests whether a lower-case text contains every word of the filter.
 function typedFilter() {
   const words = byId("filter").value.toLowerCase().split(/\s+/);
   return (text) => words.every((word) => text.includes(word));

@@ -1,3 +1,3 @@
-// A report that is a table already, and is shown as the terminal shows it.
+// The page of a plain-text report, which is shown as in a terminal.
 byId("text").textContent = document.querySelector("#plain pre").textContent;
 reveal("Ripstop report");

@@ -1,7 +1,7 @@
 /*
  * Raises findings from the latches of the kernel's log. A card has one finding for each code. That
- * finding quotes the most telling line, and asks for the biggest repair that any critical latch of
- * the card needs.
+ * finding quotes the most informative line, and asks for the biggest repair that any critical latch
+ * of the card needs.
  */
 #include "source/kmsg/rules.h"
 
@@ -145,7 +145,7 @@ static void raise_latch(struct evaluation *evaluation, const struct latch *latch
 		/* Nothing could clear a critical finding here for the rest of the boot. */
 		finding.clears[0] = '\0';
 		finding.broken = false;
-		TEXT_SET(finding.action, "One look cannot tell whether this was mended since; "
+		TEXT_SET(finding.action, "A single check cannot tell whether this was fixed; "
 					 "ripstop status has the agent's verdict.");
 		evaluation_raise(evaluation, &finding, MIN(finding.severity, SEVERITY_WARNING));
 	} else if (latch->flags & LINE_CUT_OFF) {

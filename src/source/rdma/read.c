@@ -230,7 +230,7 @@ static void find_function(struct device_reader *device, struct reader *reader)
 	folder_close(&function);
 }
 
-/* These files try rtnl_lock again and again, and so can starve while others get their turn. */
+/* Reads of these files retry rtnl_lock in a loop, so they can starve while others get it. */
 static bool spins_on_lock(const char *at)
 {
 	static const char *const files[] = {"/carrier", "/speed", "/phys_port_name", "/slaves"};

@@ -155,7 +155,7 @@ static void detect_drops(struct evaluation *evaluation, const struct judged_port
 		.source = FROM_ETHTOOL,
 		.known = port->carrier_downs != UNKNOWN,
 	};
-	/* mlx5 takes the netdev down to change its MTU or rings; only the PHY tells that apart. */
+	/* mlx5 takes the netdev down to change its MTU or rings; only the PHY shows a real drop. */
 	bool by_phy = phy_drops(judged);
 
 	follow_settings(evaluation, judged);

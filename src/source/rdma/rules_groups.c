@@ -19,8 +19,8 @@
  *   without one each bad port is a warning.
  *
  * Groups may overlap. A port counts in each of its groups, but gets findings of its own only from
- * its first group and from those that name it. A port that is in no group is judged only for being
- * inactive or for a degraded bond.
+ * its first group and from those that name it. For a port that is in no group, this file checks
+ * only for an inactive port or a degraded bond.
  */
 #include <string.h>
 #include <sys/param.h>
@@ -66,9 +66,8 @@ static void tally_port(struct evaluation *evaluation, struct tally *tally,
 		struct finding finding = port_fault_finding(evaluation, group, judged, fault);
 
 		tally->unsure++;
-		TEXT_APPEND(
-			finding.message,
-			"; it is just back from a loan, a driver reload or a change of flow control");
+		TEXT_APPEND(finding.message, "; it is just back from a pod, a guest, a driver "
+					     "reload or a change of flow control");
 		if (reports || is_counted(group))
 			evaluation_raise(evaluation, &finding,
 					 MIN(group->severity, SEVERITY_WARNING));

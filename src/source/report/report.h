@@ -17,7 +17,7 @@ int report_check_name(const char *name, struct error *err);
  */
 int report_raise(struct judge_memory *memory, const char *name, enum severity severity,
 		 const char *message, int64_t ttl, struct error *err);
-/* Ends a report. It is no failure if none is open, but a bad name is one. */
+/* Ends a report. It succeeds if none is open, and fails for a bad name. */
 int report_end(struct judge_memory *memory, const char *name, struct error *err);
 
 #endif
