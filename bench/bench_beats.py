@@ -19,7 +19,7 @@ STEADY_SECONDS = 5
 RUNS = 5  # the alerts take 10 ms, so one short pause can spoil a run
 
 
-class Crowd(NamedTuple):
+class LoadResult(NamedTuple):
     share: float
     memory: float
     false_alerts: int
@@ -44,7 +44,7 @@ def beats(load: Path, work: Path, env: dict[str, str]) -> None:
     figure("ripstop_beat is cheaper than libpmix's by", stock / ours, "times", at_least=100)
 
 
-def crowd(load: Path, agent: Agent, groups: int) -> Crowd:
+def run_load(load: Path, agent: Agent, groups: int) -> LoadResult:
     pid, env = agent.pid, {"RIPSTOP_SOCKET": str(agent.socket)}
     jobs = [subprocess.Popen([load, str(WATCHES), str(groups)], env={**os.environ, **env},
                              stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
@@ -64,11 +64,11 @@ def crowd(load: Path, agent: Agent, groups: int) -> Crowd:
         for job in jobs:
             job.kill()
     late = sorted(float(word) for result in results for word in result[1:])
-    return Crowd(share, memory, sum(int(result[0]) for result in results), late[len(late) // 2],
-                 late[len(late) * 99 // 100])
+    return LoadResult(share, memory, sum(int(result[0]) for result in results),
+                      late[len(late) // 2], late[len(late) * 99 // 100])
 
 
-def report(runs: list[Crowd], title: str) -> None:
+def report(runs: list[LoadResult], title: str) -> None:
     print(f"  {PROCESSES * WATCHES:,} watches in {PROCESSES} processes, {title}, {len(runs)} runs:")
     figure("  the agent, while they beat", max(r.share for r in runs), "% core", at_most=2)
     figure("  the agent's resident memory", max(r.memory for r in runs), "MiB")
@@ -94,7 +94,7 @@ def main() -> None:
             runs = []
             for turn in range(RUNS):
                 with fresh_agent(f"{groups}-{turn}") as agent:
-                    runs.append(crowd(load, agent, groups))
+                    runs.append(run_load(load, agent, groups))
             report(runs, title)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from figures import figure, real_tree
 from harness import RELEASE
 from harness.agent import Agent
-from harness.choir import Choir
+from harness.fake_agents import FakeAgents
 from harness.fleets import Fleet, scratch
 from harness.web import series
 
@@ -22,9 +22,9 @@ def seconds(argv: list[str], text: str = "") -> float:
 
 
 def beside_curl(work: Path) -> None:
-    with Fleet(work, 256, config=DEFAULT_INTERVALS, adapters=8) as crowd:
-        urls = "\n".join(f"{agent.url}/v1/verdict" for agent in crowd.agents)
-        runs = [(seconds([*CHECK, "--nodes", crowd.hostlist]),
+    with Fleet(work, 256, config=DEFAULT_INTERVALS, adapters=8) as hosts:
+        urls = "\n".join(f"{agent.url}/v1/verdict" for agent in hosts.agents)
+        runs = [(seconds([*CHECK, "--nodes", hosts.hostlist]),
                  seconds(["xargs", "-P", "32", "-n", "1", "curl", "-sf"], urls)) for _ in range(5)]
     ours, theirs = (statistics.median(column) for column in zip(*runs))
     figure("fleet check --json of 256 agents", ours * 1000, "ms")
@@ -43,8 +43,8 @@ def cost(work: Path, addresses: list[str]) -> tuple[float, float]:
 def growth(work: Path, answer: bytes) -> None:
     """10,000 agents do not fit on one machine, so 10,000 addresses serve one real answer."""
     figure("an answer of a real 8-GPU node", len(answer) / 1024, "KiB")
-    with Choir(10_000, lambda index: answer) as choir:
-        costs = {count: cost(work, choir.addresses[:count]) for count in (2_500, 5_000, 10_000)}
+    with FakeAgents(10_000, lambda index: answer) as fakes:
+        costs = {count: cost(work, fakes.addresses[:count]) for count in (2_500, 5_000, 10_000)}
     for count, (cpu, peak) in costs.items():
         figure(f"{count:,} targets: processor time", cpu, "s")
         figure(f"{count:,} targets: peak memory", peak, "MiB")

@@ -8,8 +8,7 @@
  *   unit is awaited, or a listing has just ended.
  * - Awaited: it was submitted less than PATIENCE ago. A sweep ends when no unit is awaited.
  * - Behind: it is still with a worker, and sweeps go on with its last values. When it returns, its
- * parts are
- *   reported by themselves, so that the caller judges again.
+ *   parts are reported by themselves, so that the caller judges again.
  * - Late: it has not returned by the deadline. stalls.c decides why, and the snapshot says so.
  *
  * The rules:

@@ -76,7 +76,7 @@ def test_what_would_not_stop_a_start_is_a_warning(agents, small):
     assert "ripstopd.yaml:1: tls" in warnings and "did you mean 'groups'" in warnings
 
 
-def test_a_reload_shows_a_changed_or_broken_config_until_it_is_mended(agents, small):
+def test_a_reload_shows_a_changed_or_broken_config_until_it_is_fixed(agents, small):
     agent = agents(small, small.spec, {"enforce": {"hold_down": "1m"}})
     original = agent.config_file.read_text()
 

@@ -19,7 +19,7 @@ def pair(work):
     return Node.create(work / "pair", adapters=2, gpus=2)
 
 
-def story(agent):
+def transitions(agent):
     return [(e["kind"].removeprefix("finding_"), e["code"], e["subject"]) for e in agent.events()
             if e["kind"].startswith("finding_") and e["severity"] != "info"]
 
@@ -33,10 +33,10 @@ def test_a_fault_is_raised_once_and_cleared_once(agents, pair):
     assert agent.verdict()["verdict"] == "fit"
     pair.inject("slow-cable", "mlx5_1")
     report = agent.await_verdict("unfit", [("rate_low", PORT)])
-    one_look = check(pair, agent.spec_file)
+    oneshot = check(pair, agent.spec_file)
     assert [{**f, "since": None} for f in report["findings"]] == [
-        {**f, "since": None} for f in one_look["findings"]]
-    assert report["ports"] == one_look["ports"]
+        {**f, "since": None} for f in oneshot["findings"]]
+    assert report["ports"] == oneshot["ports"]
     assert agent.metric("ripstop_finding", code="rate_low", subject=PORT) == 1
     assert agent.metric("ripstop_verdict", verdict="unfit") == 1
 
@@ -44,7 +44,7 @@ def test_a_fault_is_raised_once_and_cleared_once(agents, pair):
     assert agent.verdict()["findings"] == report["findings"]
     pair.repair("slow-cable", "mlx5_1")
     agent.await_verdict("fit")
-    assert story(agent) == [("raised", "rate_low", PORT), ("cleared", "rate_low", PORT)]
+    assert transitions(agent) == [("raised", "rate_low", PORT), ("cleared", "rate_low", PORT)]
     assert agent.metric("ripstop_finding", code="rate_low") is None
 
 
@@ -54,7 +54,7 @@ def test_a_repair_while_the_agent_is_away_is_a_clear(agents, small):
     agent.kill()
     small.repair("link-down", "mlx5_1")
     agent.start()
-    assert story(agent) == [("raised", "link_down", PORT), ("cleared", "link_down", PORT)]
+    assert transitions(agent) == [("raised", "link_down", PORT), ("cleared", "link_down", PORT)]
 
 
 def test_devices_that_vanish_return_and_are_renamed_are_followed(agents, small):
@@ -87,7 +87,7 @@ def test_every_counter_has_a_rate_and_a_reset_is_no_spike(agents, pair):
     goal = agent.status()["sweeps"]["counters"] + 3
     while agent.status()["sweeps"]["counters"] < goal:
         assert not any(port_of(agent, "mlx5_1")["rates"].values())
-    assert story(agent) == []
+    assert transitions(agent) == []
 
 
 def test_an_error_rate_outlasts_silence_and_a_restart_until_it_is_cleared(agents, pair):
@@ -105,7 +105,8 @@ def test_an_error_rate_outlasts_silence_and_a_restart_until_it_is_cleared(agents
     assert agent.cli("clear", "counter_rate", PORT).stdout == "cleared 1; the node is fit\n"
     agent.kill()
     agent.start().await_sweeps()
-    assert story(agent) == [("raised", "counter_rate", PORT), ("cleared", "counter_rate", PORT)]
+    assert transitions(agent) == [("raised", "counter_rate", PORT),
+                                  ("cleared", "counter_rate", PORT)]
 
 
 def test_a_fault_that_still_shows_cannot_be_cleared(agents, small):
@@ -113,7 +114,7 @@ def test_a_fault_that_still_shows_cannot_be_cleared(agents, small):
     agent = agents(small, small.spec)
     assert "stays open" in agent.cli("clear", "link_down", status=1).stderr
     assert "did you mean 'link_flap'" in agent.cli("clear", "linkflap", status=3).stderr
-    assert story(agent) == [("raised", "link_down", PORT)]
+    assert transitions(agent) == [("raised", "link_down", PORT)]
 
 
 def test_a_replaced_card_starts_clean(agents, pair):
@@ -139,7 +140,7 @@ def test_a_flap_clears_after_its_quiet_time(agents, small):
     agent = agents(small, small.spec + "flap: {count: 3, within: 10m, clear_after: 1s}\n")
     small.inject("flap", "mlx5_1", 3)
     agent.await_event("finding_cleared", code="link_flap")
-    assert story(agent) == [("raised", "link_flap", PORT), ("cleared", "link_flap", PORT)]
+    assert transitions(agent) == [("raised", "link_flap", PORT), ("cleared", "link_flap", PORT)]
 
 
 def test_pcie_errors_are_judged_by_rate(agents, pair):
@@ -163,7 +164,7 @@ def test_the_kernel_log_needs_no_poll_is_read_once_and_ends_at_a_reboot(agents, 
     agent.stop()
     pair.inject("reboot")
     assert agent.start().verdict()["verdict"] == "fit"
-    assert [step[:2] for step in story(agent)] == [
+    assert [step[:2] for step in transitions(agent)] == [
         ("raised", "gpu_xid"), ("cleared", "gpu_xid"),
         ("raised", "kernel_error"), ("cleared", "kernel_error")]
 

@@ -19,7 +19,7 @@ def alarms(*urls, **settings):
     return {"alarms": {"to": [{"webhook": url} for url in urls], **settings}}
 
 
-def story(bodies):
+def transitions(bodies):
     return [(body["status"], body.get("code"), body["subject"]) for body in bodies]
 
 
@@ -39,8 +39,8 @@ def test_one_when_raised_one_when_cleared_and_a_new_fault_at_once(agents, node, 
         node.repair("slow-cable", "mlx5_4")
         hook.await_taken(count + 1)
     settle(agent)
-    assert story(hook.taken()) == [("firing", "rate_low", "mlx5_4:1"),
-                                   ("resolved", "rate_low", "mlx5_4:1")] * 2
+    assert transitions(hook.taken()) == [("firing", "rate_low", "mlx5_4:1"),
+                                         ("resolved", "rate_low", "mlx5_4:1")] * 2
     assert hook.seen[0].path == "/hook?key=1"
     assert hook.taken()[0].items() >= {
         "version": 1, "id": "RipstopRateLow/mlx5_4:1", "severity": "critical", "node": "gpu001",
@@ -69,7 +69,7 @@ def test_only_alertmanager_is_reminded_between_repeats(agents, small, hook):
         settle(agent)
     for alert in reminders:
         assert (alert["labels"], alert["startsAt"]) == (first["labels"], first["startsAt"])
-    assert story(hook.taken()) == [("firing", "link_down", "mlx5_0:1")]
+    assert transitions(hook.taken()) == [("firing", "link_down", "mlx5_0:1")]
 
 
 def test_boot_grace_holds_back_only_what_goes_away(agents, small, hook):
@@ -84,7 +84,7 @@ def test_boot_grace_holds_back_only_what_goes_away(agents, small, hook):
     small.set_uptime(3600)
     hook.await_taken(1)
     settle(agent)
-    assert story(hook.taken()) == [("firing", "link_down", "mlx5_1:1")]
+    assert transitions(hook.taken()) == [("firing", "link_down", "mlx5_1:1")]
 
 
 def test_maintenance_holds_an_alarm_back_until_it_ends(agents, small, hook):
@@ -95,7 +95,7 @@ def test_maintenance_holds_an_alarm_back_until_it_ends(agents, small, hook):
     settle(agent)
     assert not hook.seen
     agent.cli("maintenance", "--end")
-    assert story(hook.await_taken(1)) == [("firing", "link_down", "mlx5_0:1")]
+    assert transitions(hook.await_taken(1)) == [("firing", "link_down", "mlx5_0:1")]
 
 
 def test_a_lasting_unknown_alarms(agents, small, hook):
@@ -160,7 +160,7 @@ def test_a_new_receiver_hears_what_is_firing_over_tls_with_a_token(agents, small
         agent.config["alarms"]["to"].append({
             "webhook": new.url, "token_file": work / "token", "ca": pki.ca, **pki.client._asdict()})
         agent.restart()
-        assert story(new.await_taken(1)) == [("firing", "link_down", "mlx5_0:1")]
+        assert transitions(new.await_taken(1)) == [("firing", "link_down", "mlx5_0:1")]
         assert new.seen[0].headers["Authorization"] == "Bearer letmein"
     settle(agent)
     assert len(hook.seen) == 1

@@ -25,22 +25,22 @@ def differences(report):
 
 
 @pytest.fixture
-def crowd():
+def hosts():
     with scratch() as folder:
         yield Fleet(folder, 256, config={"intervals": SLOW})
 
 
-def test_the_planted_faults_among_256_agents(crowd):
+def test_the_planted_faults_among_256_agents(hosts):
     for index, *fault in [(16, "slow-cable", "mlx5_1"), (232, "slow-cable", "mlx5_1"),
                           (99, "link-down", "mlx5_0"), (140, "firmware", "mlx5_0")]:
-        crowd.nodes[index].inject(*fault)
-    at = [agent.address for agent in crowd.agents]
-    with crowd:
-        text = fleet("check", "--nodes", crowd.hostlist, status=2).stdout
-        report = fleet_json("check", "--nodes", crowd.hostlist, status=2)
-        diff = fleet_json("diff", "--nodes", crowd.hostlist, status=1)
+        hosts.nodes[index].inject(*fault)
+    at = [agent.address for agent in hosts.agents]
+    with hosts:
+        text = fleet("check", "--nodes", hosts.hostlist, status=2).stdout
+        report = fleet_json("check", "--nodes", hosts.hostlist, status=2)
+        diff = fleet_json("diff", "--nodes", hosts.hostlist, status=1)
 
-    slow = f"127.0.0.1:[{crowd.agents[16].port},{crowd.agents[232].port}]"
+    slow = f"127.0.0.1:[{hosts.agents[16].port},{hosts.agents[232].port}]"
     assert rows(text)[:2] == [[slow, "unfit", "rate_low mlx5_1:1"],
                               [at[99], "unfit", "link_down mlx5_0:1"]]
     assert [row[1:] for row in rows(text)[2:]] == [["fit"], []]
@@ -67,16 +67,16 @@ def test_the_worst_verdict_comes_first_and_is_the_status(verdicts, worst, status
 
 
 def test_a_rail_that_many_lose_at_once_points_at_its_switch(work):
-    with Fleet(work, 5) as crowd:
-        for node, agent in zip(crowd.nodes[:4], crowd.agents):
+    with Fleet(work, 5) as hosts:
+        for node, agent in zip(hosts.nodes[:4], hosts.agents):
             node.inject("link-down", "mlx5_1")
-        for agent in crowd.agents[:4]:
+        for agent in hosts.agents[:4]:
             agent.await_verdict("unfit")
-        text = fleet("check", "--nodes", crowd.hostlist, status=2).stdout
-        suspect, = fleet_json("check", "--nodes", crowd.hostlist, status=2)["switches"]
+        text = fleet("check", "--nodes", hosts.hostlist, status=2).stdout
+        suspect, = fleet_json("check", "--nodes", hosts.hostlist, status=2)["switches"]
     assert text.startswith("switch suspected: 4 nodes lost mlx5_1:1 within ")
     assert (suspect["rails"], suspect["nodes"]) == (["mlx5_1:1"],
-                                                    names(crowd.agents[:4]).split(","))
+                                                    names(hosts.agents[:4]).split(","))
 
 
 def loss(rail="mlx5_0:1", ago=5, skew=0, switch=None, **fields):
@@ -115,10 +115,10 @@ def test_diff_compares_only_like_hardware(work, agents):
     nodes[2].add("mlx5_1", "symbol_error", 5000)
     nodes[3].add("mlx5_1", "symbol_error", 7)
     nodes[5].inject("firmware", "mlx5_0")
-    crowd = [agents(node, SPEC if node is nodes[3] else None, start=False).start(wait=False)
+    hosts = [agents(node, SPEC if node is nodes[3] else None, start=False).start(wait=False)
              for node in nodes]
-    at = [agent.await_ready().address for agent in crowd]
-    found = differences(fleet_json("diff", "--nodes", names(crowd), status=1))
+    at = [agent.await_ready().address for agent in hosts]
+    found = differences(fleet_json("diff", "--nodes", names(hosts), status=1))
 
     assert [(what, subjects, value, where) for what, subjects, value, _, where in found] == [
         ("firmware", ["mlx5_0"], "28.39.1002", [at[5]]),
@@ -126,11 +126,11 @@ def test_diff_compares_only_like_hardware(work, agents):
         ("module", ["mlx5_core"], "5.8", [at[0]]),
         ("mtu", ["mlx5_0:1", "mlx5_1:1"], "1500", [at[0]]),
         ("pcie_read_request", ["mlx5_1"], "512", [at[0]]), ("pcie_width", ["mlx5_0"], "8", [at[0]]),
-        ("spec", [], crowd[3].status()["spec"]["digest"], [at[3]]),
+        ("spec", [], hosts[3].status()["spec"]["digest"], [at[3]]),
         ("symbol_error", ["mlx5_1:1"], "5000 in all", [at[2]])]
     assert [usual for what, _, _, usual, _ in found if what in ("firmware", "mtu")] == [
         None, None, "9000"]
-    text = fleet("diff", "--links", "--nodes", names(crowd[:5]), status=1).stdout
+    text = fleet("diff", "--links", "--nodes", names(hosts[:5]), status=1).stdout
     assert ["rate", "mlx5_0:1", "200", "400 (3)", at[1]] in rows(text)
     assert f"{at[4]} has no peer" in text
 

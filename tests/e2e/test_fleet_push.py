@@ -14,7 +14,7 @@ EARLIER = "# by hand\nflap: {count: 5}\n"
 
 
 @pytest.fixture
-def crowd(work, monkeypatch):
+def hosts(work, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(work / "state"))
     (work / "token").write_text("secret\n")
     with Fleet(work, 4, config={"token_file": work / "token"}) as started:
@@ -23,86 +23,86 @@ def crowd(work, monkeypatch):
         yield started
 
 
-def push(crowd, text, *argv, status=0):
+def push(hosts, text, *argv, status=0):
     """Each node's result. A text of None names no file."""
-    report = fleet_json("push", *(["-"] if text else []), *crowd.flags, *argv, input=text or "",
+    report = fleet_json("push", *(["-"] if text else []), *hosts.flags, *argv, input=text or "",
                         status=status)
     return [node["result"] for node in report["nodes"]]
 
 
-def pushed(crowd):
-    replies = [agent.request("GET", "/v1/spec?layer=pushed") for agent in crowd.agents]
+def pushed(hosts):
+    replies = [agent.request("GET", "/v1/spec?layer=pushed") for agent in hosts.agents]
     return [reply.text if reply.status == 200 else None for reply in replies]
 
 
-def test_a_spec_that_would_fail_every_node_reaches_none(crowd, work):
+def test_a_spec_that_would_fail_every_node_reaches_none(hosts, work):
     (work / "spec.yaml").write_text(TOO_FAST)
-    done = fleet("push", work / "spec.yaml", *crowd.flags, status=2)
-    assert rows(done.stdout)[0] == [crowd.hostlist, "at_risk",
+    done = fleet("push", work / "spec.yaml", *hosts.flags, status=2)
+    assert rows(done.stdout)[0] == [hosts.hostlist, "at_risk",
                                     "would turn unfit: rate_low mlx5_0:1, rate_low mlx5_1:1"]
     assert "4 nodes would stop being healthy. No node was changed." in done.stderr
-    assert [agent.events("spec_changed") for agent in crowd.agents] == [[]] * 4
-    assert pushed(crowd) == [None] * 4 and not crowd.record.exists()
+    assert [agent.events("spec_changed") for agent in hosts.agents] == [[]] * 4
+    assert pushed(hosts) == [None] * 4 and not hosts.record.exists()
 
-    assert push(crowd, TOO_FAST, "--force", "--batch", 1) == ["harmed"] * 4
-    assert push(crowd, None, "--rollback") == ["restored"] * 4
-    fleet("check", *crowd.flags)
+    assert push(hosts, TOO_FAST, "--force", "--batch", 1) == ["harmed"] * 4
+    assert push(hosts, None, "--rollback") == ["restored"] * 4
+    fleet("check", *hosts.flags)
 
 
-def test_push_and_diff_write_pages_and_a_short_group_names_its_port(crowd, work):
+def test_push_and_diff_write_pages_and_a_short_group_names_its_port(hosts, work):
     (work / "spec.yaml").write_text(TOO_FAST)
-    fleet("push", "--spec", work / "spec.yaml", *crowd.flags, "--html", work / "page", status=2)
+    fleet("push", "--spec", work / "spec.yaml", *hosts.flags, "--html", work / "page", status=2)
     assert "stopped: 4 nodes would stop being healthy" in (work / "page").read_text()
-    assert push(crowd, "groups: {compute: {count: 2}}\n") == ["pushed"] * 4
-    crowd.nodes[2].inject("firmware", "mlx5_0"), crowd.nodes[2].inject("link-down", "mlx5_1")
-    crowd.agents[2].await_verdict("unfit"), crowd.agents[2].await_sweeps(part="config")
-    assert "port_count compute (mlx5_1)" in fleet("check", *crowd.flags, status=2).stdout
-    page = fleet("diff", *crowd.flags, "--html", "-", status=1).stdout
+    assert push(hosts, "groups: {compute: {count: 2}}\n") == ["pushed"] * 4
+    hosts.nodes[2].inject("firmware", "mlx5_0"), hosts.nodes[2].inject("link-down", "mlx5_1")
+    hosts.agents[2].await_verdict("unfit"), hosts.agents[2].await_sweeps(part="config")
+    assert "port_count compute (mlx5_1)" in fleet("check", *hosts.flags, status=2).stdout
+    page = fleet("diff", *hosts.flags, "--html", "-", status=1).stdout
     assert page.startswith("<!DOCTYPE html>") and "28.39.1002" in page
 
 
-def test_one_node_at_risk_stops_all_but_one_that_is_unfit_already_does_not(crowd):
-    crowd.nodes[3].inject("firmware", "mlx5_0")
+def test_one_node_at_risk_stops_all_but_one_that_is_unfit_already_does_not(hosts):
+    hosts.nodes[3].inject("firmware", "mlx5_0")
     strict = "groups: {compute: {firmware: '>=28.41'}}\nseverity: {firmware_mismatch: critical}\n"
-    crowd.agents[3].await_sweeps(part="config")
-    assert push(crowd, strict, status=2) == ["ready"] * 3 + ["at_risk"]
-    assert pushed(crowd) == [None] * 4
-    crowd.nodes[3].inject("link-down", "mlx5_1")
-    crowd.agents[3].await_verdict("unfit")
-    assert push(crowd, strict) == ["pushed"] * 4
+    hosts.agents[3].await_sweeps(part="config")
+    assert push(hosts, strict, status=2) == ["ready"] * 3 + ["at_risk"]
+    assert pushed(hosts) == [None] * 4
+    hosts.nodes[3].inject("link-down", "mlx5_1")
+    hosts.agents[3].await_verdict("unfit")
+    assert push(hosts, strict) == ["pushed"] * 4
 
 
-def test_what_is_no_spec_or_only_a_trial_changes_nothing(crowd):
-    assert push(crowd, "grups: {}\n", status=2) == ["refused"] * 4
-    assert push(crowd, MTU, "--dry-run") == ["ready"] * 4
+def test_what_is_no_spec_or_only_a_trial_changes_nothing(hosts):
+    assert push(hosts, "grups: {}\n", status=2) == ["refused"] * 4
+    assert push(hosts, MTU, "--dry-run") == ["ready"] * 4
     for text, message in [("", "is empty"), ("a: [\n", "-:"), ("a: 1\0", "NUL")]:
-        assert message in fleet("push", "-", *crowd.flags, input=text, status=3).stderr
-    assert "nothing to roll back" in fleet("push", "--rollback", *crowd.flags, status=3).stderr
-    refused = fleet("push", "-", "--nodes", crowd.hostlist, input=MTU, status=3)
+        assert message in fleet("push", "-", *hosts.flags, input=text, status=3).stderr
+    assert "nothing to roll back" in fleet("push", "--rollback", *hosts.flags, status=3).stderr
+    refused = fleet("push", "-", "--nodes", hosts.hostlist, input=MTU, status=3)
     assert "--token-file: HTTP status 401" in refused.stdout
-    assert pushed(crowd) == [None] * 4
+    assert pushed(hosts) == [None] * 4
 
 
-def test_an_interrupted_push_is_run_again_and_rolled_back_as_one(crowd, work, background):
-    crowd.agents[0].push(EARLIER)
+def test_an_interrupted_push_is_run_again_and_rolled_back_as_one(hosts, work, background):
+    hosts.agents[0].push(EARLIER)
     (work / "spec.yaml").write_text(MTU)
-    first = background(BUILD / "ripstop", "fleet", "push", work / "spec.yaml", *crowd.flags,
+    first = background(BUILD / "ripstop", "fleet", "push", work / "spec.yaml", *hosts.flags,
                        "--batch", 2, "--pause", "1h", "--timeout", "90s")
     eventually(lambda: "sent to 2 of 4 nodes" in first.log)
     first.kill()
-    assert pushed(crowd) == [MTU, MTU, None, None]
-    assert push(crowd, MTU) == ["unchanged"] * 2 + ["pushed"] * 2
-    assert push(crowd, None, "--rollback") == ["restored"] * 4
-    assert pushed(crowd) == [EARLIER, None, None, None]
-    assert push(crowd, None, "--rollback") == ["unchanged"] * 4
+    assert pushed(hosts) == [MTU, MTU, None, None]
+    assert push(hosts, MTU) == ["unchanged"] * 2 + ["pushed"] * 2
+    assert push(hosts, None, "--rollback") == ["restored"] * 4
+    assert pushed(hosts) == [EARLIER, None, None, None]
+    assert push(hosts, None, "--rollback") == ["unchanged"] * 4
 
 
-def test_a_rollback_undoes_only_its_own_push(crowd):
-    push(crowd, MTU)
-    push(crowd, EARLIER, "--exclude", names(crowd.agents[1:]))
-    assert push(crowd, MTU, "--rollback", status=3) == ["conflict"] + ["restored"] * 3
-    assert push(crowd, None, "--rollback") == ["restored"] + ["unchanged"] * 3
-    assert pushed(crowd) == [MTU, None, None, None]
+def test_a_rollback_undoes_only_its_own_push(hosts):
+    push(hosts, MTU)
+    push(hosts, EARLIER, "--exclude", names(hosts.agents[1:]))
+    assert push(hosts, MTU, "--rollback", status=3) == ["conflict"] + ["restored"] * 3
+    assert push(hosts, None, "--rollback") == ["restored"] + ["unchanged"] * 3
+    assert pushed(hosts) == [MTU, None, None, None]
 
 
 WHOLE = "groups: {fast: {ports: ['mlx5_[0-1]'], mtu: 9000}}\nseverity: {mtu_mismatch: critical}\n"
@@ -110,12 +110,12 @@ PARTIAL = "severity: {firmware_mismatch: info}\n"
 
 
 @pytest.fixture
-def guarded(crowd):
+def guarded(hosts):
     """The fleet after a push by which its last node is unfit."""
-    push(crowd, WHOLE)
-    crowd.nodes[3].inject("mtu", "mlx5_0")
-    crowd.agents[3].await_verdict("unfit")
-    return crowd
+    push(hosts, WHOLE)
+    hosts.nodes[3].inject("mtu", "mlx5_0")
+    hosts.agents[3].await_verdict("unfit")
+    return hosts
 
 
 def test_a_partial_file_says_what_it_ends_and_can_be_rolled_back(guarded):
@@ -181,7 +181,7 @@ def test_a_rollback_finds_old_faults_again_but_stops_for_new_ones(guarded):
     assert push(guarded, None, "--rollback") == ["restored"] * 4
 
 
-def test_a_batch_that_is_harmed_after_all_stops_the_rest(crowd):
+def test_a_batch_that_is_harmed_after_all_stops_the_rest(hosts):
     verdict = {"verdict": "fit", "current_verdict": "fit", "findings": []}
 
     def answer(request):
@@ -193,43 +193,43 @@ def test_a_batch_that_is_harmed_after_all_stops_the_rest(crowd):
     with Mock("") as canary:
         canary.answer = answer
         # Its name sorts before the others'.
-        results = push(crowd, MTU, "--nodes", "127.0.0.1", "--port", canary.server_port,
+        results = push(hosts, MTU, "--nodes", "127.0.0.1", "--port", canary.server_port,
                        "--batch", 1, "--pause", "1ms", status=2)
-    assert results == ["harmed"] + ["ready"] * 4 and pushed(crowd) == [None] * 4
+    assert results == ["harmed"] + ["ready"] * 4 and pushed(hosts) == [None] * 4
 
 
-def test_a_node_that_is_away_is_reported_and_the_rest_go_on(crowd):
+def test_a_node_that_is_away_is_reported_and_the_rest_go_on(hosts):
     with vacancy() as away:
-        assert sorted(push(crowd, MTU, "--nodes", away, status=3)) == ["failed"] + ["pushed"] * 4
+        assert sorted(push(hosts, MTU, "--nodes", away, status=3)) == ["failed"] + ["pushed"] * 4
 
 
 @pytest.mark.parametrize("text, message", [
     ('{"version": 2}', "has version 2"), ("{", "cannot use"),
     ('{"version": 1, "pushes": [{"spec": "a", "earlier": [], "nodes": {"n": 0}}]}',
      "not a record")])
-def test_no_push_without_a_record_to_undo_it(crowd, work, text, message):
+def test_no_push_without_a_record_to_undo_it(hosts, work, text, message):
     (work / "record").write_text(text)
-    done = fleet("push", "-", *crowd.flags, "--record", work / "record", input=MTU, status=3)
+    done = fleet("push", "-", *hosts.flags, "--record", work / "record", input=MTU, status=3)
     assert message in done.stderr and (work / "record").read_text() == text
-    assert pushed(crowd) == [None] * 4
+    assert pushed(hosts) == [None] * 4
 
 
-def test_maintenance_on_many_nodes(crowd):
-    fleet("maintenance", "--for", "2h", "--reason", "new optics", *crowd.flags,
-          "--exclude", crowd.agents[3].address)
-    assert [(agent.status()["maintenance"] or {}).get("reason") for agent in crowd.agents] == [
+def test_maintenance_on_many_nodes(hosts):
+    fleet("maintenance", "--for", "2h", "--reason", "new optics", *hosts.flags,
+          "--exclude", hosts.agents[3].address)
+    assert [(agent.status()["maintenance"] or {}).get("reason") for agent in hosts.agents] == [
         "new optics"] * 3 + [None]
-    assert fleet_json("maintenance", *crowd.flags)["counts"] == {
+    assert fleet_json("maintenance", *hosts.flags)["counts"] == {
         "failed": 0, "in_maintenance": 3, "in_service": 1}
-    assert rows(fleet("maintenance", "--end", *crowd.flags).stdout)[0] == [
-        crowd.hostlist, "in_service"]
-    assert [agent.status()["maintenance"] for agent in crowd.agents] == [None] * 4
-    assert "--for" in fleet("maintenance", "--for", "soon", *crowd.flags, status=3).stderr
+    assert rows(fleet("maintenance", "--end", *hosts.flags).stdout)[0] == [
+        hosts.hostlist, "in_service"]
+    assert [agent.status()["maintenance"] for agent in hosts.agents] == [None] * 4
+    assert "--for" in fleet("maintenance", "--for", "soon", *hosts.flags, status=3).stderr
 
 
 @pytest.mark.parametrize("argv", [["check", "--json", "--html", "page"], ["diff"],
                                   ["push", "spec"]])
-def test_a_lack_of_memory_never_passes_for_good_news(crowd, work, argv):
+def test_a_lack_of_memory_never_passes_for_good_news(hosts, work, argv):
     """
     A sample of the allocations; FAIL_STEP=1 in the environment tries them all. They count from
     the first request, since OpenSSL's own start does not survive each failure.
@@ -248,11 +248,11 @@ def test_a_lack_of_memory_never_passes_for_good_news(crowd, work, argv):
         return 200, {}, json.dumps({"verdict": "fit", "findings": [], "ports": []})
 
     (work / "spec").write_text(TOO_FAST)
-    crowd.agents[0].push(SPEC.replace("400", "400, mtu: 1500"))
+    hosts.agents[0].push(SPEC.replace("400", "400, mtu: 1500"))
     with Mock("") as first:
         first.answer = answer
-        flags = [*crowd.flags, "--exclude", names(crowd.agents[2:]), "--nodes", "127.0.0.1",
+        flags = [*hosts.flags, "--exclude", names(hosts.agents[2:]), "--nodes", "127.0.0.1",
                  "--port", first.server_port, "--parallel", 1, "--timeout", "90s"]
         step = int(os.environ.get("FAIL_STEP", 53))
         assert next(at for at in itertools.count(1, step) if not fails(at)) > 100
-    assert pushed(crowd)[1] is None
+    assert pushed(hosts)[1] is None

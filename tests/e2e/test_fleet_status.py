@@ -88,17 +88,17 @@ def test_in_a_dry_run_broken_nodes_go_first(allowed_broken, out, out_broken, exp
 
 
 def test_real_agents_in_maintenance_without_a_spec_or_away(work):
-    crowd = Fleet(work, 5)
-    crowd.agents[3].spec_file.unlink()
-    with crowd, vacancy() as away:
-        for node, agent in zip(crowd.nodes[:3], crowd.agents):
+    hosts = Fleet(work, 5)
+    hosts.agents[3].spec_file.unlink()
+    with hosts, vacancy() as away:
+        for node, agent in zip(hosts.nodes[:3], hosts.agents):
             agent.cli("maintenance", "--for", "1h", "--reason", "new optics")
             node.inject("link-down", "mlx5_1")
-        for agent in crowd.agents[:3]:
+        for agent in hosts.agents[:3]:
             agent.await_verdict("unfit")
-        text = fleet("status", "--nodes", f"{crowd.hostlist},{away}", status=3).stdout
-        report = fleet_json("status", "--nodes", crowd.hostlist)
-        checked = fleet("check", "--nodes", crowd.hostlist, status=2).stdout
+        text = fleet("status", "--nodes", f"{hosts.hostlist},{away}", status=3).stdout
+        report = fleet_json("status", "--nodes", hosts.hostlist)
+        checked = fleet("check", "--nodes", hosts.hostlist, status=2).stdout
 
     assert [line for line in text.splitlines() if line[:1].strip()] == [
         "unfit, and may still take jobs (3):", "not answering (1):", "in maintenance (3):",

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from harness import eventually
-from harness.web import crowd, exchange
+from harness.web import idle_peers, exchange
 
 PUT = b"PUT /v1/spec HTTP/1.1\r\nContent-Length: %d\r\n\r\n"
 SPEC = "groups: {compute: {ports: [mlx5_0, mlx5_1]}}\n"
@@ -29,10 +29,10 @@ def test_oversized_malformed_and_unauthorised_requests_change_nothing(agents, sm
 @pytest.mark.parametrize("descriptors", [1024, 128])
 def test_a_thousand_idle_or_slow_connections_keep_nothing_out(agents, small, descriptors):
     agent = agents(small, SPEC, prefix=["prlimit", f"--nofile={descriptors}"])
-    with crowd(agent.port, 400), crowd(agent.port, 300, b"GET /metrics HTTP/1.1\r\nHo"), \
-            crowd(agent.port, 300, PUT % 99999 + b"v") as last:
+    with idle_peers(agent.port, 400), idle_peers(agent.port, 300, b"GET /metrics HTTP/1.1\r\nHo"), \
+            idle_peers(agent.port, 300, PUT % 99999 + b"v") as last:
         assert 'ripstop_verdict{verdict="fit"} 1' in agent.request("GET", "/metrics", tcp=True).text
-        # It did not get in by outlasting the crowd: that is still there, and the node still read.
+        # It did not get in by outlasting the idle peers: they remain, and the node is still read.
         last[-1].setblocking(False)
         with pytest.raises(BlockingIOError):
             last[-1].recv(1)

@@ -17,7 +17,7 @@ import pytest
 from harness import BUILD, RELEASE, Process, eventually, run
 from harness.agent import UnixConnection
 from harness.tls import Authority
-from harness.web import connect, crowd, exchange, read_all
+from harness.web import connect, idle_peers, exchange, read_all
 
 SERVE = BUILD / "tests/http_serve"
 MIB = 1 << 20
@@ -161,7 +161,7 @@ def test_without_descriptors_it_serves_and_does_not_spin(serve):
     server = serve("--timeout", "1h")
     used = len(os.listdir(f"/proc/{server.pid}/fd"))
     resource.prlimit(server.pid, resource.RLIMIT_NOFILE, (3, 1024))
-    with crowd(server.port, 100):
+    with idle_peers(server.port, 100):
         eventually(lambda: "Too many open files" in server.log)
         turns, ticks = wakeups(server)
         eventually(lambda: wakeups(server)[0] > turns + 20)
@@ -182,7 +182,7 @@ def test_a_burst_of_large_requests_loses_none(serve):
 def test_stalled_uploads_make_way(serve):
     server = serve("--timeout", "1h")
     most = b"POST /size HTTP/1.1\r\nContent-Length: %d\r\n\r\n" % MIB + bytes(MIB - 1)
-    with crowd(server.port, 7, most) as stalled:
+    with idle_peers(server.port, 7, most) as stalled:
         assert who(dial(server))["loopback"]
         assert once(dial(server), "/size", bytes(MIB))[0] == 200
         for peer in stalled:
@@ -201,7 +201,8 @@ def is_closed(peer):
 
 def test_replies_that_nobody_takes_are_not_hoarded(serve):
     server = serve("--timeout", "1h")
-    with crowd(server.port, 20, b"GET /large HTTP/1.1\r\nConnection: close\r\n\r\n") as stalled:
+    with idle_peers(server.port, 20,
+                    b"GET /large HTTP/1.1\r\nConnection: close\r\n\r\n") as stalled:
         assert once(dial(server), "/large") == (200, LARGE)
         assert not all(read_all(peer).endswith(LARGE) for peer in stalled)
 

@@ -432,7 +432,7 @@ def test_a_rule_that_opensm_would_drop_is_never_reloaded(fabric, work):
     assert fabric.held() == {}
 
 
-def test_doubtful_files_work_and_warn(fabric, work):
+def test_suspicious_files_work_and_warn(fabric, work):
     (work / "guids").write_text("n1 0x0002c90300001231\n  0x0002c90300001232\n")
     assert fabric("acquire", "a", "--nodes", "n1").stderr.count("guids:2: '0x0002c9030") == 1
     assert members(work) == {256: [0x0002c90300001231, 0x0002c90300001232]}

@@ -175,12 +175,12 @@ def test_the_first_versions_export_still_imports(new_pool):
     assert json.loads(pool("export").stdout) == json.loads(export.read_text())
 
 
-def test_a_crowd_on_a_new_store_gets_each_key_once(pool):
-    crowd = [subprocess.Popen(pool.argv("acquire", f"o{n}"), stdout=subprocess.PIPE, text=True)
-             for n in range(8)]
-    keys = sorted(process.communicate()[0] for process in crowd)
+def test_many_clients_on_a_new_store_get_each_key_once(pool):
+    clients = [subprocess.Popen(pool.argv("acquire", f"o{n}"), stdout=subprocess.PIPE, text=True)
+               for n in range(8)]
+    keys = sorted(process.communicate()[0] for process in clients)
     assert keys == [""] * 4 + [f"0x010{n}\n" for n in range(4)]
-    assert sorted(process.returncode for process in crowd) == [0] * 4 + [1] * 4
+    assert sorted(process.returncode for process in clients) == [0] * 4 + [1] * 4
 
 
 def test_ten_thousand_operations_under_kill_9(new_pool, upset):

@@ -27,6 +27,6 @@ def test_an_unusual_space_separates_a_name_from_its_guid(work, space):
     ({"pool": {"kind": "pkey", "range": "1-9", "reserved": "0x0002,0004"}}, "is read as decimal"),
     ({"lease": 3600, "quarantine": "5s", "pool": {"kind": "pkey", "range": "100-0x0200"}}, ""),
 ])
-def test_a_doubtful_number_is_warned_of(work, settings, warning):
+def test_a_suspicious_number_is_warned_of(work, settings, warning):
     said = Pool(work, **settings)("acquire", "a").stderr
     assert warning in said and bool(said) == bool(warning)

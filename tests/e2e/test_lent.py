@@ -10,7 +10,7 @@ CARD, TWIN, OTHER = "0000:4d:00.0", "0000:1b:00.1", "0000:5e:00.0"
 NAMED = 'groups: {compute: {ports: ["mlx5_[0,3-6,9-11]"], rate: 400, mtu: 9000}}\nacs: false'
 COUNTED = "groups: {compute: {link_layer: ethernet, rate: 400, count: 8, mtu: 9000}}"
 GLOB = 'groups: {compute: {ports: ["mlx5_*"], rate: 400, count: 8}}'
-LOANS = ("lend-to-guest", "lend-device", "lend-netdev")
+LENDINGS = ("lend-to-guest", "lend-device", "lend-netdev")
 
 
 def listed(report):
@@ -129,14 +129,14 @@ def test_a_name_from_udev_fits_only_its_own_bus(node):
 
 def test_every_card_may_be_lent_at_once(node, work):
     for adapter in node.layout.adapters:
-        node.inject(LOANS[adapter.index % 3], adapter.name)
+        node.inject(LENDINGS[adapter.index % 3], adapter.name)
     lent = [("info", "port_lent", adapter.pci) for adapter in node.layout.adapters]
     for text in (node.spec, COUNTED, GLOB):
         assert listed(under(node.root, text)) == lent
     assert listed(replayed(node, work)) == lent
 
 
-def test_only_a_virtual_function_that_the_spec_names_is_a_loan(node):
+def test_only_a_virtual_function_that_the_spec_names_counts_as_lent(node):
     node.add_virtual_functions("mlx5_0", 2)
     for address in ("1000:00:00.0", "1000:00:00.1"):
         strip(node.root, address, "mlx5_vfio_pci")
@@ -167,10 +167,10 @@ def test_pods_come_and_go_without_a_fault(agents, node):
     node.inject("mtu", "mlx5_0")
     agent = agents(node, spec)
     lent = [("info", "port_lent", node.adapter("mlx5_4").pci)]
-    for loan in LOANS:
-        node.inject(loan, "mlx5_4")
+    for lending in LENDINGS:
+        node.inject(lending, "mlx5_4")
         agent.await_sweeps(2, "config")
-        if loan == "lend-netdev":
+        if lending == "lend-netdev":
             node.inject("flap", "mlx5_0", 5)
             node.inject("flap", "mlx5_4", 5)
             node.inject("gid-missing", "mlx5_4")
@@ -178,9 +178,9 @@ def test_pods_come_and_go_without_a_fault(agents, node):
             agent.await_sweeps(2, "config")
         assert listed(agent.verdict()) == listed(agent.restart().verdict()) == lent
         agent.stop()
-        for fault in ("gid-missing", "link-down") if loan == "lend-netdev" else ():
+        for fault in ("gid-missing", "link-down") if lending == "lend-netdev" else ():
             node.repair(fault, "mlx5_4")
-        node.repair(loan, "mlx5_4")
+        node.repair(lending, "mlx5_4")
         agent.start().await_sweeps(2)
         assert agent.verdict()["findings"] == []
     assert {event["code"] for event in agent.events("finding_raised")} == {"port_lent"}

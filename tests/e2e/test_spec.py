@@ -190,7 +190,7 @@ def test_push_try_show_and_drop(agents, small, work):
     assert merged["groups"]["compute"]["rate"] == 400
 
 
-@pytest.mark.parametrize("text, doubt", [
+@pytest.mark.parametrize("text, warning", [
     ("counters: {symbol_errors: off}", "symbol_errors: is watched only"),
     ("counters: {port_rvc_errors: off}", "did you mean 'port_rcv_errors'?"),
     ("counters: {Symbol_Error: off}", "did you mean 'symbol_error'?"),
@@ -198,10 +198,10 @@ def test_push_try_show_and_drop(agents, small, work):
     ("groups: {g: {ports: 'mlx5_*', rate: 400}}", "g: only selects ports"),
     ("groups: {g: {link_layer: infiniband}}", "add 'count'"),
 ])
-def test_validate_warns_once_of_what_is_valid_but_doubtful(text, doubt):
+def test_validate_warns_once_of_what_is_valid_but_suspicious(text, warning):
     fleet = f"{text}\n---\nmatch: {{host: a}}\n---\nmatch: {{host: b}}\n"
     [line] = ripstop("spec", "validate", "-", input=fleet).stderr.splitlines()
-    assert "warning: standard input:1: " in line and doubt in line
+    assert "warning: standard input:1: " in line and warning in line
 
 
 @pytest.mark.parametrize("text", [
@@ -210,7 +210,7 @@ def test_validate_warns_once_of_what_is_valid_but_doubtful(text, doubt):
     "counters: {symbol_error: {warning: 5/s, critical: 120/h}}",
     "groups: {g: {ports: 'mlx5_*', count: 8}}",
 ])
-def test_validate_has_no_doubt_about_a_sound_spec(text):
+def test_validate_does_not_warn_of_a_good_spec(text):
     assert ripstop("spec", "validate", "-", input=text).stderr == ""
 
 

@@ -1,4 +1,4 @@
-"""A doubtful file still starts the programs, and each of them says what it made of it."""
+"""A suspicious file still starts the programs, and each of them says what it made of it."""
 from pathlib import Path
 
 import pytest
@@ -25,7 +25,7 @@ def test_a_version_can_be_excluded(small, work, rule, allowed):
 @pytest.mark.parametrize("rule, words", [
     ("!28.41.1000", "spec.yaml:4: firmware: YAML takes '!28.41.1000' for a tag"),
     ("", "spec.yaml:4: firmware: has no value")])
-def test_every_reader_of_a_doubtful_spec_warns(agents, small, work, rule, words):
+def test_every_reader_of_a_suspicious_spec_warns(agents, small, work, rule, words):
     spec = firmware_spec(work, rule)
     assert words in ripstop("spec", "validate", spec).stderr
     assert words in ripstop("check", "--root", small, "--spec", spec).stderr
@@ -33,7 +33,7 @@ def test_every_reader_of_a_doubtful_spec_warns(agents, small, work, rule, words)
     assert words in agent.log and words in agent.cli("status").stdout
 
 
-def test_a_doubtful_config_starts_the_agent_and_keeps_its_history(small, work):
+def test_a_suspicious_config_starts_the_agent_and_keeps_its_history(small, work):
     agent = Agent(work / "agent", small)
     argv = agent.argv()
     agent.config_file.write_text("tls:\n#  cert: x\njournal: {max_age: 3M}\nread_timeout: 1M\n"

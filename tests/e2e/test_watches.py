@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import PROJECT, RELEASE, eventually, run, tool
-from harness.jobs import (DIED, JOB, LONG, NODE, PROCESS, RESUMED, STALLED, Troupe,
+from harness.jobs import (DIED, JOB, LONG, NODE, PROCESS, RESUMED, STALLED, Launcher,
                           await_history, history, watches)
 from harness.nodes import HEALTHY_SPEC
 
@@ -27,8 +27,8 @@ def agent(agents, small):
 
 @pytest.fixture
 def puppets():
-    with Troupe() as troupe:
-        yield troupe
+    with Launcher() as launch:
+        yield launch
 
 
 def seconds(text):

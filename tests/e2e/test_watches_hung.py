@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import eventually
 from harness.agent import preload
-from harness.jobs import LONG, Troupe, await_history, history, watches
+from harness.jobs import LONG, Launcher, await_history, history, watches
 
 WORKERS_PER_USER = 8
 
@@ -19,8 +19,8 @@ def agent(agents, small, work):
 
 @pytest.fixture
 def puppets():
-    with Troupe() as troupe:
-        yield troupe
+    with Launcher() as launch:
+        yield launch
 
 
 @pytest.fixture

@@ -85,8 +85,8 @@ class Puppet:
             self.popen.communicate()
 
 
-class Troupe(ExitStack):
-    """troupe(agent, job, rank) starts a puppet, which is killed when the troupe is closed."""
+class Launcher(ExitStack):
+    """launch(agent, job, rank) starts a puppet, which is killed when the launcher is closed."""
 
     def __call__(self, agent, job="42", rank=0, env=None, **options):
         names = {"RIPSTOP_JOB": job, "RIPSTOP_RANK": str(rank)} if env is None else env

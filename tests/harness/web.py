@@ -34,7 +34,7 @@ def exchange(port, data):
 
 
 @contextmanager
-def crowd(port, count, greeting=b""):
+def idle_peers(port, count, greeting=b""):
     """Holds that many connections, each of which sends `greeting` and then nothing."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

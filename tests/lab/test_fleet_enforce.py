@@ -23,64 +23,64 @@ def slurm(cluster):
 def enforcing(work, slurm, **enforce):
     work.mkdir(exist_ok=True)
     (work / "token").write_text("secret\n")
-    crowd = Fleet(work, len(NAMES), config={"token_file": work / "token",
+    hosts = Fleet(work, len(NAMES), config={"token_file": work / "token",
                                             "enforce": {"hold_down": "300ms", **enforce}})
-    crowd.flags = ["--nodes", crowd.hostlist, "--token-file", work / "token"]
-    for name, agent in zip(NAMES, crowd.agents):
+    hosts.flags = ["--nodes", hosts.hostlist, "--token-file", work / "token"]
+    for name, agent in zip(NAMES, hosts.agents):
         agent.config["slurm"], agent.env = {"drain": True, "node": name}, slurm.env
-    return crowd
+    return hosts
 
 
-def marked(crowd, mark):
-    nodes = fleet_json("status", *crowd.flags)["nodes"]
+def marked(hosts, mark):
+    nodes = fleet_json("status", *hosts.flags)["nodes"]
     return [name for name, node in zip(NAMES, nodes) if mark in node["marks"]]
 
 
 def test_a_dry_run_foretells_who_is_out_after_the_breaker(work, slurm):
-    def story(crowd):
+    def inject_faults(hosts):
         for index, event in (3, "node_taken_out"), (2, "node_taken_out"), (1, None):
-            crowd.nodes[index].inject("slow-cable", "mlx5_1")
-            crowd.agents[index].await_verdict("unfit")
+            hosts.nodes[index].inject("slow-cable", "mlx5_1")
+            hosts.agents[index].await_verdict("unfit")
             if event:
-                crowd.agents[index].await_event(event)
+                hosts.agents[index].await_event(event)
 
-    with enforcing(work / "dry", slurm, dry_run=True) as crowd:
-        story(crowd)
-        eventually(lambda: marked(crowd, "would_be_blocked") == ["n2"], every=0.2)
-        assert marked(crowd, "would_be_out") == ["c1", "c2"] and slurm.drains() == {}
-        assert marked(crowd, "takes_jobs") == ["n2", "c1", "c2"] and not marked(crowd, "out")
+    with enforcing(work / "dry", slurm, dry_run=True) as hosts:
+        inject_faults(hosts)
+        eventually(lambda: marked(hosts, "would_be_blocked") == ["n2"], every=0.2)
+        assert marked(hosts, "would_be_out") == ["c1", "c2"] and slurm.drains() == {}
+        assert marked(hosts, "takes_jobs") == ["n2", "c1", "c2"] and not marked(hosts, "out")
 
-    with enforcing(work / "real", slurm) as crowd:
-        story(crowd)
-        crowd.agents[1].await_event("breaker_tripped")
-        assert marked(crowd, "out") == sorted(slurm.drains()) == ["c1", "c2"]
-        nodes = fleet_json("status", *crowd.flags)["nodes"]
+    with enforcing(work / "real", slurm) as hosts:
+        inject_faults(hosts)
+        hosts.agents[1].await_event("breaker_tripped")
+        assert marked(hosts, "out") == sorted(slurm.drains()) == ["c1", "c2"]
+        nodes = fleet_json("status", *hosts.flags)["nodes"]
         assert "the breaker" in nodes[1]["marks"]["takes_jobs"]
         assert nodes[3]["since"] <= nodes[2]["since"] and "rate_low mlx5_1:1" in nodes[2]["reason"]
-        assert [row[2] for row in rows(fleet("check", *crowd.flags, status=2).stdout)[:2]] == [
+        assert [row[2] for row in rows(fleet("check", *hosts.flags, status=2).stdout)[:2]] == [
             "rate_low mlx5_1:1 [takes_jobs]", "rate_low mlx5_1:1 [out]"]
 
 
 def test_a_drain_waits_until_the_nodes_are_empty(work, slurm, background):
     job = slurm.submit(f"until [ -e {work}/done ]; do sleep 0.1; done", "-w", "n1")
     slurm.wait(job, "RUNNING")
-    with enforcing(work, slurm) as crowd:
+    with enforcing(work, slurm) as hosts:
         order = ["maintenance", "--for", "1h", "--reason", "new optics", "--drain"]
-        many = background(BUILD / "ripstop", "fleet", *order, *crowd.flags, "--timeout", "90s")
-        eventually(lambda: f"5 of 6 nodes are empty; waiting for {crowd.agents[0].address}\n"
+        many = background(BUILD / "ripstop", "fleet", *order, *hosts.flags, "--timeout", "90s")
+        eventually(lambda: f"5 of 6 nodes are empty; waiting for {hosts.agents[0].address}\n"
                    in many.log)
-        one = background(BUILD / "ripstop", *order, "--socket", crowd.agents[0].socket)
+        one = background(BUILD / "ripstop", *order, "--socket", hosts.agents[0].socket)
         eventually(lambda: "jobs still run" in one.log)
-        assert "and empty" not in crowd.agents[0].cli(*order, "--no-wait").stdout
-        eventually(lambda: "jobs still run" in crowd.agents[0].cli("maintenance").stdout, every=0.2)
-        assert sorted(slurm.drains()) == sorted(NAMES) and marked(crowd, "out") == NAMES
+        assert "and empty" not in hosts.agents[0].cli(*order, "--no-wait").stdout
+        eventually(lambda: "jobs still run" in hosts.agents[0].cli("maintenance").stdout, every=0.2)
+        assert sorted(slurm.drains()) == sorted(NAMES) and marked(hosts, "out") == NAMES
         assert many.popen.poll() is None and one.popen.poll() is None
 
         (work / "done").touch()
         assert many.popen.wait(120) == 0 and many.log.endswith("6 nodes: 6 empty\n")
         assert one.popen.wait(120) == 0 and one.log.endswith("out of service, and empty\n")
         slurm.wait(job)
-        fleet("maintenance", "--end", *crowd.flags)
+        fleet("maintenance", "--end", *hosts.flags)
         eventually(lambda: not slurm.drains(), every=0.2)
 
 
@@ -121,8 +121,8 @@ def test_a_node_with_a_suspended_job_is_not_empty(slurm, agents, small):
 
 def test_a_maintenance_that_ends_first_does_not_pass_for_an_empty_node(work, slurm):
     slurm.wait(slurm.submit("sleep 600", "-w", "n1"), "RUNNING")
-    with enforcing(work, slurm) as crowd:
+    with enforcing(work, slurm) as hosts:
         order = ["maintenance", "--for", "1s", "--drain"]
-        assert "before the node was empty" in crowd.agents[0].cli(*order, status=3).stderr
-        node = fleet_json(*order, *crowd.flags, status=3)["nodes"][0]
+        assert "before the node was empty" in hosts.agents[0].cli(*order, status=3).stderr
+        node = fleet_json(*order, *hosts.flags, status=3)["nodes"][0]
         assert node["result"] == "failed" and "before the node was empty" in node["detail"]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import tool
-from harness.choir import Choir
+from harness.fake_agents import FakeAgents
 from harness.fleets import Fleet, Mock, fleet, names, vacancy
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -69,11 +69,11 @@ def test_the_page_of_a_diff(browser, work):
 
 
 def test_the_map_of_real_agents(browser, work):
-    crowd = Fleet(work, 3)
-    crowd.nodes[1].inject("slow-cable", "mlx5_1")
-    at = [agent.address for agent in crowd.agents]
-    with crowd, vacancy() as away:
-        fleet("check", "--nodes", f"{crowd.hostlist},{away}", "--html", work / "page.html",
+    hosts = Fleet(work, 3)
+    hosts.nodes[1].inject("slow-cable", "mlx5_1")
+    at = [agent.address for agent in hosts.agents]
+    with hosts, vacancy() as away:
+        fleet("check", "--nodes", f"{hosts.hostlist},{away}", "--html", work / "page.html",
               status=2)
     browser.show(work / "page.html")
 
@@ -125,9 +125,9 @@ def test_4096_nodes_stay_responsive(browser, work):
             "ports": [{"device": f"mlx5_{i}", "port": 1, "state": "ACTIVE", "rate_gbps": 400}
                       for i in range(8)]}).encode()
 
-    with Choir(4096, answer) as choir:
+    with FakeAgents(4096, answer) as fakes:
         fleet("check", "--nodes-file", "-", "--html", work / "page.html", status=2,
-              input="\n".join(choir.addresses))
+              input="\n".join(fakes.addresses))
     browser.show(work / "page.html")
     assert browser.texts("#shown") == ["4,096 of 4,096 nodes"]
     assert len(browser.texts("*")) < 3000
@@ -140,7 +140,7 @@ def test_4096_nodes_stay_responsive(browser, work):
     browser.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
     before = spent()
     browser.filter("gpu4094")
-    assert browser.texts("#nodes th") == [choir.addresses[4094]]
+    assert browser.texts("#nodes th") == [fakes.addresses[4094]]
     assert (spent() - before) / len("gpu4094") < 0.5
     browser.filter("gpu")
     browser.all("#nodes-more")[0].click()

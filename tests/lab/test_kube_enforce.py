@@ -12,7 +12,7 @@ import pytest
 import yaml
 from harness import BUILD, Process, eventually, run
 from harness.agent import FAST, Agent
-from harness.crowd import Crowd
+from harness.breaker_fleet import BreakerFleet
 from harness.kube import of_kind
 from harness.manual import last_example
 from simnode import Node
@@ -234,29 +234,29 @@ def test_the_manuals_uninstall_takes_back_only_ripstops_own(kube, tree, start):
 def test_fifty_agents_and_the_breaker(kube, chart, work):
     names = [f"c{number:02}" for number in range(1, 51)]
     for name in names:
-        kube.add_node(name, {"crowd": "yes"})
+        kube.add_node(name, {"group": "yes"})
 
     def settings(name):
         kubeconfig = kube.kubeconfig_for(work / f"{name}.yaml", account_of(chart), node=name)
         # Half count all 52 nodes and half the 50, which allows ten either way.
-        selector = {"node_selector": "crowd=yes"} if name < "c26" else {}
+        selector = {"node_selector": "group=yes"} if name < "c26" else {}
         return {"kubernetes": {"taint": True, "node": name, "kubeconfig": kubeconfig,
                                **selector}}, {}
 
     def out():
-        nodes = kube.api("GET", "/api/v1/nodes?labelSelector=crowd")["items"]
+        nodes = kube.api("GET", "/api/v1/nodes?labelSelector=group")["items"]
         return {node["metadata"]["name"] for node in nodes if node["spec"].get("taints")}
 
-    with Crowd(work, names, settings) as crowd:
-        crowd.survives_a_bad_spec(out, allowed=10)
-        crowd.survives_a_switch_reboot(out)
+    with BreakerFleet(work, names, settings) as hosts:
+        hosts.survives_a_bad_spec(out, allowed=10)
+        hosts.survives_a_switch_reboot(out)
 
 
-def crowd_of(kube, chart, work, names, **enforce):
+def fleet_of(kube, chart, work, names, **enforce):
     """Agents on new nodes, which count only each other, and a function that says who is out."""
-    selector = f"crowd={names[0]}"
+    selector = f"group={names[0]}"
     for name in names:
-        kube.add_node(name, {"crowd": names[0]})
+        kube.add_node(name, {"group": names[0]})
 
     def settings(name):
         kubeconfig = kube.kubeconfig_for(work / f"{name}.yaml", account_of(chart), node=name)
@@ -264,33 +264,33 @@ def crowd_of(kube, chart, work, names, **enforce):
                                "node_selector": selector},
                 "enforce": {"hold_down": "300ms", **enforce}}, {}
 
-    return (Crowd(work, names, settings),
+    return (BreakerFleet(work, names, settings),
             lambda: {name for name in names if TAINT in kube.taints(name)})
 
 
 def test_the_first_release_and_this_one_share_a_cluster(kube, chart, work):
-    crowd, out = crowd_of(kube, chart, work, ["u1", "u2", "u3", "u4"])
-    with crowd:
-        crowd.survives_an_upgrade(out)
+    hosts, out = fleet_of(kube, chart, work, ["u1", "u2", "u3", "u4"])
+    with hosts:
+        hosts.survives_an_upgrade(out)
 
 
 def test_what_does_not_fill_the_breaker(kube, chart, work):
-    crowd, out = crowd_of(kube, chart, work, [f"m{n}" for n in range(1, 7)], max_out_broken="1%")
-    with crowd:
+    hosts, out = fleet_of(kube, chart, work, [f"m{n}" for n in range(1, 7)], max_out_broken="1%")
+    with hosts:
         # One node's agent dies and its taint is removed by hand; another stops answering.
         for name in ["m1", "m2"]:
-            crowd.nodes[name].inject("link-down", "mlx5_0")
-            crowd.agents[name].await_event("node_taken_out")
-            crowd.agents[name].stop()
+            hosts.nodes[name].inject("link-down", "mlx5_0")
+            hosts.agents[name].await_event("node_taken_out")
+            hosts.agents[name].stop()
         kube.kubectl("taint", "node", "m1", f"{TAINT}-")
         kube.kubectl("taint", "node", "m2", "node.kubernetes.io/unreachable:NoSchedule")
-        crowd.agents["m3"].call("POST", "/v1/maintenance", {"for": "1h", "drain": True})
-        crowd.nodes["m6"].inject("xid", "gpu0", 79)
+        hosts.agents["m3"].call("POST", "/v1/maintenance", {"for": "1h", "drain": True})
+        hosts.nodes["m6"].inject("xid", "gpu0", 79)
         eventually(lambda: out() == {"m2", "m3", "m6"}, every=0.2)
         for name in ["m4", "m5"]:
-            crowd.nodes[name].inject("link-down", "mlx5_0")
+            hosts.nodes[name].inject("link-down", "mlx5_0")
         eventually(lambda: out() == {"m2", "m3", "m4", "m5", "m6"}, every=0.2)
-    for name in crowd.agents:
+    for name in hosts.agents:
         kube.api("DELETE", f"/api/v1/nodes/{name}")
 
 

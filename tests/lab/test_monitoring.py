@@ -167,18 +167,18 @@ def stall(background, agent, job):
 def test_a_switch_that_takes_a_port_on_20_nodes_is_one_page(example, work, background, switch):
     """The simulated node has no LLDP, so the far ends are ones that the agents remember."""
     names = [f"c{number}" for number in range(20)]
-    crowd = Fleet(work, 20, config={"alarms": {"to": [{"alertmanager": example.url}]},
+    hosts = Fleet(work, 20, config={"alarms": {"to": [{"alertmanager": example.url}]},
                                     "intervals": {"state": "500ms"}})
-    with crowd:
+    with hosts:
         pass
     with slurm_with_idle_nodes(names) as slurm:
-        for name, node, agent in zip(names, crowd.nodes, crowd.agents):
+        for name, node, agent in zip(names, hosts.nodes, hosts.agents):
             agent.config["slurm"], agent.env = {"drain": True, "node": name}, slurm.env
             if switch:
                 seed_state(agent, "far_ends", {"mlx5_0:1": {"switch": switch, "port": name}})
             node.inject("link-down", "mlx5_0")
-        with crowd:
-            for agent in crowd.agents:
+        with hosts:
+            for agent in hosts.agents:
                 stall(background, agent, "77")
             eventually(lambda: len(slurm.drains()) == 4, 180, every=0.5)
             example.await_pages(([switch or "mlx5_0"], {
@@ -187,8 +187,8 @@ def test_a_switch_that_takes_a_port_on_20_nodes_is_one_page(example, work, backg
 
 def test_stalled_watches_on_20_nodes_are_one_page(example, work, background):
     with Fleet(work, 20, config={"alarms": {"to": [{"alertmanager": example.url}]},
-                                 "intervals": {"state": "500ms"}}) as crowd:
-        for number, agent in enumerate(crowd.agents):
+                                 "intervals": {"state": "500ms"}}) as hosts:
+        for number, agent in enumerate(hosts.agents):
             stall(background, agent, str(number % 3))
         example.await_pages(([], {"RipstopWatchStalled": 20}))
 

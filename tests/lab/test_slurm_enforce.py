@@ -5,14 +5,14 @@ import socket
 
 import pytest
 from harness import BUILD, RELEASE, Process, eventually, run, script
-from harness.crowd import Crowd
+from harness.breaker_fleet import BreakerFleet
 from harness.manual import last_example
 from harness.slurm import Slurm, both_versions
 from simnode import Node
 
 DOWN = "ripstop: link_down mlx5_0:1"
 JOB = "SLURM_JOB_ID=7"  # which makes the gate a prolog
-CROWD = [f"c{number:02}" for number in range(1, 51)]
+EXTRA = [f"c{number:02}" for number in range(1, 51)]
 # Each node's gate is off until a test gives it a config file.
 GATE = f"""#!/bin/sh
 config=@DIR@/gate-$SLURMD_NODENAME.yaml
@@ -30,12 +30,12 @@ time.sleep(600)
 
 @pytest.fixture(scope="module")
 def cluster(slurm_version):
-    # The crowd's nodes have no slurmd: their port is held here, and refuses connections.
+    # The extra nodes have no slurmd: their port is held here, and refuses connections.
     with socket.socket() as nowhere:
         nowhere.bind(("127.0.0.1", 0))
         port = nowhere.getsockname()[1]
-        conf = "".join(f"NodeName={name} NodeAddr=127.0.0.1 Port={port}\n" for name in CROWD)
-        conf += ("PartitionName=crowd Nodes=c[01-50]\nSlurmdTimeout=0\nProlog=@DIR@/gate\n"
+        conf = "".join(f"NodeName={name} NodeAddr=127.0.0.1 Port={port}\n" for name in EXTRA)
+        conf += ("PartitionName=extra Nodes=c[01-50]\nSlurmdTimeout=0\nProlog=@DIR@/gate\n"
                  "SchedulerParameters=batch_sched_delay=0,sched_interval=1,nohold_on_prolog_fail\n"
                  "HealthCheckProgram=@DIR@/gate\nHealthCheckInterval=3600\nMessageTimeout=5\n")
         with Slurm(conf, {"gate": GATE, "hang": HANG}, slurm_version) as lab:
@@ -174,7 +174,7 @@ def test_unknown_and_maintenance_return_no_node(slurm, tree, start):
 def test_an_old_drain_keeps_its_place_when_its_reason_changes(slurm, tree, start):
     since = " (out since 2020-01-01T00:00:00.000Z)"
     slurm.run("scontrol", "update", "NodeName=n1", "State=DRAIN", f"Reason=ripstop: old{since}")
-    rivals = {name: "ripstop: a bad spec" for name in CROWD[:2]}
+    rivals = {name: "ripstop: a bad spec" for name in EXTRA[:2]}
     for name, reason in rivals.items():
         slurm.run("scontrol", "update", f"NodeName={name}", "State=DRAIN", f"Reason={reason}")
     tree.inject("link-down", "mlx5_0")
@@ -253,11 +253,11 @@ def test_the_manuals_uninstall_takes_back_only_ripstops_own(slurm):
 
 def test_fifty_agents_and_the_breaker(slurm, work):
     def settings(name):
-        return {"slurm": {"drain": True, "node": name, "partitions": ["crowd"]}}, slurm.env
+        return {"slurm": {"drain": True, "node": name, "partitions": ["extra"]}}, slurm.env
 
-    with Crowd(work, CROWD, settings) as crowd:
-        crowd.survives_a_bad_spec(lambda: set(slurm.drains()), allowed=10)
-        crowd.survives_a_switch_reboot(lambda: set(slurm.drains()))
+    with BreakerFleet(work, EXTRA, settings) as hosts:
+        hosts.survives_a_bad_spec(lambda: set(slurm.drains()), allowed=10)
+        hosts.survives_a_switch_reboot(lambda: set(slurm.drains()))
 
 
 @both_versions
@@ -268,8 +268,8 @@ def test_the_first_release_and_this_one_share_a_cluster(slurm, work):
 
     # The first release would count the reasons that 24.11 has kept from earlier tests.
     slurm.run("scontrol", "update", "NodeName=n[1-2],c[01-50]", "Reason=none")
-    with Crowd(work, CROWD[:4], settings) as crowd:
-        crowd.survives_an_upgrade(lambda: set(slurm.drains()))
+    with BreakerFleet(work, EXTRA[:4], settings) as hosts:
+        hosts.survives_an_upgrade(lambda: set(slurm.drains()))
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ RebootProgram=/bin/true
 ResumeTimeout=3600
 SuspendExcNodes=n[1-2],c[1-4],spare
 SlurmdTimeout=0
-PartitionName=crowd Nodes=c[1-4]
+PartitionName=extra Nodes=c[1-4]
 PartitionName=cloud Nodes=asleep
 """
 

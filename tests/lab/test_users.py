@@ -7,7 +7,7 @@ import pytest
 from harness import PROJECT, RELEASE, eventually, run
 from harness.agent import UnixConnection, preload
 from harness.flood import BYSTANDER, FLOODER, WORST, as_user, flood
-from harness.jobs import Troupe
+from harness.jobs import Launcher
 from harness.web import Recorder
 
 DOWN = [("link_down", "mlx5_1:1")]
@@ -15,8 +15,8 @@ DOWN = [("link_down", "mlx5_1:1")]
 
 @pytest.fixture
 def puppets():
-    with Troupe() as troupe:
-        yield troupe
+    with Launcher() as launch:
+        yield launch
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_many_explains_at_once_are_all_answered(agents, small, ripstop_as):
         assert all("watch_stalled" in answer for answer in answers)
 
 
-def test_reads_past_the_ration_are_told_to_come_back(agents, small):
+def test_reads_past_the_cpu_budget_are_told_to_come_back(agents, small):
     agent = agents(small, small.spec, {"watches": {"per_user": 1024}}, build=RELEASE)
     with flood(agent, "watches"):
         eventually(lambda: agent.status()["storage"]["last_id"] > 10_000, every=0.2)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from harness import run
-from harness.jobs import LONG, Troupe, await_history, history, watches
+from harness.jobs import LONG, Launcher, await_history, history, watches
 
 NOBODY = 65534
 OTHER = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
@@ -17,8 +17,8 @@ def agent(agents, small):
 
 @pytest.fixture
 def puppets():
-    with Troupe() as troupe:
-        yield troupe
+    with Launcher() as launch:
+        yield launch
 
 
 def test_a_pod_needs_only_the_watch_folder(agent, puppets, work):

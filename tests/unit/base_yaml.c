@@ -35,7 +35,7 @@ static void blank_keys_are_warned_of_once(void **state)
 
 #define NBSP "\u00a0"
 
-static void doubtful_values_load_and_are_warned_of(void **state)
+static void suspicious_values_load_and_are_warned_of(void **state)
 {
 	/* The file, the value of `a`, and the warning. */
 	static const char *const cases[][3] = {
@@ -130,7 +130,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(blank_keys_are_warned_of_once),
-		cmocka_unit_test(doubtful_values_load_and_are_warned_of),
+		cmocka_unit_test(suspicious_values_load_and_are_warned_of),
 		cmocka_unit_test(errors_name_their_cause),
 		cmocka_unit_test(a_capital_m_may_mean_months),
 	};

@@ -197,7 +197,7 @@ static void anothers_hold_is_forgotten_with_the_fault(void **state)
 	assert_false(node->memory.left_alone);
 }
 
-static void a_dry_run_tells_the_same_story_and_writes_nothing(void **state)
+static void a_dry_run_gives_the_same_events_and_writes_nothing(void **state)
 {
 	struct cluster *cluster = *state;
 	struct node *node = &cluster->nodes[0];
@@ -230,7 +230,7 @@ static void the_return_check_waits_for_jobs(void **state)
 	assert_true(node->wants_check);
 }
 
-static void one_look_does_not_end_what_only_an_agent_saw(void **state)
+static void a_oneshot_check_does_not_end_what_only_an_agent_saw(void **state)
 {
 	struct node *node = &((struct cluster *)*state)->nodes[0];
 
@@ -265,9 +265,9 @@ int main(void)
 		cmocka_unit_test(the_breaker_waits_for_boot_grace),
 		cmocka_unit_test(a_settled_node_stays_out_when_the_limit_falls),
 		cmocka_unit_test(anothers_hold_is_forgotten_with_the_fault),
-		cmocka_unit_test(a_dry_run_tells_the_same_story_and_writes_nothing),
+		cmocka_unit_test(a_dry_run_gives_the_same_events_and_writes_nothing),
 		cmocka_unit_test(the_return_check_waits_for_jobs),
-		cmocka_unit_test(one_look_does_not_end_what_only_an_agent_saw),
+		cmocka_unit_test(a_oneshot_check_does_not_end_what_only_an_agent_saw),
 		cmocka_unit_test(newer_memory_is_refused),
 	};
 

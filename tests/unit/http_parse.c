@@ -50,7 +50,7 @@ static void a_request_reads_the_same_however_it_is_cut(void **state)
 	}
 }
 
-static void doubtful_framing_is_refused(void **state)
+static void ambiguous_framing_is_refused(void **state)
 {
 	static const struct {
 		const char *text;
@@ -114,7 +114,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_request_reads_the_same_however_it_is_cut),
-		cmocka_unit_test(doubtful_framing_is_refused),
+		cmocka_unit_test(ambiguous_framing_is_refused),
 		cmocka_unit_test(endless_headers_and_trailers_are_refused),
 	};
 

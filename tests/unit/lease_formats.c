@@ -104,7 +104,7 @@ static void the_administrators_keys_are_found(void **state)
 	buf_free(&keys);
 }
 
-static void a_doubtful_partitions_file_is_refused(void **state)
+static void a_suspicious_partitions_file_is_refused(void **state)
 {
 	static const struct refusal cases[] = {
 		{"\n" PARTITIONS_BEGIN "\nmine=1 : ALL ;\n", "f:2: no '# END"},
@@ -159,7 +159,7 @@ static void guids_are_read_as_people_collect_them(void **state)
 	guids_free(&map);
 }
 
-static void a_doubtful_guid_is_read_as_meant_and_named(void **state)
+static void a_suspicious_guid_is_read_as_meant_and_named(void **state)
 {
 	static const struct {
 		const char *text, *warning;
@@ -238,9 +238,9 @@ int main(void)
 		cmocka_unit_test(base64_takes_long_texts_and_refuses_other_characters),
 		cmocka_unit_test(jobs_live_until_slurm_says_otherwise),
 		cmocka_unit_test(the_administrators_keys_are_found),
-		cmocka_unit_test(a_doubtful_partitions_file_is_refused),
+		cmocka_unit_test(a_suspicious_partitions_file_is_refused),
 		cmocka_unit_test(guids_are_read_as_people_collect_them),
-		cmocka_unit_test(a_doubtful_guid_is_read_as_meant_and_named),
+		cmocka_unit_test(a_suspicious_guid_is_read_as_meant_and_named),
 		cmocka_unit_test(a_bad_export_is_refused),
 	};
 

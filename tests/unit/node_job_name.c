@@ -37,7 +37,7 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
 	return remove(path);
 }
 
-static void the_best_witness_names_the_job(void **state)
+static void the_most_reliable_source_names_the_job(void **state)
 {
 	char folder[] = "/tmp/rs-XXXXXX";
 	int root = root_open(mkdtemp(folder), NULL);
@@ -60,7 +60,8 @@ static void the_best_witness_names_the_job(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(the_best_witness_names_the_job)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_most_reliable_source_names_the_job)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

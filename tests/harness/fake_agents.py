@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 from harness import free_port
 
 
-class Choir:
-    """`with Choir(count, answer)`: `answer(index)` gives the body for `addresses[index]`."""
+class FakeAgents:
+    """`with FakeAgents(count, answer)`: `answer(index)` gives the body for `addresses[index]`."""
 
     def __init__(self, count, answer):
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

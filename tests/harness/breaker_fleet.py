@@ -10,7 +10,7 @@ from harness.first_release import first_release
 UNMEETABLE = "version: 1\ngroups: {compute: {rate: 3200}}\n"
 
 
-class Crowd:
+class BreakerFleet:
     """`settings(name)` gives each agent's own config and environment. The last node has a GPU."""
 
     def __init__(self, folder, names, settings):
