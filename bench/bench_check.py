@@ -33,7 +33,7 @@ def check_command(root: Path, work: Path) -> list[object]:
     return [BUILD / "ripstop", "check", "--root", root, "--spec", spec]
 
 
-def beside_the_floor(work: Path) -> None:
+def beside_the_baseline(work: Path) -> None:
     root = real_tree("h100-roce", work)
     command = check_command(root, work)
     output("strace", "-ffy", "-e", "trace=read,pread64", "-o", work / "trace", *command)
@@ -60,5 +60,5 @@ def growth(work: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        beside_the_floor(Path(folder))
+        beside_the_baseline(Path(folder))
         growth(Path(folder))

@@ -69,7 +69,7 @@ def agent(name: str, address: str = "127.0.0.1:0") -> Iterator[str]:
             process.terminate()
 
 
-def one_look() -> None:
+def single_check() -> None:
     node = Node.create("gpu001")
     say("gpu001 is a simulated node with 8 GPUs. It is healthy, so we learn its spec.")
     ripstop("spec learn --root gpu001", save="spec.yaml")
@@ -112,6 +112,6 @@ def the_fleet() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="ripstop-") as folder:
         os.chdir(folder)
-        one_look()
+        single_check()
         the_agent()
         the_fleet()

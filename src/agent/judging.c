@@ -174,7 +174,7 @@ void judging_run(struct judging *judging)
 		judging->count++;
 		if ((int)judging->judgement.verdict != before)
 			announce_verdict(judging);
-		recorder_tell(judging->deps.recorder);
+		recorder_dispatch(judging->deps.recorder);
 		judging->deps.judged(judging->deps.arg, &judging->judgement);
 	}
 	judging->running = false;
@@ -183,7 +183,7 @@ void judging_run(struct judging *judging)
 void judging_begin(struct judging *judging)
 {
 	judging->begun = true;
-	recorder_start_telling(judging->deps.recorder);
+	recorder_start_dispatching(judging->deps.recorder);
 	judging_run(judging);
 }
 

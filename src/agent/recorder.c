@@ -28,7 +28,7 @@ struct recorder {
 	struct committer *committer;
 	struct event *tell;
 	json_t *untold; /* events that the listener has not received yet */
-	bool may_tell, telling;
+	bool may_dispatch, dispatching;
 	struct log_budget node_log, job_log;
 };
 
@@ -82,20 +82,20 @@ int recorder_set(struct recorder *recorder, const char *key, json_t *value)
 	return rc;
 }
 
-void recorder_tell(struct recorder *recorder)
+void recorder_dispatch(struct recorder *recorder)
 {
-	if (recorder->telling || !recorder->may_tell)
+	if (recorder->dispatching || !recorder->may_dispatch)
 		return;
-	recorder->telling = true;
+	recorder->dispatching = true;
 	for (size_t i = 0; i < json_array_size(recorder->untold); i++)
 		recorder->listener(recorder->arg, json_array_get(recorder->untold, i));
 	json_array_clear(recorder->untold);
-	recorder->telling = false;
+	recorder->dispatching = false;
 }
 
-void recorder_start_telling(struct recorder *recorder)
+void recorder_start_dispatching(struct recorder *recorder)
 {
-	recorder->may_tell = true;
+	recorder->may_dispatch = true;
 }
 
 /* `failure` is NULL when storing works again. */
@@ -122,7 +122,7 @@ static void on_storage_change(void *recorder, const char *failure)
 
 static void on_tell(int fd, short what, void *recorder)
 {
-	recorder_tell(recorder);
+	recorder_dispatch(recorder);
 }
 
 static int set_up(struct recorder *recorder, struct event_base *loop, const char *state_dir,
@@ -231,7 +231,7 @@ void recorder_metrics(const struct recorder *recorder, struct buf *out)
 void recorder_record(struct recorder *recorder, json_t *event)
 {
 	recorder_add(recorder, event);
-	recorder_tell(recorder);
+	recorder_dispatch(recorder);
 }
 
 json_t *recorder_load(struct recorder *recorder, const char *key)

@@ -21,13 +21,13 @@ void recorder_stop(struct recorder *recorder);
 /* Flushes once more, for what was recorded during the shutdown. */
 void recorder_destroy(struct recorder *recorder);
 
-/* Takes the reference. The listener gets the event in recorder_tell, or later in this turn. */
+/* Takes the reference. The listener gets the event in recorder_dispatch, or later in this turn. */
 void recorder_add(struct recorder *recorder, json_t *event);
 /* Sets a value for the next commit. It takes the reference; NULL means out of memory. */
 int recorder_set(struct recorder *recorder, const char *key, json_t *value);
-/* Passes the new events to the listener. It does nothing before recorder_start_telling. */
-void recorder_tell(struct recorder *recorder);
-void recorder_start_telling(struct recorder *recorder);
+/* Passes the new events to the listener. It does nothing before recorder_start_dispatching. */
+void recorder_dispatch(struct recorder *recorder);
+void recorder_start_dispatching(struct recorder *recorder);
 
 /* See agent_record, agent_load, agent_store, agent_reply_stored and agent_journal in part.h. */
 void recorder_record(struct recorder *recorder, json_t *event);

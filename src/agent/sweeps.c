@@ -46,7 +46,7 @@ struct sweeps {
 };
 
 /* Logs a lasting problem only once. */
-static void complain(struct error *last, const struct error *now)
+static void log_if_new(struct error *last, const struct error *now)
 {
 	if (!text_equal(last->text, now->text))
 		log_warning("%s", now->text);
@@ -61,7 +61,7 @@ static bool take_log(struct sweeps *sweeps)
 
 	if (problem[0]) {
 		error_set(&err, "kernel errors and Xids go unseen: %s", problem);
-		complain(&sweeps->log_error, &err);
+		log_if_new(&sweeps->log_error, &err);
 	} else {
 		sweeps->log_error.text[0] = '\0';
 	}
@@ -110,7 +110,7 @@ static bool has_come(int64_t *due, int64_t every, int64_t now)
 }
 
 /* Runs each second whatever the intervals, because reports and the boot grace expire with time. */
-static void do_chores(struct sweeps *sweeps, int64_t now)
+static void run_periodic_work(struct sweeps *sweeps, int64_t now)
 {
 	sweeps->deps.tick(sweeps->deps.arg);
 	if (now - judging_time(sweeps->deps.judging).mono >= SECOND + SECOND / 2)
@@ -125,7 +125,7 @@ static void on_tick(int fd, short what, void *arg)
 	unsigned parts = 0;
 
 	if (has_come(&sweeps->chores_due, MIN(intervals[EVERY_STATE], SECOND), now)) {
-		do_chores(sweeps, now);
+		run_periodic_work(sweeps, now);
 		parts = log_part(sweeps);
 	}
 	for (int i = 0; i < INTERVALS; i++)
@@ -224,7 +224,7 @@ static int listen_to_kernel(struct sweeps *sweeps, struct error *err)
 
 	if (node_is_live(sweeps->deps.node) && !(sweeps->wakeups = wakeups_create(&lack))) {
 		error_prefix(&lack, "link changes are seen only by polling");
-		complain(&sweeps->wakeups_error, &lack);
+		log_if_new(&sweeps->wakeups_error, &lack);
 	}
 	if (sweeps->wakeups && reader_new(&sweeps->woken, sweeps->deps.loop,
 					  wakeups_fd(sweeps->wakeups), on_wakeup, sweeps, err))

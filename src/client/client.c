@@ -67,7 +67,7 @@ static int timed_out(const struct exchange *exchange, struct error *err)
 	return -1;
 }
 
-static int dial(struct exchange *exchange, bool *no_agent, struct error *err)
+static int connect_to_agent(struct exchange *exchange, bool *no_agent, struct error *err)
 {
 	struct timeval limit = clock_timeval(exchange->timeout);
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -166,16 +166,16 @@ static int refusal(const struct reply *reply, struct error *err)
 	return -1;
 }
 
-static int converse(struct exchange *exchange, struct client_call *call, struct buf *body,
-		    struct error *err)
+static int send_and_receive(struct exchange *exchange, struct client_call *call, struct buf *body,
+			    struct error *err)
 {
 	struct reply reply = {0};
 
 	write_request(&exchange->request, call);
 	if (exchange->request.failed)
 		return error_no_memory(err);
-	if (dial(exchange, &call->no_agent, err) < 0 || send_request(exchange, err) < 0 ||
-	    receive_reply(exchange, &reply, err) < 0)
+	if (connect_to_agent(exchange, &call->no_agent, err) < 0 ||
+	    send_request(exchange, err) < 0 || receive_reply(exchange, &reply, err) < 0)
 		return -1;
 	call->status = reply.status;
 	if (body)
@@ -194,7 +194,7 @@ int client_ask(struct client_call *call, struct buf *body, struct error *err)
 
 	call->status = 0;
 	call->no_agent = false;
-	rc = converse(&exchange, call, body, err);
+	rc = send_and_receive(&exchange, call, body, err);
 	file_close(exchange.fd);
 	buf_free(&exchange.request);
 	buf_free(&exchange.received);

@@ -72,7 +72,7 @@ int dry_run_apply_breaker(json_t *entries, size_t nodes)
 	for (size_t i = 0; i < json_array_size(queue); i++) {
 		json_t *entry = json_array_get(queue, i);
 
-		if (entry_is_pretended(entry) && json_says(entry, "counted") &&
+		if (entry_is_simulated(entry) && json_says(entry, "counted") &&
 		    !take_place(&state, json_says(entry, "broken")))
 			rc |= json_object_set_new(entry, "no_room", json_true());
 	}

@@ -81,7 +81,7 @@ json_t *state_read(const struct answer *answer)
 			 acting_entries(status));
 }
 
-bool entry_is_pretended(const json_t *entry)
+bool entry_is_simulated(const json_t *entry)
 {
 	return json_says(entry, "out") && json_says(entry, "dry_run") &&
 	       !json_says(entry, "really_out");
@@ -143,7 +143,7 @@ static int add_entry(json_t *marks, const json_t *state, const json_t *entry, bo
 	else if (unfit)
 		rc |= add(marks, MARK_TAKES_JOBS, "%s; %s", json_get_text(state, "summary"),
 			  why_in_service(state, entry));
-	if (entry_is_pretended(entry))
+	if (entry_is_simulated(entry))
 		rc |= add_outage(marks,
 				 json_says(entry, "no_room") ? MARK_WOULD_BE_BLOCKED
 							     : MARK_WOULD_BE_OUT,
@@ -152,7 +152,7 @@ static int add_entry(json_t *marks, const json_t *state, const json_t *entry, bo
 		rc |= add(marks, MARK_WOULD_BE_BLOCKED, "%s", json_get_text(state, "summary"));
 	if (json_says(entry, "latched"))
 		rc |= add(marks, MARK_BOUNCING, "%s out until: ripstop clear bouncing",
-			  entry_is_pretended(entry) ? "would stay" : "stays");
+			  entry_is_simulated(entry) ? "would stay" : "stays");
 	if (error[0])
 		rc |= add(marks, MARK_CANNOT_ENFORCE, "%s: %s", json_get_text(entry, "scheduler"),
 			  error);

@@ -37,7 +37,7 @@ extern const struct mark_text {
  */
 json_t *state_read(const struct answer *answer);
 /* Whether this entry of "enforce" has the node out only in a dry run. */
-bool entry_is_pretended(const json_t *entry);
+bool entry_is_simulated(const json_t *entry);
 
 /* {mark's name: a remark, ...} for a state, which may be NULL. NULL without memory. */
 json_t *marks_of(const json_t *state);

@@ -22,7 +22,7 @@ static const json_t *outage_of(const json_t *state)
 
 		if (json_says(entry, "really_out"))
 			return entry;
-		if (entry_is_pretended(entry) && !json_says(entry, "no_room"))
+		if (entry_is_simulated(entry) && !json_says(entry, "no_room"))
 			outage = entry;
 	}
 	return outage;

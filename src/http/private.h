@@ -76,8 +76,8 @@ struct http_server {
 
 	TAILQ_HEAD(, connection) connections; /* by `since` */
 	size_t connection_count;
-	size_t held;	      /* bytes of requests and replies */
-	struct event *relief; /* resumes listening and reading after a pause */
+	size_t held;		    /* bytes of requests and replies */
+	struct event *resume_timer; /* resumes listening and reading after a pause */
 	int64_t warned_at;
 };
 

@@ -12,7 +12,7 @@
 /* A request of this size is always read, so that no upload keeps a scrape out. */
 #define SMALL_REQUEST ((size_t)4 << 10)
 /* Requests up to this size, such as most admission reviews, may use twice the memory limit. */
-#define MODEST_REQUEST ((size_t)128 << 10)
+#define MEDIUM_REQUEST ((size_t)128 << 10)
 /* While memory is short, a connection that has waited this long for its peer may be closed. */
 #define SLOW (2 * SECOND)
 #define RETRY_AFTER 20
@@ -35,7 +35,7 @@ static void fill_defaults(struct http_options *options)
 		options->idle_timeout = 5 * MINUTE;
 }
 
-static void on_relief(evutil_socket_t fd, short what, void *arg)
+static void on_resume(evutil_socket_t fd, short what, void *arg)
 {
 	struct http_server *server = arg;
 	struct connection *connection = TAILQ_FIRST(&server->connections), *next;
@@ -54,8 +54,8 @@ void server_retry_soon(struct http_server *server)
 {
 	struct timeval delay = clock_timeval(RETRY_AFTER);
 
-	if (!evtimer_pending(server->relief, NULL))
-		evtimer_add(server->relief, &delay);
+	if (!evtimer_pending(server->resume_timer, NULL))
+		evtimer_add(server->resume_timer, &delay);
 }
 
 struct http_server *http_server_create(struct event_base *loop, const struct http_options *options,
@@ -63,7 +63,7 @@ struct http_server *http_server_create(struct event_base *loop, const struct htt
 {
 	struct http_server *server = calloc(1, sizeof *server);
 
-	if (!server || !(server->relief = evtimer_new(loop, on_relief, server))) {
+	if (!server || !(server->resume_timer = evtimer_new(loop, on_resume, server))) {
 		free(server);
 		error_no_memory(err);
 		return NULL;
@@ -93,7 +93,7 @@ void http_server_destroy(struct http_server *server)
 		free(server->routes[i].path);
 	}
 	free(server->routes);
-	event_free(server->relief);
+	event_free(server->resume_timer);
 	free(server);
 	errno = saved;
 }
@@ -227,7 +227,7 @@ bool http_client_is_receiving(const struct http_request *request)
 	const struct connection *own = request->connection, *other;
 
 	TAILQ_FOREACH(other, &own->server->connections, link)
-	if (other->out.len > MODEST_REQUEST && same_client(other, own) && !is_slow(other, own))
+	if (other->out.len > MEDIUM_REQUEST && same_client(other, own) && !is_slow(other, own))
 		return true;
 	return false;
 }
@@ -244,9 +244,9 @@ static void shed(struct http_server *server, const struct connection *spared,
 	}
 }
 
-static bool is_modest(const struct http_server *server, const struct connection *connection)
+static bool is_medium_request(const struct http_server *server, const struct connection *connection)
 {
-	return connection->held + connection->request.parser.left <= MODEST_REQUEST &&
+	return connection->held + connection->request.parser.left <= MEDIUM_REQUEST &&
 	       server->held <= 2 * server->options.memory_limit;
 }
 
@@ -269,7 +269,8 @@ bool server_may_read(struct http_server *server, struct connection *connection)
 	if (connection->held <= SMALL_REQUEST)
 		return true;
 	shed(server, connection, is_slow);
-	return !is_full(server) || is_modest(server, connection) || holds_most(server, connection);
+	return !is_full(server) || is_medium_request(server, connection) ||
+	       holds_most(server, connection);
 }
 
 void server_room_for_reply(struct http_server *server, struct connection *connection)

@@ -86,7 +86,7 @@ struct judge_memory *judge_memory_copy(const struct judge_memory *memory)
 	*copy = *memory;
 	copy->unknown_entries = json_deep_copy(memory->unknown_entries);
 	copy->unknown_members = json_deep_copy(memory->unknown_members);
-	if (state_deepen(memory_fields, copy) == 0 &&
+	if (state_deep_copy(memory_fields, copy) == 0 &&
 	    (!memory->unknown_entries || (copy->unknown_entries && copy->unknown_members)))
 		return copy;
 	judge_memory_destroy(copy);

@@ -56,7 +56,7 @@ int state_init(const struct state_field *fields, void *owner)
 	return 0;
 }
 
-static int deepen_slot(void **slot, const struct state_type *type)
+static int deep_copy_slot(void **slot, const struct state_type *type)
 {
 	const void *original = *slot;
 
@@ -65,10 +65,10 @@ static int deepen_slot(void **slot, const struct state_type *type)
 	if (!(*slot = malloc(type->size)))
 		return -1;
 	memcpy(*slot, original, type->size);
-	return state_deepen(type->fields, *slot);
+	return state_deep_copy(type->fields, *slot);
 }
 
-static int deepen_list(const struct state_field *field, void *copy)
+static int deep_copy_list(const struct state_field *field, void *copy)
 {
 	void **items = pointers_of(field, copy);
 	size_t *count = count_of(field, copy);
@@ -80,7 +80,7 @@ static int deepen_list(const struct state_field *field, void *copy)
 }
 
 /* It carries on after a failure, so that no pointer is left shared with the original. */
-int state_deepen(const struct state_field *fields, void *copy)
+int state_deep_copy(const struct state_field *fields, void *copy)
 {
 	int rc = 0;
 
@@ -88,10 +88,10 @@ int state_deepen(const struct state_field *fields, void *copy)
 		if (field->type < FIELD_STRUCT)
 			continue;
 		if (field->type == FIELD_LIST)
-			rc |= deepen_list(field, copy);
-		rc |= visit_children(field, copy, state_deepen);
+			rc |= deep_copy_list(field, copy);
+		rc |= visit_children(field, copy, state_deep_copy);
 		for (size_t i = 0; i < slot_count(field); i++)
-			rc |= deepen_slot(&pointers_of(field, copy)[i], field->type_of(i));
+			rc |= deep_copy_slot(&pointers_of(field, copy)[i], field->type_of(i));
 	}
 	return rc;
 }

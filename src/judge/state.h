@@ -60,7 +60,7 @@ struct state_field {
 /* Allocates the PER_SOURCE structs of a zeroed owner. Call state_free after a failure too. */
 int state_init(const struct state_field *fields, void *owner);
 /* Turns a bitwise copy into a deep one. After a failure, it is fit only for state_free. */
-int state_deepen(const struct state_field *fields, void *copy);
+int state_deep_copy(const struct state_field *fields, void *copy);
 /* Frees what the owner points to, but not the owner. */
 void state_free(const struct state_field *fields, void *owner);
 

@@ -22,7 +22,7 @@ static void put_port(struct buf *out, const struct port *port)
 		buf_printf(out, " -> %s", far_end.text);
 }
 
-static void put_weakness(const struct drawing *drawing, const struct pci_function *function)
+static void put_problem(const struct drawing *drawing, const struct pci_function *function)
 {
 	const struct snapshot *snapshot = drawing->snapshot;
 	struct phrase best =
@@ -60,7 +60,7 @@ static void put_function(const struct drawing *drawing, const struct pci_functio
 		buf_printf(out, ", NUMA node %d", function->numa_node);
 	if (function->acs_redirect == 1 && function->parent != UNKNOWN)
 		buf_puts(out, "  (ACS redirects)");
-	put_weakness(drawing, function);
+	put_problem(drawing, function);
 	buf_putc(out, '\n');
 }
 

@@ -15,40 +15,39 @@
 #define PORT_POLL 500
 #define NO_SPEC "it has no spec, without which Ripstop drains nothing"
 
-json_t *gate_briefing(const struct enforce_facts *facts, const struct slurm_config *slurm,
-		      const struct enforce_policy *policy)
+json_t *gate_input_json(const struct enforce_facts *facts, const struct slurm_config *slurm,
+			const struct enforce_policy *policy)
 {
-	json_t *briefing = enforce_facts_to_json(facts);
+	json_t *input = enforce_facts_to_json(facts);
 	json_t *settings = json_pack(
 		"{s:o, s:o, s:o, s:I, s:o}", "node", json_text(slurm->present ? slurm->node : NULL),
 		"drain",
 		slurm->drain == DRAIN_UNSET ? json_null() : json_boolean(slurm->drain == DRAIN_ON),
 		"partitions", json_text(slurm->partitions), "port_wait_ms",
 		(json_int_t)slurm->port_wait, "policy", enforce_policy_to_json(policy));
-	int result = json_object_update(briefing, settings);
+	int result = json_object_update(input, settings);
 
 	json_decref(settings);
 	if (result == 0)
-		return briefing;
-	json_decref(briefing);
+		return input;
+	json_decref(input);
 	return NULL;
 }
 
-int gate_take_briefing(struct gate *gate, const json_t *briefing, struct error *err)
+int gate_read_input(struct gate *gate, const json_t *input, struct error *err)
 {
-	const json_t *drain = json_object_get(briefing, "drain");
-	const char *node = json_get_text(briefing, "node");
+	const json_t *drain = json_object_get(input, "drain");
+	const char *node = json_get_text(input, "node");
 
-	if (enforce_facts_from_json(&gate->facts, briefing, err) < 0 ||
+	if (enforce_facts_from_json(&gate->facts, input, err) < 0 ||
 	    (*node && slurm_config_set_node(&gate->slurm, node, err) < 0))
 		return -1;
-	enforce_policy_merge_json(&gate->policy, json_object_get(briefing, "policy"));
-	if (*json_get_text(briefing, "partitions"))
-		TEXT_SET(gate->slurm.partitions, json_get_text(briefing, "partitions"));
+	enforce_policy_merge_json(&gate->policy, json_object_get(input, "policy"));
+	if (*json_get_text(input, "partitions"))
+		TEXT_SET(gate->slurm.partitions, json_get_text(input, "partitions"));
 	if (*node)
-		gate->slurm.port_wait =
-			MIN(json_get_int(briefing, "port_wait_ms", gate->slurm.port_wait),
-			    PORT_WAIT_MAX);
+		gate->slurm.port_wait = MIN(
+			json_get_int(input, "port_wait_ms", gate->slurm.port_wait), PORT_WAIT_MAX);
 	gate->agent_drains = json_is_true(drain);
 	if (json_is_false(drain))
 		gate->slurm.drain = DRAIN_OFF;

@@ -28,10 +28,10 @@ struct gate {
 };
 
 /* The body of the agent's GET /v1/gate. */
-json_t *gate_briefing(const struct enforce_facts *facts, const struct slurm_config *slurm,
-		      const struct enforce_policy *policy);
+json_t *gate_input_json(const struct enforce_facts *facts, const struct slurm_config *slurm,
+			const struct enforce_policy *policy);
 /* Reads that body: the facts, and those settings that name no file and no program. */
-int gate_take_briefing(struct gate *gate, const json_t *briefing, struct error *err);
+int gate_read_input(struct gate *gate, const json_t *input, struct error *err);
 
 int gate_run(struct gate *gate, struct error *err);
 

@@ -9,7 +9,7 @@
 #define PLUGIN "spank_ripstop"
 #define TIMEOUT (10 * SECOND)
 
-static int find_complaint(char *output, struct error *why)
+static int find_load_error(char *output, struct error *why)
 {
 	for (char *line; (line = strsep(&output, "\n"));) {
 		if (!strstr(line, PLUGIN))
@@ -36,7 +36,7 @@ int slurm_skips_plugin(const struct slurm_config *config, const atomic_bool *can
 	struct buf output = {0};
 	int result = slurm_command_with_errors(&client, TEXTS("srun", "--version"), &output, why);
 
-	if (find_complaint(output.data, why))
+	if (find_load_error(output.data, why))
 		result = 1;
 	buf_free(&output);
 	return result;

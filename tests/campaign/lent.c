@@ -3,7 +3,7 @@
 #include "tests/campaign/campaign.h"
 
 /* Between two drivers the card has none, which is a true warning. */
-static void change_hands(struct campaign *campaign, struct unserved *card)
+static void change_driver(struct campaign *campaign, struct unserved *card)
 {
 	card->state = UNSERVED_CHANGING;
 	card->since = campaign->rig->now.mono;
@@ -23,10 +23,10 @@ void lend_card(struct campaign *campaign)
 	rig->snapshot.unserved = &card;
 	rig->snapshot.unserved_count = 1;
 	rig->device_gone[campaign->device] = true;
-	change_hands(campaign, &card);
+	change_driver(campaign, &card);
 	card.state = draw(campaign, 2) ? UNSERVED_IN_GUEST : UNSERVED_IN_POD;
 	play(campaign, MINUTE + draw(campaign, HOUR), MINUTE);
-	change_hands(campaign, &card);
+	change_driver(campaign, &card);
 	rig->snapshot.unserved = NULL;
 	rig->snapshot.unserved_count = 0;
 	rig->device_gone[campaign->device] = false;

@@ -310,7 +310,7 @@ static void read_and_judge(struct rig *rig, struct judge_memory *memory)
 	require(judge(&input, memory, &rig->judgement, NULL) == 0, "no memory");
 }
 
-void rig_look(struct rig *rig)
+void rig_oneshot(struct rig *rig)
 {
 	read_and_judge(rig, NULL);
 }

@@ -85,7 +85,7 @@ void rig_log(struct rig *rig, const char *format, ...) PRINTF_LIKE(2, 3);
 void rig_remove(struct rig *rig, const char *address);
 
 /* Judges once without a memory, as `ripstop check` does. */
-void rig_look(struct rig *rig);
+void rig_oneshot(struct rig *rig);
 /* Moves the clock, reads what is due, judges, and stores the memory if it asks for that. */
 void rig_sweep(struct rig *rig, int64_t after);
 /* Sweeps every ten seconds for that long. */

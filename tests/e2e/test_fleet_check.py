@@ -11,8 +11,8 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from harness import BUILD, eventually, faults, ripstop
 from harness.agent import SLOW
-from harness.fleets import (SPEC, Fleet, Mock, Pest, babble, drip, fleet, fleet_json, flood, hang,
-                            names, rows, scratch, vacancy)
+from harness.fleets import (FaultyServer, Fleet, Mock, SPEC, babble, drip, fleet, fleet_json, flood,
+                            hang, names, rows, scratch, vacancy)
 from harness.web import Recorder
 from simnode import Node
 
@@ -152,7 +152,7 @@ def test_a_bad_agent_costs_only_its_own_row(agents, small, command):
     good = agents(small)
     with ExitStack() as stack:
         bad = {stack.enter_context(server).address: why for server, why in [
-            (Pest(flood), "over the limit"), (Pest(babble), "not HTTP"),
+            (FaultyServer(flood), "over the limit"), (FaultyServer(babble), "not HTTP"),
             (Mock("<html>"), "not a JSON object"),
             (Mock(json.dumps(FIT)[:-1]), "not a JSON object"),
             (Mock('{"findings":' + "[" * 9000 + "]" * 9000 + "}"), "answer"),
@@ -179,7 +179,7 @@ def test_one_that_hangs_or_drips_is_unknown_at_the_deadline():
                      status=3).stdout
         return [row[1:] for row in rows(text)] == [["unknown", "timed out after 1s"], ["fit"], []]
 
-    with Pest(hang) as hung, Pest(drip) as slow, Mock(FIT) as good:
+    with FaultyServer(hang) as hung, FaultyServer(drip) as slow, Mock(FIT) as good:
         eventually(attempt)
 
 

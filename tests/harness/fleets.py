@@ -98,7 +98,7 @@ class Mock(Recorder):
         return self.reply
 
 
-class Pest:
+class FaultyServer:
     """Reads each request, and then calls `misbehave` with its socket."""
 
     def __init__(self, misbehave):

@@ -141,7 +141,7 @@ static int length_of(const char *verb)
 	return strcmp(verb, "fence") != 0 && strcmp(verb, "file-monitor") != 0 ? 2 : 1;
 }
 
-static void obey(char **words)
+static void run_command(char **words)
 {
 	const char *verb = words[0];
 
@@ -181,7 +181,7 @@ int main(int argc, char **argv)
 
 		words += strcmp(*words, "only") ? 0 : 2;
 		if (mine)
-			obey(words);
+			run_command(words);
 	}
 	return PMIx_Finalize(NULL, 0) != PMIX_SUCCESS;
 }

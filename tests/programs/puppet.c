@@ -135,7 +135,7 @@ static void storm(void)
 	printf("%d", failures);
 }
 
-static void obey(const char *verb)
+static void run_command(const char *verb)
 {
 	struct ripstop_watch *w;
 
@@ -196,7 +196,7 @@ int main(void)
 	while (next_line(line, sizeof line)) {
 		double before = milliseconds();
 
-		obey(strtok(line, " \n"));
+		run_command(strtok(line, " \n"));
 		printf("|%.1f\n", milliseconds() - before);
 		fflush(stdout);
 	}

@@ -21,9 +21,9 @@ static inline int rig_teardown(void **state)
 }
 
 #define assert_found(rig, expected) assert_string_equal(rig_findings(rig), (expected))
-#define assert_look(rig, expected)               \
+#define assert_oneshot(rig, expected)            \
 	do {                                     \
-		rig_look(rig);                   \
+		rig_oneshot(rig);                \
 		assert_found((rig), (expected)); \
 	} while (0)
 #define assert_sweep(rig, expected)              \

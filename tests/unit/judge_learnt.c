@@ -67,7 +67,7 @@ static void learn(struct rig *rig, struct buf *spec)
 {
 	struct strlist warnings = {0};
 
-	rig_look(rig);
+	rig_oneshot(rig);
 	assert_found(rig, "");
 	assert_int_equal(
 		spec_learn(&rig->snapshot, &rig->judgement.findings, spec, &warnings, NULL), 0);
@@ -90,11 +90,11 @@ static size_t compare(struct rig *rig, const char *spec)
 	size_t count;
 
 	rig_set_spec(rig, NULL);
-	rig_look(rig);
+	rig_oneshot(rig);
 	plain = rig->judgement;
 	rig->judgement = (struct judgement){0};
 	rig_set_spec(rig, spec);
-	rig_look(rig);
+	rig_oneshot(rig);
 	count = plain.findings.count;
 	for (const struct finding *finding = plain.findings.items;
 	     finding && finding < plain.findings.items + count; finding++)
@@ -118,7 +118,7 @@ static void a_learnt_spec_never_sees_less_than_none(void **state)
 		draw_links(rig, seed, machine % 2 ? 0 : 4);
 		learn(rig, &spec);
 		rig_set_spec(rig, buf_text(&spec));
-		assert_look(rig, "");
+		assert_oneshot(rig, "");
 		healthy = rig->node;
 		for (int fault = 0; fault < FAULTS; fault++) {
 			rig->node = healthy;

@@ -128,7 +128,7 @@ static void a_kernel_error_latches_until_a_reboot_or_a_clear(void **state)
 	rig_set_spec(rig, NULL);
 	rig_log(rig, "mlx5_core 0000:34:00.0: device's health compromised");
 	rig_log(rig, "mlx5_core 0000:34:00.0: TX timeout detected");
-	assert_look(rig, "warning kernel_error 0000:34:00.0");
+	assert_oneshot(rig, "warning kernel_error 0000:34:00.0");
 	assert_contains(worst(rig)->action, "ripstop status");
 	assert_after(rig, 2 * HOUR, "critical kernel_error 0000:34:00.0");
 	assert_string_equal(worst(rig)->affects, "mlx5_2 0000:33:00.0");

@@ -152,7 +152,7 @@ static void a_carrier_that_is_off_for_one_poll_is_no_fault(void **state)
 	rig->counters_every = MINUTE;
 	rig_sweep(rig, SECOND);
 	rig_carrier_off(rig, 2);
-	assert_look(rig, "critical link_down mlx5_2:1");
+	assert_oneshot(rig, "critical link_down mlx5_2:1");
 	assert_sweep(rig, "");
 	rig_link(rig, 2, true);
 	assert_sweep(rig, "");
@@ -194,11 +194,11 @@ static void a_hypervisors_bridges_have_no_real_link(void **state)
 		bridge->speed = 2.5;
 		bridge->width = 1;
 	}
-	assert_look(rig, "");
+	assert_oneshot(rig, "");
 	rig_pci(rig, "34:00.0")->speed = 16;
-	assert_look(rig, "critical pcie_speed 0000:34:00.0");
+	assert_oneshot(rig, "critical pcie_speed 0000:34:00.0");
 	rig_set_spec(rig, NULL);
-	assert_look(rig, "");
+	assert_oneshot(rig, "");
 }
 
 static void a_spec_below_what_every_hop_can_do_accepts_a_slow_link(void **state)
@@ -207,9 +207,9 @@ static void a_spec_below_what_every_hop_can_do_accepts_a_slow_link(void **state)
 
 	rig_set_spec(rig, "groups: {a: {ports: mlx5_2, pcie: {speed: 16}}}");
 	rig_pci(rig, "34:00.0")->speed = 16;
-	assert_look(rig, "");
+	assert_oneshot(rig, "");
 	rig_pci(rig, "30:01.0")->max_speed = rig_pci(rig, "31:00.0")->speed = 16;
-	assert_look(rig, "critical pcie_speed 0000:34:00.0");
+	assert_oneshot(rig, "critical pcie_speed 0000:34:00.0");
 	assert_contains(worst(rig)->message, "both ends can do 32 GT/s");
 }
 

@@ -79,7 +79,7 @@ static void get_gate(struct http_request *request, void *arg)
 	struct enforce_facts facts = current_facts(enforcer);
 
 	facts.unstored = journal_state(agent_journal(enforcer->agent)).waiting > 0;
-	http_reply_json(request, 200, gate_briefing(&facts, &enforcer->slurm, &enforcer->policy));
+	http_reply_json(request, 200, gate_input_json(&facts, &enforcer->slurm, &enforcer->policy));
 }
 
 static bool are_gate_events(const json_t *events)

@@ -70,14 +70,14 @@ static bool ask_agent(struct gate *gate, const struct options *options)
 	struct client_call call = {
 		.socket = options->socket, .path = "/v1/gate", .timeout = AGENT_TIMEOUT};
 	struct error err;
-	json_t *briefing = client_ask_json(&call, &err);
-	bool answered = briefing && gate_take_briefing(gate, briefing, &err) == 0;
+	json_t *input = client_ask_json(&call, &err);
+	bool answered = input && gate_read_input(gate, input, &err) == 0;
 
 	if (!answered && !call.no_agent) {
 		error_prefix(&err, "checking the node without the agent");
 		say(LOG_ERR, err.text);
 	}
-	json_decref(briefing);
+	json_decref(input);
 	return answered;
 }
 
