@@ -1,39 +1,11 @@
 #include "judge/meter.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"
 #include "base/units.h"
-
-#define OVER(count, window)                                                 \
-	{                                                                   \
-		THRESHOLD_SET, (count), (window), (count)*1000.0 / (window) \
-	}
-
-/* Matches the pause time of each priority, and the global one. */
-#define PAUSE_TIME "rx_*_pause_duration"
-
-/* docs/findings.md lists these, and says why. */
-static const struct spec_counter defaults[] = {
-	{"symbol_error", .critical = OVER(120, HOUR)},
-	{"local_link_integrity_errors", .critical = OVER(0, HOUR)},
-	{"excessive_buffer_overrun_errors", .critical = OVER(0, HOUR)},
-	{"link_error_recovery", .warning = OVER(5, MINUTE)},
-	{"port_rcv_errors", .warning = OVER(10, SECOND)},
-	{"port_xmit_discards", .warning = OVER(100, SECOND)},
-	{"roce_slow_restart", .warning = OVER(10, SECOND)},
-	{"local_ack_timeout_err", .warning = OVER(1, SECOND)},
-	{"rx_crc_errors_phy", .warning = OVER(120, HOUR), .critical = OVER(600, MINUTE)},
-	{"rx_symbol_err_phy", .warning = OVER(120, HOUR), .critical = OVER(600, MINUTE)},
-	{"rx_corrected_bits_phy", .warning = OVER(1.2e9, MINUTE)},
-	{PAUSE_TIME, .warning = OVER(30e6, MINUTE)},
-	{"tx_pause_storm_warning_events", .warning = OVER(0, HOUR)},
-	{"tx_pause_storm_error_events", .warning = OVER(0, HOUR), .critical = OVER(2, HOUR)},
-	{"aer_correctable", .warning = OVER(60, MINUTE)},
-	{"aer_nonfatal", .warning = OVER(0, HOUR)},
-};
+#include "source/source.h"
 
 #define OWNER struct span
 static const struct state_field span_fields[] = {
@@ -139,13 +111,26 @@ static bool is_set(const struct spec_threshold *threshold)
 	return threshold->state == THRESHOLD_SET;
 }
 
+/* The pattern may have one '*'. This runs for every counter, and fnmatch is too slow for that. */
+static bool matches(const char *pattern, const char *name)
+{
+	size_t same = 0;
+
+	while (name[same] && name[same] == pattern[same])
+		same++;
+	return pattern[same] == '*' ? text_ends(name, pattern + same + 1)
+				    : pattern[same] == name[same];
+}
+
 static const struct spec_counter *default_for(const char *name)
 {
-	if (name[0] == 'r' && text_ends(name, "_pause_duration") && text_starts(name, "rx_"))
-		name = PAUSE_TIME;
-	for (size_t i = 0; i < COUNT(defaults); i++)
-		if (defaults[i].name[0] == name[0] && strcmp(defaults[i].name, name) == 0)
-			return &defaults[i];
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		const struct spec_counter *row = source_schemas[id]->default_limits;
+
+		for (; row && row->name[0]; row++)
+			if (matches(row->name, name))
+				return row;
+	}
 	return NULL;
 }
 

@@ -60,7 +60,7 @@ extern const struct state_field window_fields[], baseline_fields[], meter_fields
 /* A warning ends once readings have been within the threshold for this long. */
 #define METER_QUIET (5 * MINUTE)
 
-/* The thresholds in force: the spec's over the defaults. False if the counter has none. */
+/* The thresholds in force: the spec's over the sources' `default_limits`. False if none. */
 bool meter_limits(const struct spec *spec, const char *name, struct spec_counter *limits);
 
 enum meter_news {

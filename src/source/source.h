@@ -12,6 +12,7 @@
 #include "source/table.h"
 #include "source/traits.h"
 
+struct spec_counter;
 struct spec_key;
 
 /* NAME_schema, in the source's spec.c. Only the name and the codes are required. Any thread. */
@@ -28,6 +29,8 @@ struct source_schema {
 	void (*free_section)(void *section);
 	/* Its well-known counters, NULL-terminated, to point out typos in the spec's `counters`. */
 	const char *const *common_counters;
+	/* Their thresholds where the spec gives none, ended by {""}. A name may have one '*'. */
+	const struct spec_counter *default_limits;
 
 	/* `ripstop fleet diff` gives `traits` this member of each node's JSON: see traits.h. */
 	const char *member;

@@ -78,6 +78,11 @@ struct spec_threshold {
 	double per_second;
 };
 
+#define MORE_THAN(count, window)                                            \
+	{                                                                   \
+		THRESHOLD_SET, (count), (window), (count)*1000.0 / (window) \
+	}
+
 /* `NAME: off` turns both off. */
 struct spec_counter {
 	char name[COUNTER_NAME_SIZE];

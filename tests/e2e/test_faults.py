@@ -212,7 +212,8 @@ def test_the_manual_lists_every_code_xid_and_threshold():
     manual = (PROJECT / "docs/findings.md").read_text()
     tables = [PROJECT / "src/model/code.h", *PROJECT.glob("src/source/*/codes.h")]
     codes = re.findall(r"\tX\((\w+), ", "".join(table.read_text() for table in tables))
-    counters = re.findall(r'\{"(\w+)", \.', (PROJECT / "src/judge/meter.c").read_text())
+    schemas = "".join(path.read_text() for path in PROJECT.glob("src/source/*/spec.c"))
+    counters = re.findall(r'\{"(\w+)", \.', schemas)
     xids = re.findall(r"\{(\d{1,3}), (CRITICAL|WARNING)\(",
                       (PROJECT / "src/source/kmsg/lines_nvidia.c").read_text())
     assert codes and counters and xids

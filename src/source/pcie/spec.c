@@ -8,6 +8,13 @@
 PCIE_CODES(CODE_DEFINE)
 static const struct code *const codes[] = {PCIE_CODES(CODE_ENTRY) NULL};
 
+/* docs/findings.md lists these, and says why. */
+static const struct spec_counter default_limits[] = {
+	{"aer_correctable", .warning = MORE_THAN(60, MINUTE)},
+	{"aer_nonfatal", .warning = MORE_THAN(0, HOUR)},
+	{""},
+};
+
 const struct pcie_spec *pcie_spec(const struct spec *spec)
 {
 	return spec_section(spec, SOURCE_PCIE);
@@ -68,6 +75,7 @@ const struct source_schema pcie_schema = {
 	.section_size = sizeof(struct pcie_spec),
 	.default_section = &(const struct pcie_spec){SPEC_PCIE_UNSET, .acs = UNKNOWN},
 	.common_counters = TEXTS("aer_correctable", "aer_nonfatal"),
+	.default_limits = default_limits,
 	.member = "pci",
 	.traits = pcie_traits,
 };

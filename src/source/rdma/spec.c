@@ -8,6 +8,26 @@
 RDMA_CODES(CODE_DEFINE)
 static const struct code *const codes[] = {RDMA_CODES(CODE_ENTRY) NULL};
 
+/* docs/findings.md lists these, and says why. */
+static const struct spec_counter default_limits[] = {
+	{"symbol_error", .critical = MORE_THAN(120, HOUR)},
+	{"local_link_integrity_errors", .critical = MORE_THAN(0, HOUR)},
+	{"excessive_buffer_overrun_errors", .critical = MORE_THAN(0, HOUR)},
+	{"link_error_recovery", .warning = MORE_THAN(5, MINUTE)},
+	{"port_rcv_errors", .warning = MORE_THAN(10, SECOND)},
+	{"port_xmit_discards", .warning = MORE_THAN(100, SECOND)},
+	{"roce_slow_restart", .warning = MORE_THAN(10, SECOND)},
+	{"local_ack_timeout_err", .warning = MORE_THAN(1, SECOND)},
+	{"rx_crc_errors_phy", .warning = MORE_THAN(120, HOUR), .critical = MORE_THAN(600, MINUTE)},
+	{"rx_symbol_err_phy", .warning = MORE_THAN(120, HOUR), .critical = MORE_THAN(600, MINUTE)},
+	{"rx_corrected_bits_phy", .warning = MORE_THAN(1.2e9, MINUTE)},
+	{"rx_*_pause_duration", .warning = MORE_THAN(30e6, MINUTE)},
+	{"tx_pause_storm_warning_events", .warning = MORE_THAN(0, HOUR)},
+	{"tx_pause_storm_error_events", .warning = MORE_THAN(0, HOUR),
+	 .critical = MORE_THAN(2, HOUR)},
+	{""},
+};
+
 static const char *const common_counters[] = {
 	/* counters/ */
 	"VL15_dropped", "excessive_buffer_overrun_errors", "link_downed", "link_error_recovery",
@@ -71,6 +91,7 @@ const struct source_schema rdma_schema = {
 	.section_size = sizeof(struct flap_limits),
 	.default_section = &(const struct flap_limits){3, 10 * MINUTE, 30 * MINUTE},
 	.common_counters = common_counters,
+	.default_limits = default_limits,
 	.member = "ports",
 	.traits = rdma_traits,
 };
