@@ -1,4 +1,11 @@
-/* Measures how fast a counter grows, against a threshold. The judge's thread. */
+/*
+ * Measures how fast a counter grows, against a threshold. The judge's thread.
+ *
+ * A source keeps a named meter in its stored state, and has its `read` hook note clock_mono(). Its
+ * rule calls meter_limits, and then meter_read with evaluation_time() of that reading. It gives the
+ * result to memory_note, and raises a finding while meter_tripped says so. A critical gauge stays
+ * tripped until meter_reconsider finds the spec eased, or the `clear` hook calls meter_release.
+ */
 #ifndef RIPSTOP_JUDGE_METER_H
 #define RIPSTOP_JUDGE_METER_H
 

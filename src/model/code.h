@@ -42,10 +42,10 @@ enum code_flag {
 	CODE_LINK_LOST = 1 << 9,     /* the port's whole link is, or was, lost */
 	CODE_CUTS_TRAFFIC = 1 << 10, /* it can be why a job's transfers failed */
 
-	CODE_NEEDS_SPEC = 1 << 11,  /* it is raised only where a spec asks */
+	CODE_NEEDS_SPEC = 1 << 11,  /* only a spec raises it; a bad spec keeps it open */
 	CODE_HAS_XID = 1 << 12,	    /* a drain's reason gives its Xid, and prefers it to others */
 	CODE_IN_ROWS = 1 << 13,	    /* one cause gives dozens, so each is printed on one line */
-	CODE_IN_FORMAT_1 = 1 << 14, /* the first release can read it in a stored state */
+	CODE_IN_FORMAT_1 = 1 << 14, /* the first release knows it; never for a new code */
 	CODE_HIDES_PART = 1 << 15,  /* `spec learn` would miss a part, so it warns even of info */
 };
 

@@ -32,7 +32,7 @@ struct source_schema {
 	/* Their thresholds where the spec gives none, ended by {""}. A name may have one '*'. */
 	const struct spec_counter *default_limits;
 
-	/* `ripstop fleet diff` gives `traits` this member of each node's JSON: see traits.h. */
+	/* `fleet diff` gives `traits` this member, which the `json` hook writes: see traits.h. */
 	const char *member;
 	int (*traits)(const struct traits_sink *sink, json_t *value);
 };
