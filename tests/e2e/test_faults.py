@@ -213,7 +213,7 @@ def test_the_manual_lists_every_code_xid_and_threshold():
     tables = [PROJECT / "src/model/code.h", *PROJECT.glob("src/source/*/codes.h")]
     codes = re.findall(r"\tX\((\w+), ", "".join(table.read_text() for table in tables))
     schemas = "".join(path.read_text() for path in PROJECT.glob("src/source/*/spec.c"))
-    counters = re.findall(r'\{"(\w+)", \.', schemas)
+    counters = re.findall(r'\{"(\w+)", \.\w+ = MORE_THAN', schemas)
     xids = re.findall(r"\{(\d{1,3}), (CRITICAL|WARNING)\(",
                       (PROJECT / "src/source/kmsg/lines_nvidia.c").read_text())
     assert codes and counters and xids
