@@ -87,9 +87,6 @@ static bool was_not_judged(const struct evaluation *evaluation, const struct fin
 		return true;
 	if (can_judge(evaluation->snapshot, source))
 		return false;
-	/* Earlier releases stored no holders, and judged nothing without the list of devices. */
-	if (!open->sources)
-		return source->rules->needs_devices;
 	/* The warning about the source itself is decided anew, unless its reading is pending. */
 	return open->code != &code_unreadable || !text_equal(open->subject, source->name) ||
 	       !trouble_of(evaluation->snapshot, source);

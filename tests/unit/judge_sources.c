@@ -102,20 +102,24 @@ static void without_the_devices_a_fault_that_a_spare_covers_stays_a_warning(void
 	assert_sweep(rig, "warning pcie_width 0000:44:00.0; warning unreadable rdma");
 }
 
-static void a_finding_stored_without_holders_belongs_to_the_source_of_its_code(void **state)
+static void a_finding_stored_without_holders_stays_until_its_source_is_read(void **state)
 {
 	struct rig *rig = *state;
 	json_t *json = json_pack("{s:i, s:[{s:{s:s, s:s, s:s}}, {s:{s:s, s:s, s:s}}]}", "version",
 				 1, "open", "finding", "code", "module_missing", "severity",
-				 "critical", "subject", "gdrdrv", "finding", "code", "port_count",
-				 "severity", "critical", "subject", "compute");
+				 "critical", "subject", "gdrdrv", "finding", "code", "gpu_missing",
+				 "severity", "critical", "subject", "gpus");
 
 	judge_memory_destroy(rig->memory);
 	rig->memory = judge_memory_from_json(json, NULL);
 	json_decref(json);
 	assert_non_null(rig->memory);
 	set_reading(rig, SOURCE_KMOD, READING_PENDING);
-	assert_sweep(rig, "critical module_missing gdrdrv");
+	set_reading(rig, SOURCE_PCIE, READING_PENDING);
+	assert_sweep(rig, "critical module_missing gdrdrv; critical gpu_missing gpus");
+	set_reading(rig, SOURCE_PCIE, READING_CURRENT);
+	set_reading(rig, SOURCE_KMOD, READING_CURRENT);
+	assert_sweep(rig, "");
 }
 
 int main(void)
@@ -127,7 +131,7 @@ int main(void)
 		RIG_TEST(a_shared_code_is_kept_only_by_a_source_that_holds_it),
 		RIG_TEST(without_the_devices_the_link_of_a_port_stays_open),
 		RIG_TEST(without_the_devices_a_fault_that_a_spare_covers_stays_a_warning),
-		RIG_TEST(a_finding_stored_without_holders_belongs_to_the_source_of_its_code),
+		RIG_TEST(a_finding_stored_without_holders_stays_until_its_source_is_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
