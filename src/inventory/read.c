@@ -73,19 +73,50 @@ static unsigned prepare(struct unit_set *set, struct node_unit *unit)
 	return rc < 0 ? 0 : unit->pending;
 }
 
+static struct source_reading *function_reading(const struct inventory *inventory)
+{
+	return &inventory->snapshot->readings[inventory->function_source->id];
+}
+
+static bool has_trouble(const struct inventory *inventory)
+{
+	return inventory->snapshot->unreadable[0] ||
+	       function_reading(inventory)->state != READING_CURRENT;
+}
+
 static bool take(struct unit_set *set, struct node_unit *unit)
 {
 	struct inventory *inventory = (struct inventory *)set;
 
-	if (unit == inventory->bus_list)
-		inventory->snapshot->readings[inventory->function_source->id] =
-			(struct source_reading){0};
 	if (unit->take(unit) == 0)
 		unit->has_result = true;
 	else if (errno == ESTALE) /* SWEEP_PCIE forces a full listing, even with `many_vfs` */
 		inventory->device_list->pending |= SWEEP_PCIE;
-	return unit->is_listing || unit == inventory->identity ||
-	       inventory_publish_unit(inventory, unit);
+	if (unit->is_listing)
+		return !has_trouble(inventory);
+	return unit == inventory->identity || inventory_publish_unit(inventory, unit);
+}
+
+static bool is_unread(const struct node_unit *unit)
+{
+	return !unit->has_result && !unit->hung_file[0] && !unit->takes_turns;
+}
+
+/*
+ * A listing that works again may find parts that have never been read. Its trouble lasts until they
+ * have been, or the judge would take such a port for missing, and such a GPU for healthy.
+ */
+static void end_trouble(struct inventory *inventory)
+{
+	for (size_t i = 0; i < inventory->pci_count; i++)
+		if (is_unread(&inventory->pci[i]->unit))
+			return;
+	*function_reading(inventory) = (struct source_reading){0};
+	for (size_t i = 0; i < inventory->device_count; i++)
+		if (is_unread(&inventory->devices[i]->unit))
+			return;
+	if (inventory->devices_listed)
+		inventory->snapshot->unreadable[0] = '\0';
 }
 
 static void say_late(const struct inventory *inventory, const char *folder, char *why, size_t size)
@@ -98,8 +129,10 @@ static void publish(struct unit_set *set)
 {
 	struct inventory *inventory = (struct inventory *)set;
 	struct snapshot *snapshot = inventory->snapshot;
-	struct source_reading *functions = &snapshot->readings[inventory->function_source->id];
+	struct source_reading *functions = function_reading(inventory);
 
+	if (has_trouble(inventory))
+		end_trouble(inventory);
 	/* An uptime that is never read again would prolong the boot grace for ever. */
 	if (inventory->identity->hung_file[0])
 		snapshot->uptime = UNKNOWN;

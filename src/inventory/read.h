@@ -19,8 +19,9 @@ struct inventory {
 
 	bool turns_under_way; /* see read_turns.c */
 	size_t next_turn;
-	bool many_vfs;	   /* so many virtual functions that a listing is costly */
-	bool bus_is_stale; /* devices came or went after the listing of the bus began */
+	bool many_vfs;	     /* so many virtual functions that a listing is costly */
+	bool devices_listed; /* the last listing of devices succeeded */
+	bool bus_is_stale;   /* devices came or went after the listing of the bus began */
 };
 
 /* read_devices.c and read_bus.c. The listings are NULL without memory. */

@@ -236,13 +236,16 @@ static int take(struct node_unit *unit)
 	struct inventory *inventory = list->inventory;
 	struct device_unit **devices;
 
-	TEXT_SET(inventory->snapshot->unreadable, list->problem.text);
+	inventory->devices_listed = !list->problem.text[0];
+	if (!inventory->devices_listed)
+		TEXT_SET(inventory->snapshot->unreadable, list->problem.text);
 	if (!list->came_or_went && list->count == inventory->device_count)
 		return 0;
 	if (!(devices = reallocarray(inventory->devices, list->count + 1,
 				     sizeof(struct device_unit *)))) {
 		TEXT_SET(inventory->snapshot->unreadable,
 			 "cannot read " DEVICES_FOLDER ": out of memory");
+		inventory->devices_listed = false;
 		return -1;
 	}
 	inventory->devices = devices;

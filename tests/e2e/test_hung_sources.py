@@ -79,3 +79,16 @@ def test_check_judges_links_while_the_module_list_hangs(node, spec_file, monkeyp
         report = check(node, spec_file)
     assert set(faults(report)) == {LINK, ("unreadable", "kmod")}
     assert "/proc/modules" in why_unreadable(report, "kmod")
+
+
+def test_a_lost_gpu_stays_lost_until_it_is_read_again(agents, node):
+    gpu = node.layout.gpus[3].address
+    node.inject("gpu-fallen", gpu)
+    agent = agents(node, node.spec, SHORT_DEADLINE, env=preload("hang"))
+    agent.stop()
+    with hanging((node / "sys/bus/pci/devices" / gpu / "config").resolve()):
+        with hanging(node / "sys/bus/pci/devices"):
+            agent.start()
+        eventually(lambda: ("unreadable", "pcie") not in agent.faults())
+    agent.await_verdict("unfit", [("gpu_missing", gpu)])
+    assert not agent.events("finding_cleared", code="gpu_missing")

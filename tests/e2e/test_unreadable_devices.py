@@ -2,6 +2,7 @@
 from contextlib import contextmanager
 
 from harness import check, eventually, faults
+from harness.agent import preload
 
 UNREADABLE = ("unreadable", "rdma")
 MODULE = ("module_missing", "nvidia_peermem")
@@ -60,3 +61,15 @@ def test_the_agent_keeps_the_ports_findings_and_judges_the_rest(agents, node):
     eventually(lambda: set(agent.faults()) == others - {MODULE} | {mtu})
     raised = [(event["code"], event["subject"]) for event in agent.events("finding_raised")]
     assert sorted(raised) == sorted(others | {mtu, UNREADABLE})
+
+
+def test_a_port_is_not_missing_before_its_first_read(agents, small):
+    mark = (small / "sys/class/infiniband/mlx5_1/ports/1").resolve() / "state.hang"
+    mark.touch()
+    with unlisted(small):
+        agent = agents(small, small.spec, {"read_timeout": "5m"}, env=preload("hang"))
+    agent.await_sweeps()
+    assert agent.verdict()["verdict"] == "unknown"
+    mark.unlink()
+    agent.await_verdict("fit")
+    assert [event["code"] for event in agent.events("finding_raised")] == ["unreadable"]
