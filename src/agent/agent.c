@@ -75,9 +75,12 @@ static void on_event(void *parts, const json_t *event)
 	parts_event(parts, event);
 }
 
-static void on_judged(void *parts, const struct judgement *judgement)
+static void on_judged(void *arg, const struct judgement *judgement)
 {
-	parts_judged(parts, judgement);
+	struct modules *m = arg;
+
+	parts_judged(m->parts, judgement);
+	spec_updates_judged(m->updates);
 }
 
 static void on_tick(void *arg)
@@ -147,10 +150,9 @@ static int create_judging(struct modules *m, struct error *err)
 					    m->parts, err)) ||
 	    !(m->far_ends = far_ends_create(m->recorder, err)))
 		return -1;
-	m->judging =
-		judging_create(&(struct judging_deps){config->state_dir, m->node, m->recorder,
-						      m->far_ends, m->notify, on_judged, m->parts},
-			       err);
+	m->judging = judging_create(&(struct judging_deps){config->state_dir, m->node, m->recorder,
+							   m->far_ends, m->notify, on_judged, m},
+				    err);
 	return m->judging ? 0 : -1;
 }
 
@@ -160,7 +162,8 @@ static int create_specs(struct modules *m, struct error *err)
 	struct spec_paths paths = {config->root, config->spec, config->state_dir};
 
 	m->specs = specs_create(&(struct specs_deps){paths, m->node, m->recorder, m->judging}, err);
-	if (!m->specs || !(m->updates = spec_updates_create(m->loop, &paths, m->specs, err)))
+	if (!m->specs ||
+	    !(m->updates = spec_updates_create(m->loop, &paths, m->specs, m->node, err)))
 		return -1;
 	if (!config->spec_url)
 		return 0;

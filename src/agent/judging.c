@@ -208,13 +208,16 @@ struct instant judging_time(const struct judging *judging)
 	return judging->at;
 }
 
-int judging_try(const struct judging *judging, const struct spec *spec, const char *spec_error,
-		struct judgement *judgement, struct error *err)
+int judging_try(const struct judging *judging, const struct snapshot *snapshot,
+		const struct spec *spec, const char *spec_error, struct judgement *judgement,
+		struct error *err)
 {
 	struct judge_input input = input_for(judging, spec, spec_error);
 	struct judge_memory *memory = judge_memory_copy(judging->memory);
-	int rc = memory ? judge(&input, memory, judgement, err) : error_no_memory(err);
+	int rc;
 
+	input.snapshot = snapshot;
+	rc = memory ? judge(&input, memory, judgement, err) : error_no_memory(err);
 	judge_memory_destroy(memory);
 	if (rc == 0 && damage_add_finding(judging->damage, judgement) < 0) {
 		judgement_free(judgement);

@@ -42,8 +42,9 @@ uint64_t judging_count(const struct judging *judging);
 struct instant judging_time(const struct judging *judging);
 
 /* What the judgement would be under another spec. It changes nothing. */
-int judging_try(const struct judging *judging, const struct spec *spec, const char *spec_error,
-		struct judgement *judgement, struct error *err);
+int judging_try(const struct judging *judging, const struct snapshot *snapshot,
+		const struct spec *spec, const char *spec_error, struct judgement *judgement,
+		struct error *err);
 /* Clears latched findings, and returns how many; judging_run shows the result. */
 int judging_clear(struct judging *judging, const struct code *code, const char *subject);
 /* Raises or clears a reported finding; judging_run shows the result. */

@@ -8,6 +8,9 @@
  *           refused, since the push may have replaced the broken file.
  *   poll    Read the files. Load them if they have changed, and are still the same SETTLE_MS later.
  *
+ * Before a push or a dry run is answered, it waits up to SOURCES_WAIT for the sources that depend
+ * on the spec to be read under it. No other operation starts meanwhile.
+ *
  * When an operation is overdue, the spec in force stays, and every push fails until the operation
  * ends. If that was a store which succeeds after all, a later poll finds the file.
  */
@@ -18,19 +21,22 @@
 
 #include "agent/file_worker.h"
 #include "agent/timer.h"
+#include "reader/node.h"
 
 /* Long enough for two syncs of a slow disk, and short of the 10 s after which clients give up. */
 #define STORE_DEADLINE (9 * SECOND)
+#define SOURCES_WAIT (2 * SECOND)
 #define FILES_HANG "reading or writing the spec's files hangs; check their file systems"
 
 /* An editor may write a file in parts, and the first part may be a valid spec. */
 enum { SETTLE_MS = 150 };
 enum { MAX_PUSHES = 256 };
 
-enum push_stage { PUSH_WAITING, PUSH_READING, PUSH_STORING, PUSH_ADOPTED };
+enum push_stage { PUSH_WAITING, PUSH_READING, PUSH_TRYING, PUSH_STORING, PUSH_ADOPTED };
 
 struct spec_updates {
 	struct specs *specs;
+	struct node *node;
 	struct file_worker *worker;
 	struct spec_files *files; /* the worker's job */
 	bool started, reload_wanted, poll_wanted;
@@ -42,7 +48,8 @@ struct spec_updates {
 
 	struct push *pushes;	     /* oldest first */
 	enum push_stage stage;	     /* of the oldest */
-	struct spec_version version; /* of the oldest, while it is being stored */
+	struct spec_version version; /* of the oldest, while it is being tried or stored */
+	struct event *answer;	     /* pending while the oldest waits for sources */
 };
 
 static void start_next(struct spec_updates *updates);
@@ -91,6 +98,9 @@ static struct push *remove_push(struct spec_updates *updates)
 {
 	struct push *push = updates->pushes;
 
+	if (updates->stage == PUSH_TRYING)
+		node_end_trial(updates->node);
+	evtimer_del(updates->answer);
 	updates->pushes = push->next;
 	updates->stage = PUSH_WAITING;
 	return push;
@@ -104,28 +114,62 @@ static void end_push(struct spec_updates *updates, int error, const char *messag
 	push->done(push, error, message);
 }
 
+static void end_dry_run(struct spec_updates *updates)
+{
+	struct push *push = updates->pushes;
+
+	updates->pushes = push->next; /* since the hook frees it */
+	updates->stage = PUSH_WAITING;
+	push->dry_run(push, &updates->version);
+	node_end_trial(updates->node);
+	spec_version_free(&updates->version);
+}
+
+static void on_answer(int fd, short what, void *arg)
+{
+	struct spec_updates *updates = arg;
+
+	if (updates->stage == PUSH_TRYING)
+		end_dry_run(updates);
+	else
+		end_push(updates, 0, "");
+	start_next(updates);
+}
+
+static void answer_after_sources(struct spec_updates *updates)
+{
+	timer_start(updates->answer, node_awaits_sources(updates->node) ? SOURCES_WAIT : 0);
+}
+
+void spec_updates_judged(struct spec_updates *updates)
+{
+	if (evtimer_pending(updates->answer, NULL) && !node_awaits_sources(updates->node))
+		timer_start(updates->answer, 0);
+}
+
 static void on_reloaded_after_push(void *arg)
 {
 	struct spec_updates *updates = arg;
 
 	load_files(updates);
 	if (updates->stage == PUSH_ADOPTED)
-		end_push(updates, 0, "");
+		answer_after_sources(updates);
 	start_next(updates);
 }
 
 static void adopt_push(struct spec_updates *updates)
 {
 	struct spec_reading on_disk = {.texts = updates->files->to_store};
+
 	specs_adopt(updates->specs, &updates->version, updates->pushes->by);
+	updates->stage = PUSH_ADOPTED;
 	if (specs_files_are_refused(updates->specs)) {
-		updates->stage = PUSH_ADOPTED;
 		file_worker_start(updates->worker, spec_files_read, on_reloaded_after_push,
 				  FILE_READ_DEADLINE);
 	} else {
 		updates->files->to_store = (struct spec_texts){0};
 		spec_reading_move(&updates->loaded, &on_disk);
-		end_push(updates, 0, "");
+		answer_after_sources(updates);
 	}
 }
 
@@ -163,8 +207,9 @@ static void compile_push(struct spec_updates *updates)
 			  &updates->version, &err) < 0) {
 		end_push(updates, errno == EINVAL ? EINVAL : ENOMEM, err.text);
 	} else if (push->dry_run) {
-		push->dry_run(remove_push(updates), &updates->version);
-		spec_version_free(&updates->version);
+		updates->stage = PUSH_TRYING;
+		node_begin_trial(updates->node, updates->version.spec);
+		answer_after_sources(updates);
 	} else {
 		store_push(updates);
 	}
@@ -205,7 +250,7 @@ static void start_next(struct spec_updates *updates)
 {
 	struct file_worker *worker = updates->worker;
 
-	if (file_worker_is_busy(worker))
+	if (file_worker_is_busy(worker) || evtimer_pending(updates->answer, NULL))
 		return;
 	if (updates->reload_wanted) {
 		updates->reload_wanted = false;
@@ -288,7 +333,8 @@ static int set_up(struct spec_updates *updates, struct event_base *loop,
 	};
 
 	if (!(updates->worker = file_worker_create(loop, &options, err)) ||
-	    timer_new(&updates->settle, loop, on_settled, updates, err) < 0)
+	    timer_new(&updates->settle, loop, on_settled, updates, err) < 0 ||
+	    timer_new(&updates->answer, loop, on_answer, updates, err) < 0)
 		return -1;
 	spec_updates_reload(updates);
 	file_worker_wait(updates->worker);
@@ -299,7 +345,7 @@ static int set_up(struct spec_updates *updates, struct event_base *loop,
 }
 
 struct spec_updates *spec_updates_create(struct event_base *loop, const struct spec_paths *paths,
-					 struct specs *specs, struct error *err)
+					 struct specs *specs, struct node *node, struct error *err)
 {
 	struct spec_updates *updates = calloc(1, sizeof *updates);
 
@@ -308,6 +354,7 @@ struct spec_updates *spec_updates_create(struct event_base *loop, const struct s
 		return NULL;
 	}
 	updates->specs = specs;
+	updates->node = node;
 	if (set_up(updates, loop, paths, err) == 0)
 		return updates;
 	spec_updates_destroy(updates);
@@ -321,6 +368,7 @@ void spec_updates_destroy(struct spec_updates *updates)
 	abort_pushes(updates, ECANCELED, "the agent is stopping");
 	file_worker_destroy(updates->worker);
 	timer_free(updates->settle);
+	timer_free(updates->answer);
 	spec_texts_free(&updates->loaded.texts);
 	spec_texts_free(&updates->edited.texts);
 	free(updates);

@@ -6,7 +6,7 @@
 
 /* Reads the files before it returns, but waits no longer than FILE_READ_DEADLINE. */
 struct spec_updates *spec_updates_create(struct event_base *loop, const struct spec_paths *paths,
-					 struct specs *specs, struct error *err);
+					 struct specs *specs, struct node *node, struct error *err);
 /* Fails the pushes that have not ended, with ECANCELED. */
 void spec_updates_destroy(struct spec_updates *updates);
 
@@ -14,6 +14,8 @@ void spec_updates_destroy(struct spec_updates *updates);
 void spec_updates_poll(struct spec_updates *updates);
 /* Loads the files without waiting for them to stop changing. */
 void spec_updates_reload(struct spec_updates *updates);
+/* Call it after each judgement, for which a push may be waiting. */
+void spec_updates_judged(struct spec_updates *updates);
 
 /* The caller owns a push and its texts, and keeps them until the push has ended. */
 struct push {

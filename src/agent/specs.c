@@ -68,8 +68,12 @@ static json_t *change_event(const struct spec_version *from, const struct spec_v
 /* Puts a compiled version in force, and leaves `next` empty. A NULL `by` records no event. */
 static void adopt(struct specs *specs, struct spec_version *next, const char *by)
 {
+	bool changes = !spec_texts_equal(&specs->current.texts, &next->texts);
+
 	set_node_scope(specs, next->spec);
-	if (by && !spec_texts_equal(&specs->current.texts, &next->texts))
+	if (changes)
+		node_reread_sources(specs->deps.node);
+	if (by && changes)
 		recorder_add(specs->deps.recorder, change_event(&specs->current, next, by));
 	for (size_t i = 0; next->spec && i < next->spec->warnings.count; i++)
 		if (!specs->current.spec ||
@@ -192,14 +196,16 @@ void specs_adopt(struct specs *specs, struct spec_version *next, const char *by)
 int specs_try(struct specs *specs, const struct spec_version *next, struct judgement *judgement,
 	      json_t **unjudged, struct error *err)
 {
+	struct snapshot snapshot;
 	int rc;
 
-	/* What the node reads depends on the spec, so the node must see this one for a moment. */
+	/* The snapshot marks the devices that the spec ignores, so switch specs for a moment. */
 	set_node_scope(specs, next->spec);
-	rc = judging_try(specs->deps.judging, next->spec, spec_version_error(next), judgement, err);
+	node_trial_snapshot(specs->deps.node, &snapshot);
+	rc = judging_try(specs->deps.judging, &snapshot, next->spec, spec_version_error(next),
+			 judgement, err);
 	if (rc == 0)
-		*unjudged = spec_unjudged(specs->current.spec, next->spec,
-					  node_snapshot(specs->deps.node));
+		*unjudged = spec_unjudged(specs->current.spec, next->spec, &snapshot);
 	set_node_scope(specs, specs->current.spec);
 	errno = ENOMEM; /* the only way in which those calls fail */
 	return rc;

@@ -49,7 +49,10 @@ int specs_prepare(const struct specs *specs, const struct spec_reading *files, c
 		  size_t len, struct spec_version *next, struct error *err);
 /* Puts a prepared version in force, and judges by it. It empties `next`. `by` is for the event. */
 void specs_adopt(struct specs *specs, struct spec_version *next, const char *by);
-/* The judgement that the version would lead to, and spec_unjudged's list. It changes nothing. */
+/*
+ * The judgement that the version would lead to, and spec_unjudged's list. It changes nothing. Call
+ * it during the node's trial of that version's spec.
+ */
 int specs_try(struct specs *specs, const struct spec_version *next, struct judgement *judgement,
 	      json_t **unjudged, struct error *err);
 /* Records that a spec was refused. */

@@ -60,6 +60,7 @@ struct enforce_facts enforce_facts_of(const struct judgement *judgement,
 		.verdict = judgement->verdict,
 		.has_spec = judgement->has_spec,
 		.in_boot_grace = judgement->in_boot_grace,
+		.incomplete = judgement->incomplete,
 		.uptime = snapshot->uptime,
 	};
 
@@ -103,12 +104,12 @@ bool enforce_facts_bad(const struct enforce_facts *facts)
 bool enforce_facts_equal(const struct enforce_facts *a, const struct enforce_facts *b)
 {
 	return a->verdict == b->verdict && a->has_spec == b->has_spec &&
-	       a->in_boot_grace == b->in_boot_grace && a->in_maintenance == b->in_maintenance &&
-	       a->hold_down_done == b->hold_down_done && a->checked == b->checked &&
-	       a->oneshot == b->oneshot && a->take_only == b->take_only &&
-	       text_equal(a->cause, b->cause) && a->broken == b->broken &&
-	       text_equal(a->details, b->details) && text_equal(a->boot, b->boot) &&
-	       a->maintenance_drains == b->maintenance_drains &&
+	       a->incomplete == b->incomplete && a->in_boot_grace == b->in_boot_grace &&
+	       a->in_maintenance == b->in_maintenance && a->hold_down_done == b->hold_down_done &&
+	       a->checked == b->checked && a->oneshot == b->oneshot &&
+	       a->take_only == b->take_only && text_equal(a->cause, b->cause) &&
+	       a->broken == b->broken && text_equal(a->details, b->details) &&
+	       text_equal(a->boot, b->boot) && a->maintenance_drains == b->maintenance_drains &&
 	       text_equal(a->maintenance_reason, b->maintenance_reason) &&
 	       a->check_failed == b->check_failed && a->journal_lost == b->journal_lost;
 }
@@ -117,7 +118,7 @@ json_t *enforce_facts_to_json(const struct enforce_facts *facts)
 {
 	/* clang-format off */
 	return json_pack("{s:i, s:s, s:b, s:b, s:b, s:o, s:o, s:b, s:b, s:o, s:o, s:I, s:b, s:o, s:I,"
-			 " s:I, s:b}",
+			 " s:I, s:b, s:b}",
 			 "version", 1,
 			 "verdict", verdict_names[facts->verdict],
 			 "has_spec", facts->has_spec,
@@ -134,7 +135,8 @@ json_t *enforce_facts_to_json(const struct enforce_facts *facts)
 			 "maintenance_reason", json_text(facts->maintenance_reason),
 			 "journal_lost", (json_int_t)facts->journal_lost,
 			 "agent_started", (json_int_t)facts->agent_started,
-			 "unstored", facts->unstored);
+			 "unstored", facts->unstored,
+			 "incomplete", facts->incomplete);
 	/* clang-format on */
 }
 
@@ -157,6 +159,7 @@ int enforce_facts_from_json(struct enforce_facts *facts, const json_t *json, str
 		.journal_lost = json_get_int(json, "journal_lost", 0),
 		.agent_started = json_get_int(json, "agent_started", 0),
 		.unstored = json_is_true(json_object_get(json, "unstored")),
+		.incomplete = json_is_true(json_object_get(json, "incomplete")),
 	};
 	TEXT_SET(facts->details, json_get_text(json, "details"));
 	TEXT_SET(facts->boot, json_get_text(json, "boot"));

@@ -11,6 +11,7 @@ struct enforce_facts {
 	enum verdict verdict;
 	bool has_spec;
 	bool in_boot_grace;
+	bool incomplete; /* a source is pending, so the node must not return yet */
 	bool broken;	 /* by evidence that no spec, switch or job can produce */
 	bool only_ports; /* every fault is one that a healthy node has while its ports come up */
 	char cause[CAUSE_SIZE];	    /* "rate_low mlx5_4:1" while the verdict is not fit */

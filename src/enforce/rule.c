@@ -116,7 +116,7 @@ enum step enforce_rule(const struct enforce_policy *policy, const struct enforce
 		return STEP_NONE;
 	if (belongs_out)
 		return stay_out(policy, facts, memory, node_state);
-	if (facts->verdict == VERDICT_UNKNOWN)
+	if (facts->verdict == VERDICT_UNKNOWN || facts->incomplete)
 		return STEP_NONE;
 	return facts->has_spec ? while_good(policy, facts, memory, node_state)
 			       : without_spec(facts, node_state);

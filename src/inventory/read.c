@@ -146,12 +146,6 @@ static void publish(struct unit_set *set)
 	inventory_publish(inventory);
 }
 
-static struct node_unit *rescope(struct unit_set *set)
-{
-	inventory_publish((struct inventory *)set);
-	return NULL;
-}
-
 static void destroy(struct unit_set *set)
 {
 	struct inventory *inventory = (struct inventory *)set;
@@ -172,7 +166,7 @@ static struct unit_set *create(struct node_context *context)
 	if (!inventory)
 		return NULL;
 	*inventory = (struct inventory){
-		{assign, prepare, take, publish, rescope, destroy}, context, &context->snapshot};
+		{assign, prepare, take, publish, destroy}, context, &context->snapshot};
 	FOR_EACH_SOURCE (source) {
 		if (source->reader->devices)
 			inventory->device_source = source->reader->devices;

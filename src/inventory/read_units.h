@@ -16,7 +16,7 @@ enum { MOST_PORTS = 2048 };
 
 /* Beside the SWEEP_ parts: see read_turns.c. */
 enum {
-	ASK_RATES = SWEEP_DUE << 1, /* and physical states, even if the state has not changed */
+	ASK_RATES = SWEEP_TRIAL << 1, /* and physical states, even if the state has not changed */
 	ASK_ALL_PORTS = ASK_RATES << 1,
 };
 

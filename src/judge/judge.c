@@ -67,6 +67,10 @@ static void judge_source(struct evaluation *evaluation, const struct source *sou
 		raise_unreadable(evaluation, source, trouble);
 	} else if (trouble) {
 		TEXT_SET(judgement->reason, trouble);
+	} else {
+		judgement->incomplete = true;
+		TEXT_FORMAT(judgement->reason,
+			    "%s is not judged yet, because it is still being read", source->name);
 	}
 	if (source->rules->judge && can_judge(evaluation->snapshot, source))
 		source->rules->judge(evaluation);

@@ -60,6 +60,7 @@ struct judgement {
 	struct findings findings; /* worst first */
 	bool has_spec;
 	bool in_boot_grace;
+	bool incomplete; /* a source is pending, so a fault may still be missing */
 	/*
 	 * The changes since the previous judgement. A finding whose severity changed is raised
 	 * again.

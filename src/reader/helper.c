@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
 #include "base/root.h"
@@ -59,6 +60,23 @@ static void store(struct capture *capture, const char *source, const struct help
 	buf_free(&stored);
 }
 
+/*
+ * The timeout is rounded up to a multiple of 10 ms, because it appears in messages. A helper that
+ * would have no time is not started, since its timeout would blame the device.
+ */
+static void run_in_time(struct reader *reader, const struct helper_batch *batch)
+{
+	struct helper_batch cut = *batch;
+
+	cut.timeout = MIN(batch->timeout, roundup(reader_time_left(reader), 10));
+	reader_mark(reader, "helpers", batch->source);
+	if (cut.timeout > 0)
+		helpers_run(reader->tree->helpers, &cut);
+	for (size_t i = 0; i < batch->count; i++)
+		answer_finish(&batch->calls[i].answer, ANSWER_NOT_RUN,
+			      "no time was left in this reading");
+}
+
 void reader_run_helpers(struct reader *reader, const struct helper_batch *batch)
 {
 	const struct tree *tree = reader->tree;
@@ -66,7 +84,7 @@ void reader_run_helpers(struct reader *reader, const struct helper_batch *batch)
 	for (size_t i = 0; !tree->live && i < batch->count; i++)
 		replay(tree, batch->source, &batch->calls[i]);
 	if (tree->helpers && (tree->live || batch->on_any_tree))
-		helpers_run(tree->helpers, batch);
+		run_in_time(reader, batch);
 	for (size_t i = 0; i < batch->count; i++) {
 		answer_finish(&batch->calls[i].answer, ANSWER_NOT_RUN, "%s",
 			      tree->helpers ? "the tree is not live, and holds no stored answer"

@@ -42,7 +42,6 @@ struct slot {
 
 struct helpers {
 	char root[PATH_MAX], lock_file[PATH_MAX];
-	int64_t max_timeout;
 	int program;	       /* -1 for /proc/self/exe */
 	atomic_int locks;      /* the lock file, or -1 */
 	pthread_mutex_t mutex; /* for `name` and `abandoned` in each slot */
@@ -77,7 +76,7 @@ static int open_program(void)
 	return fd;
 }
 
-struct helpers *helpers_create(const char *root, const char *socket, int64_t max_timeout)
+struct helpers *helpers_create(const char *root, const char *socket)
 {
 	struct helpers *helpers = calloc(1, sizeof *helpers);
 	const char *slash = strrchr(socket, '/');
@@ -88,7 +87,6 @@ struct helpers *helpers_create(const char *root, const char *socket, int64_t max
 	TEXT_SET(helpers->root, root);
 	TEXT_FORMAT(helpers->lock_file, "%.*shelpers.lock", slash ? (int)(slash + 1 - socket) : 0,
 		    socket);
-	helpers->max_timeout = max_timeout;
 	helpers->program = open_program();
 	helpers->locks = helper_locks_open(helpers->lock_file, false);
 	return helpers;
@@ -288,8 +286,7 @@ static void reap_or_abandon(struct helpers *helpers, const struct running *runni
 
 void helpers_run(struct helpers *helpers, const struct helper_batch *batch)
 {
-	int64_t timeout = MIN(batch->timeout, helpers->max_timeout);
-	struct running running = {.deadline = clock_mono() + timeout};
+	struct running running = {.deadline = clock_mono() + batch->timeout};
 
 	create_lock_file(helpers);
 	helpers_reap(helpers);
@@ -297,6 +294,6 @@ void helpers_run(struct helpers *helpers, const struct helper_batch *batch)
 		if (!batch->calls[i].answer.end)
 			start(helpers, batch->source, &batch->calls[i], &running);
 	read_answers(&running);
-	await_exits(helpers, &running, timeout);
+	await_exits(helpers, &running, batch->timeout);
 	reap_or_abandon(helpers, &running);
 }

@@ -30,12 +30,12 @@ struct helper_batch {
 	const char *source; /* the name of the source whose `helper` hook they run */
 	struct helper_call *calls;
 	size_t count;
-	int64_t timeout;  /* cut to 3/4 of the time after which the source would be late */
+	int64_t timeout;  /* reader_run_helpers cuts it to reader_time_left */
 	bool on_any_tree; /* also run on a simulated node, as a stand-in for a library needs */
 };
 
 /* The lock file (reader/helper_locks.h) lies beside `socket`, the path of the agent's socket. */
-struct helpers *helpers_create(const char *root, const char *socket, int64_t max_timeout);
+struct helpers *helpers_create(const char *root, const char *socket);
 void helpers_destroy(struct helpers *helpers);
 
 /* Runs each call whose answer has not ended yet. Every answer has ended when this returns. */

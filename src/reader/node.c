@@ -4,19 +4,22 @@
  *
  * A unit is in one of four states:
  *
- * - Idle: it is not with a worker. It is submitted as soon as it has pending reads and no other
- *   unit is awaited, or a listing has just ended.
+ * - Idle: it is not with a worker. It is submitted as soon as it has pending reads and the units
+ *   of the inventory have returned or are behind, or a listing has just ended.
  * - Awaited: it was submitted less than PATIENCE ago. A sweep ends when no unit is awaited.
  * - Behind: it is still with a worker, and sweeps go on with its last values. When it returns, its
- *   parts are reported by themselves, so that the caller judges again.
+ *   parts are reported by themselves, so that the caller judges again. A source whose last read
+ *   fell behind is behind from the start of its next.
  * - Late: it has not returned by the deadline. stalls.c decides why, and the snapshot says so.
  *
  * The rules:
  *
  * - One sweep runs at a time. What is requested meanwhile makes up the next.
  * - A unit is never submitted twice, so each hung unit holds one thread at most.
- * - The first sweep, and node_sweep, are patient: a unit stays awaited until the deadline, because
- *   there are no last values to go on with.
+ * - The first sweep, and node_sweep, are patient: they wait for a unit until it is late, because
+ *   there are no last values to go on with. The agent's first sweep waits only FIRST_WAIT for a
+ *   source, which is then pending.
+ * - No unit waits for a source to return, so a slow source delays no other read.
  * - A unit that `runs_last`, such as the one for cables, starts only when no other is awaited. Only
  *   a patient sweep waits for it.
  * - The listing of devices goes to a worker together with the devices that are already known, so a
@@ -44,12 +47,13 @@ enum {
 	SLOW_TICK = 100,
 	PATIENCE = 60,	     /* after this a sweep goes on without the unit */
 	LONGEST_TICK = 1000, /* a longer gap means that this process was stopped */
-	SCOPE_WAIT = 500,    /* the longest that a change of spec waits for a source */
+	FIRST_WAIT = 500,
 	MOST_NOTES = 256,
 };
 
 struct node {
 	struct node_context context;
+	struct unit_set *sources[SOURCE_COUNT + 1]; /* the sets of sources, NULL-terminated */
 	struct stalls *stalls;
 	struct strlist notes;
 	int epoll, timer, log_fd;
@@ -59,7 +63,8 @@ struct node {
 	unsigned sweeping; /* begun, and not ended */
 	bool outdated;	   /* the snapshot lacks some results */
 	bool listed;	   /* a listing has ended since the last dispatch */
-	bool patient;	   /* wait for every unit, up to the deadline */
+	bool patient;	   /* wait for the units until they are late */
+	bool blocking;	   /* node_sweep is the caller, so that includes the sources */
 };
 
 static int watch(struct node *node, int fd)
@@ -72,7 +77,7 @@ static int watch(struct node *node, int fd)
 /* The inventory comes first, and then each source that has a `read` hook. */
 static int create_sets(struct node *node)
 {
-	struct unit_set **link = &node->context.sets;
+	struct unit_set **link = &node->context.sets, **listed = node->sources;
 
 	if (!(*link = inventory_reader(&node->context)))
 		return -1;
@@ -82,6 +87,7 @@ static int create_sets(struct node *node)
 		link = &(*link)->next;
 		if (!(*link = source_unit_create(&node->context, source)))
 			return -1;
+		*listed++ = *link;
 		if (source->reader->fd)
 			node->log_fd = source_unit_fd(*link);
 	}
@@ -112,6 +118,7 @@ struct node *node_create(const struct node_options *options, struct error *err)
 
 	if (node) {
 		node->context.deadline = options->deadline > 0 ? options->deadline : 10 * SECOND;
+		node->context.give_up_at = options->give_up_at ? options->give_up_at : INT64_MAX;
 		node->patient = true;
 		if (set_up(node, tree, err) < 0) {
 			node_destroy(node);
@@ -232,7 +239,9 @@ static bool is_awaited(const struct node *node, const struct node_unit *unit)
 {
 	if (!unit->out || unit->hung_file[0])
 		return false;
-	return node->patient || (!unit->runs_last && unit->waited < PATIENCE);
+	if (node->patient)
+		return node->blocking || !unit->is_source || unit->waited < FIRST_WAIT;
+	return !unit->runs_last && !unit->was_slow && unit->waited < PATIENCE;
 }
 
 /* Takes the results. Returns the parts of those that arrived after their sweep had ended. */
@@ -251,13 +260,21 @@ static unsigned gather(struct node *node)
 		if (unit->is_listing)
 			node->sweeping |= unit->task.parts & SWEEP_ALL;
 		else
-			news |= unit->task.parts & (SWEEP_ALL | SWEEP_LOG | SWEEP_DUE);
+			news |= unit->task.parts &
+				(SWEEP_ALL | SWEEP_LOG | SWEEP_DUE | SWEEP_TRIAL);
 	}
 	if (stalls_follow(node->stalls, elapsed)) {
 		news |= node->sweeping ? 0 : SWEEP_STATE;
 		node->outdated = true;
 	}
 	return news;
+}
+
+/* Leaves a source time to report its own timeout before it is late. */
+static int64_t read_end(const struct node_context *context)
+{
+	return MIN(clock_mono() + context->deadline * 3 / 4,
+		   context->give_up_at - context->deadline / 8);
 }
 
 static void submit(struct node *node, struct unit_set *set, struct node_unit *unit)
@@ -269,6 +286,10 @@ static void submit(struct node *node, struct unit_set *set, struct node_unit *un
 	unit->task.parts = parts;
 	unit->pending &= ~parts;
 	unit->out = true;
+	if (unit->is_source) {
+		unit->task.reader.ends_at = read_end(&node->context);
+		unit->was_slow = unit->waited >= PATIENCE;
+	}
 	unit->waited = unit->stuck = unit->locked_out = 0;
 	pool_submit(node->context.pool, &unit->task);
 }
@@ -281,10 +302,19 @@ static bool any_awaited(const struct node *node)
 	return false;
 }
 
+/* Whether results are about to arrive on which other units' reads may depend. */
+static bool inventory_is_due(const struct node *node)
+{
+	FOR_EACH_ACTIVE (node->context.sets, unit)
+		if (is_awaited(node, unit) && unit->waited < PATIENCE)
+			return true;
+	return false;
+}
+
 /* Submits each idle unit that has pending reads. */
 static void dispatch(struct node *node)
 {
-	bool listing = false, locked_out = false;
+	bool listing = false, awaited = false, locked_out = false;
 
 	node->listed = false;
 	FOR_EACH_UNIT (&node->context, unit) {
@@ -292,10 +322,11 @@ static void dispatch(struct node *node)
 		    !(unit->follows_listings && listing))
 			submit(node, its_set, unit);
 		listing |= unit->is_listing && is_awaited(node, unit);
+		awaited |= !unit->is_source && is_awaited(node, unit);
 		locked_out |= unit->hung_file[0] && unit->stall == READ_LOCKED_OUT;
 	}
 	/* These ask about what the others have found, and they need rtnl_lock too. */
-	if (locked_out || any_awaited(node))
+	if (locked_out || awaited)
 		return;
 	FOR_EACH_UNIT (&node->context, unit)
 		if (!unit->out && unit->pending && unit->runs_last)
@@ -318,7 +349,7 @@ static void set_tick(struct node *node)
 
 	FOR_EACH_UNIT (&node->context, unit)
 		if (tick != QUICK_TICK && unit->out && !unit_has_hung(unit))
-			tick = unit->waited < PATIENCE ? QUICK_TICK : SLOW_TICK;
+			tick = node->blocking || unit->waited < PATIENCE ? QUICK_TICK : SLOW_TICK;
 	if (tick == node->tick)
 		return;
 	node->tick = tick;
@@ -335,11 +366,11 @@ unsigned node_collect(struct node *node)
 	pool_clear_signal(node->context.pool);
 	ended = gather(node);
 	/* A rebuild visits every unit, so it is put off until the caller is about to judge. */
-	if (node->outdated && ((ended && !node->patient) || !any_awaited(node)))
+	if (node->outdated && ((ended && !node->patient) || !inventory_is_due(node)))
 		publish(node);
 	if (!node->sweeping && node->wanted)
 		begin_sweep(node);
-	if (node->listed || !any_awaited(node)) {
+	if (node->listed || !inventory_is_due(node)) {
 		dispatch(node);
 		ticked = true;
 	}
@@ -359,6 +390,7 @@ unsigned node_collect(struct node *node)
 void node_sweep(struct node *node, unsigned parts)
 {
 	node->wanted |= parts;
+	node->blocking = true;
 	while (node->wanted || node->sweeping) {
 		node->patient = true;
 		node_collect(node);
@@ -367,35 +399,43 @@ void node_sweep(struct node *node, unsigned parts)
 	}
 }
 
-/* Reads one unit out of turn. It does not wait for a unit that is already behind. */
-static void read_now(struct node *node, struct unit_set *set, struct node_unit *unit)
-{
-	struct pool *pool = node->context.pool;
-	int64_t give_up = clock_mono() + SCOPE_WAIT;
-
-	while (clock_mono() < give_up) {
-		if (!unit->out && unit->pending)
-			submit(node, set, unit);
-		if (!is_awaited(node, unit))
-			break;
-		pool_push(pool);
-		poll(&(struct pollfd){.fd = pool_fd(pool), .events = POLLIN}, 1, QUICK_TICK);
-		pool_clear_signal(pool);
-		take_back(node, set, unit);
-	}
-	if (unit->out)
-		unit->waited = MAX(unit->waited, PATIENCE);
-	node->ticked_at = clock_mono();
-	pool_signal(pool); /* the signal that was cleared may have been for other units */
-}
-
 void node_set_scope(struct node *node, const struct node_scope *scope)
 {
 	node->context.scope = *scope;
-	FOR_EACH_SET (&node->context, set) {
-		struct node_unit *unit = set->rescope(set);
+	publish(node);
+}
 
-		if (unit)
-			read_now(node, set, unit);
-	}
+void node_reread_sources(struct node *node)
+{
+	for (struct unit_set **source = node->sources; *source; source++)
+		if (source_unit_reread(*source))
+			node_request(node, SWEEP_DUE);
+}
+
+void node_begin_trial(struct node *node, const struct spec *spec)
+{
+	for (struct unit_set **source = node->sources; *source; source++)
+		source_unit_begin_trial(*source, spec);
+	node_request(node, SWEEP_TRIAL);
+}
+
+void node_trial_snapshot(const struct node *node, struct snapshot *snapshot)
+{
+	*snapshot = node->context.snapshot;
+	for (struct unit_set *const *source = node->sources; *source; source++)
+		source_unit_show_trial(*source, snapshot);
+}
+
+void node_end_trial(struct node *node)
+{
+	for (struct unit_set **source = node->sources; *source; source++)
+		source_unit_end_trial(*source);
+}
+
+bool node_awaits_sources(const struct node *node)
+{
+	for (struct unit_set *const *source = node->sources; *source; source++)
+		if (source_unit_is_pending(*source))
+			return true;
+	return false;
 }

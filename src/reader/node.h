@@ -23,6 +23,7 @@ struct node_scope {
 struct node_options {
 	const char *root;
 	int64_t deadline;    /* after which a read has hung */
+	int64_t give_up_at;  /* on the monotonic clock, when every read is late; 0 for never */
 	bool keep_open;	     /* for an agent: follow the log, and keep a live tree's files open */
 	bool assume_live;    /* keep them on any tree: for benchmarks */
 	const char *capture; /* an existing folder that gets a copy of all that is read, or NULL */
@@ -37,14 +38,26 @@ void node_destroy(struct node *node);
 /* Whether the root's sys is a mounted sysfs. */
 bool node_is_live(const struct node *node);
 /*
- * The spec must last until the next call. Sources that depend on it are read again, and this waits
- * half a second at most for each; one that takes longer is READING_PENDING. Counters follow at
- * their next sweep. A spec's `match` needs the host name and product, so node_create reads those.
+ * The spec must last until the next call, and takes effect in each unit's next read. A spec's
+ * `match` needs the host name and product, so node_create reads those.
  */
 void node_set_scope(struct node *node, const struct node_scope *scope);
+/* After a change of spec: the sources that depend on it are pending until they are read again. */
+void node_reread_sources(struct node *node);
 void node_set_deadline(struct node *node, int64_t deadline);
-/* The last values read. It changes only in node_collect, node_sweep and node_set_scope. */
+/* The last values read. It changes only in the calls that take a non-const node. */
 const struct snapshot *node_snapshot(const struct node *node);
+
+/*
+ * A trial, for a dry run: the sources that depend on the spec are read once under `spec`, which
+ * must last until the trial ends. The node's own snapshot is unaffected. One trial at a time.
+ */
+void node_begin_trial(struct node *node, const struct spec *spec);
+/* A shallow copy of the snapshot, with the trial's readings. Use it at once, and do not free it. */
+void node_trial_snapshot(const struct node *node, struct snapshot *snapshot);
+void node_end_trial(struct node *node);
+/* Whether a source is pending, in the snapshot or in the trial. node_collect reports its return. */
+bool node_awaits_sources(const struct node *node);
 
 /* Asks for a sweep and returns at once. What is asked while one runs is read after it. */
 void node_request(struct node *node, unsigned parts);

@@ -18,9 +18,14 @@ struct source_set {
 	struct unit_set set;
 	struct node_context *context;
 	struct source_unit *unit;
+	enum source_id id;
 	struct source_reading *reading;
 	bool started;  /* a read has been submitted */
 	bool old_spec; /* the spec has changed since the last read was submitted */
+
+	bool in_trial;
+	const struct spec *trial_spec;
+	struct source_reading trial;
 };
 
 static void free_values(const struct source_reader *hooks, void *values)
@@ -48,10 +53,10 @@ static void destroy_unit(struct task *task)
 	free(unit);
 }
 
-static void set_state(struct source_set *source, enum reading_state state, const char *why)
+static void set_state(struct source_reading *reading, enum reading_state state, const char *why)
 {
-	source->reading->state = state;
-	TEXT_SET(source->reading->why, why);
+	reading->state = state;
+	TEXT_SET(reading->why, why);
 }
 
 static unsigned assign(struct unit_set *set, unsigned sweep)
@@ -68,41 +73,88 @@ static unsigned assign(struct unit_set *set, unsigned sweep)
 	return sweep | SWEEP_DUE;
 }
 
-static unsigned prepare(struct unit_set *set, struct node_unit *idle)
+/* Makes the values that the next read fills in. */
+static int prepare_values(struct source_set *source, const struct spec *spec,
+			  struct source_reading *reading)
 {
-	struct source_set *source = (struct source_set *)set;
-	const struct node_context *context = source->context;
 	struct source_unit *unit = source->unit;
 	const struct source_reader *hooks = unit->hooks;
 
-	source->started = true;
-	source->old_spec = false;
 	unit->values = calloc(1, hooks->size);
-	if (unit->values && (!hooks->prepare || hooks->prepare(unit->values, &context->snapshot,
-							       context->scope.spec) == 0))
-		return idle->pending;
+	if (unit->values && (!hooks->prepare ||
+			     hooks->prepare(unit->values, &source->context->snapshot, spec) == 0))
+		return 0;
 	free_values(hooks, unit->values);
 	unit->values = NULL;
-	set_state(source, READING_UNREADABLE, "out of memory");
-	return idle->pending = 0;
+	set_state(reading, READING_UNREADABLE, "out of memory");
+	return -1;
+}
+
+/* A trial is a read of its own. It goes first, because a client is waiting for it. */
+static unsigned prepare(struct unit_set *set, struct node_unit *idle)
+{
+	struct source_set *source = (struct source_set *)set;
+
+	if (idle->pending & SWEEP_TRIAL) {
+		if (prepare_values(source, source->trial_spec, &source->trial) == 0)
+			return SWEEP_TRIAL;
+		return idle->pending = 0;
+	}
+	if (!source->started)
+		source->reading->state = READING_PENDING;
+	source->started = true;
+	source->old_spec = false;
+	if (prepare_values(source, source->context->scope.spec, source->reading) < 0)
+		idle->pending = 0;
+	return idle->pending;
+}
+
+/* Leaves the values that are no longer needed in the unit. */
+static void take_values(struct source_unit *unit, struct source_reading *reading)
+{
+	void *old = reading->values;
+
+	if (unit->rc < 0) {
+		set_state(reading, READING_UNREADABLE, unit->err.text);
+		return;
+	}
+	set_state(reading, READING_CURRENT, "");
+	reading->values = unit->values;
+	unit->values = old;
+}
+
+static void take_reading(struct source_set *source)
+{
+	struct source_unit *unit = source->unit;
+
+	take_values(unit, source->reading);
+	if (unit->rc >= 0 && unit->hooks->publish)
+		unit->hooks->publish(source->reading->values, &source->context->snapshot);
+	if (source->old_spec)
+		set_state(source->reading, READING_PENDING, "");
+}
+
+/* The trial may have ended meanwhile, and another may have begun. */
+static void take_trial(struct source_set *source)
+{
+	struct node_unit *unit = &source->unit->unit;
+
+	if (source->in_trial && !(unit->pending & SWEEP_TRIAL))
+		take_values(source->unit, &source->trial);
+	if (source->reading->state == READING_LATE)
+		unit->pending |= SWEEP_DUE;
 }
 
 static bool take(struct unit_set *set, struct node_unit *ended)
 {
 	struct source_set *source = (struct source_set *)set;
 	struct source_unit *unit = source->unit;
-	void *unused = unit->values;
 
-	if (unit->rc < 0) {
-		set_state(source, READING_UNREADABLE, unit->err.text);
-	} else {
-		unused = source->reading->values;
-		source->reading->values = unit->values;
-		set_state(source, source->old_spec ? READING_PENDING : READING_CURRENT, "");
-		if (unit->hooks->publish)
-			unit->hooks->publish(unit->values, &source->context->snapshot);
-	}
-	free_values(unit->hooks, unused);
+	if (ended->task.parts == SWEEP_TRIAL)
+		take_trial(source);
+	else
+		take_reading(source);
+	free_values(unit->hooks, unit->values);
 	unit->values = NULL;
 	return true;
 }
@@ -120,23 +172,68 @@ static void publish(struct unit_set *set)
 }
 
 /* Only `prepare` sees the spec, so a source without that hook is unaffected. */
-static struct node_unit *rescope(struct unit_set *set)
+bool source_unit_reread(struct unit_set *set)
 {
 	struct source_set *source = (struct source_set *)set;
 
 	if (!source->started || !source->unit->hooks->prepare)
-		return NULL;
+		return false;
 	source->old_spec = true;
-	if (source->reading->state == READING_CURRENT)
-		source->reading->state = READING_PENDING;
+	if (source->reading->state != READING_LATE)
+		set_state(source->reading, READING_PENDING, "");
 	source->unit->unit.pending |= SWEEP_DUE;
-	return &source->unit->unit;
+	return true;
+}
+
+void source_unit_begin_trial(struct unit_set *set, const struct spec *spec)
+{
+	struct source_set *source = (struct source_set *)set;
+
+	if (!source->unit->hooks->prepare)
+		return;
+	source->in_trial = true;
+	source->trial_spec = spec;
+	source->trial = (struct source_reading){READING_PENDING};
+	source->unit->unit.pending |= SWEEP_TRIAL;
+}
+
+/* A source that is late is late in the trial too, which therefore does not wait for it. */
+static const struct source_reading *shown_reading(const struct source_set *source)
+{
+	return source->in_trial && !source->unit->unit.hung_file[0] ? &source->trial
+								    : source->reading;
+}
+
+void source_unit_show_trial(const struct unit_set *set, struct snapshot *copy)
+{
+	const struct source_set *source = (const struct source_set *)set;
+	struct source_reading *reading = &copy->readings[source->id];
+
+	*reading = *shown_reading(source);
+	if (!reading->values)
+		reading->values = source->reading->values;
+}
+
+void source_unit_end_trial(struct unit_set *set)
+{
+	struct source_set *source = (struct source_set *)set;
+
+	free_values(source->unit->hooks, source->trial.values);
+	source->trial.values = NULL;
+	source->in_trial = false;
+	source->unit->unit.pending &= ~SWEEP_TRIAL;
+}
+
+bool source_unit_is_pending(const struct unit_set *set)
+{
+	return shown_reading((const struct source_set *)set)->state == READING_PENDING;
 }
 
 static void destroy(struct unit_set *set)
 {
 	struct source_set *source = (struct source_set *)set;
 
+	source_unit_end_trial(set);
 	free_values(source->unit->hooks, source->reading->values);
 	source->reading->values = NULL;
 	pool_abandon(source->context->pool, &source->unit->unit.task);
@@ -155,12 +252,13 @@ struct unit_set *source_unit_create(struct node_context *context, const struct s
 		free(unit);
 		return NULL;
 	}
-	*unit = (struct source_unit){{.task = {run, destroy_unit}}, hooks};
+	*unit = (struct source_unit){{.task = {run, destroy_unit}, .is_source = true}, hooks};
 	reader_init(&unit->unit.task.reader, context->tree);
 	unit->unit.task.reader.state = state;
-	*set = (struct source_set){{assign, prepare, take, publish, rescope, destroy, &unit->unit},
+	*set = (struct source_set){{assign, prepare, take, publish, destroy, &unit->unit},
 				   context,
 				   unit,
+				   source->id,
 				   &context->snapshot.readings[source->id]};
 	return &set->set;
 }

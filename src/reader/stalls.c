@@ -150,6 +150,7 @@ bool stalls_follow(struct stalls *stalls, int64_t elapsed)
 {
 	struct node_context *context = stalls->context;
 	int64_t deadline = context->deadline;
+	bool out_of_time = clock_mono() >= context->give_up_at;
 	bool changed = false, held = context->tree->live ? probe_is_blocked(stalls, elapsed)
 							 : most_stall_together(context);
 
@@ -162,7 +163,8 @@ bool stalls_follow(struct stalls *stalls, int64_t elapsed)
 		locked_out = waits_for(unit) >= (held ? WAIT_MAYBE_LOCK : WAIT_LOCK);
 		charge(unit, elapsed, locked_out);
 		stall = stall_of(unit, deadline, locked_out);
-		if (unit->waited < deadline || (unit->hung_file[0] && stall == unit->stall))
+		if ((unit->waited < deadline && !out_of_time) ||
+		    (unit->hung_file[0] && stall == unit->stall))
 			continue;
 		unit->stall = stall;
 		reader_position(&unit->task.reader, unit->hung_file, sizeof unit->hung_file);

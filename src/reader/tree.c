@@ -5,11 +5,13 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/root.h"
 #include "base/text.h"
@@ -61,7 +63,7 @@ struct tree *tree_create(const struct node_options *options, struct error *err)
 	tree->spare_descriptors = descriptors_to_keep();
 	if (options->helpers_beside &&
 	    !(tree->helpers = helpers_create(options->root ? options->root : "/",
-					     options->helpers_beside, options->deadline * 3 / 4))) {
+					     options->helpers_beside))) {
 		tree_release(tree);
 		error_no_memory(err);
 		return NULL;
@@ -111,6 +113,11 @@ void reader_mark(struct reader *reader, const char *folder, const char *file)
 	TEXT_SET(reader->at_file, file);
 	reader->reads++;
 	pthread_mutex_unlock(&reader->lock);
+}
+
+int64_t reader_time_left(const struct reader *reader)
+{
+	return MAX(reader->ends_at - clock_mono(), 0);
 }
 
 void reader_position(struct reader *reader, char *text, size_t size)

@@ -33,7 +33,8 @@ void tree_survey(struct tree *tree);
 
 struct reader {
 	struct tree *tree;
-	void *state; /* what the source's `open` hook returned */
+	void *state;	 /* what the source's `open` hook returned */
+	int64_t ends_at; /* see reader_time_left */
 	struct strlist notes;
 	bool denied;	   /* something needed root */
 	atomic_uint reads; /* how many it has begun */
@@ -43,6 +44,11 @@ struct reader {
 
 void reader_init(struct reader *reader, struct tree *tree);
 void reader_free(struct reader *reader);
+/*
+ * For a source's `read` hook: how much longer it may wait for something, and still return with a
+ * timeout of its own before the engine calls it late. It starts at 3/4 of the deadline, or less.
+ */
+int64_t reader_time_left(const struct reader *reader);
 /* Notes what it is about to read. The functions below do that themselves. */
 void reader_mark(struct reader *reader, const char *folder, const char *file);
 /* What it is about to read. Any thread may ask, to learn what a read hangs on. */

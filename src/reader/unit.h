@@ -8,6 +8,9 @@
 
 #include "reader/pool.h"
 
+/* Beside the SWEEP_ parts: a read for node_begin_trial. */
+enum { SWEEP_TRIAL = SWEEP_DUE << 1 };
+
 /* What a read that has not returned may be waiting for. See stalls.c. */
 enum wait_kind { WAIT_DEVICE, WAIT_RESET, WAIT_MAYBE_LOCK, WAIT_LOCK };
 
@@ -22,13 +25,15 @@ struct node_unit {
 	unsigned postponed;	     /* those that wait for its turn */
 	bool judged;		     /* a device with a port that is judged */
 	bool takes_turns;	     /* one of many virtual functions that are not judged */
+	bool is_source;		     /* it runs a source's `read` hook */
 	bool is_listing;	     /* its result adds and removes other units */
 	bool follows_listings;	     /* it waits for the listings before it in its set */
 	bool runs_last;		     /* it waits for all others, and no sweep waits for it */
 	struct node_unit *next_active;
 
-	bool out;     /* submitted, and not yet taken back */
-	bool running; /* a worker has begun it */
+	bool out;      /* submitted, and not yet taken back */
+	bool running;  /* a worker has begun it */
+	bool was_slow; /* a source whose last read fell behind */
 	bool has_result;
 	bool denied;
 	bool seen; /* by the latest listing */
@@ -51,9 +56,9 @@ struct node_context {
 	struct pool *pool;
 	struct tree *tree;
 	struct node_scope scope;
-	int64_t deadline;
+	int64_t deadline, give_up_at; /* see node_options */
 	struct snapshot snapshot;
-	struct unit_set *sets;
+	struct unit_set *sets; /* the inventory's is first */
 };
 
 /* The head of a larger struct. */
@@ -67,8 +72,6 @@ struct unit_set {
 	bool (*take)(struct unit_set *set, struct node_unit *unit);
 	/* Brings the snapshot up to date with all results, and with the units that are late. */
 	void (*publish)(struct unit_set *set);
-	/* The spec has changed. Returns a unit that must be read again at once, or NULL. */
-	struct node_unit *(*rescope)(struct unit_set *set);
 	/* Gives up the units through pool_abandon. */
 	void (*destroy)(struct unit_set *set);
 	struct node_unit *active; /* the units that a sweep may concern */

@@ -62,6 +62,9 @@ enum {
  * NAME_reader, in the source's read.c. For each reading the engine allocates `size` zeroed bytes,
  * calls `prepare` and `read`, and then puts them in snapshot->readings[id].values. Only `read` may
  * block: it runs on a worker thread, and the other hooks on the node's. Every hook may be NULL.
+ *
+ * `read` should return within reader_time_left. A source with a `prepare` hook is read again when
+ * the spec changes. It is also read for a dry run, whose values are judged once and then freed.
  */
 struct source_reader {
 	unsigned sweeps; /* the SWEEP_ parts that read this source */

@@ -1,6 +1,7 @@
 """Helper processes, through copies of the programs that hold tests/programs/helper_source.c."""
 import json
 import os
+import re
 import shutil
 import signal
 from contextlib import suppress
@@ -109,8 +110,8 @@ def test_a_hang_costs_only_its_own_answer(rig):
 
 def test_the_timeout_of_check_shortens_a_helpers(rig):
     rig.plan(LONG, {"sick": "hang"})
-    eventually(lambda: rig.ripstop("check", timeout="1s").get("sick"))
-    assert rig.answers()["sick"]["why"] == "no answer within 600ms"
+    eventually(lambda: rig.ripstop("check", timeout="1s").get("sick", {}).get("end") == "timed-out")
+    assert int(re.findall(r"no answer within (\d+)ms", rig.answers()["sick"]["why"])[0]) <= 600
 
 
 def test_a_helper_inherits_no_descriptor(rig, work):

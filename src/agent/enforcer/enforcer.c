@@ -306,6 +306,8 @@ static const char *waits_for(const struct enforcer *enforcer, const struct enfor
 		return "a verdict by a spec, without which Ripstop changes nothing";
 	if (facts->verdict == VERDICT_UNFIT)
 		return "its faults to end";
+	if (facts->incomplete)
+		return "a source that is still being read";
 	return hold_down_waits_for(enforcer->hold_down);
 }
 

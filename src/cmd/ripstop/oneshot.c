@@ -53,7 +53,9 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 	struct node *node = node_create(
 		&(struct node_options){
 			.root = options->root,
-			.deadline = options->timeout * 4 / 5, /* leaves time to say what hung */
+			/* These leave time to say what hung, even if that read began late. */
+			.deadline = options->timeout * 4 / 5,
+			.give_up_at = clock_mono() + options->timeout * 9 / 10,
 			.capture = options->capture,
 			.helpers_beside = client_socket(NULL),
 		},
