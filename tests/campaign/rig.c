@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "source/source.h"
+
 static const char *const counter_names[RIG_COUNTERS] = {
 	"excessive_buffer_overrun_errors",
 	"link_downed",
@@ -287,6 +289,21 @@ static void read_pci(struct rig *rig)
 	}
 }
 
+/* A source that the rig does not play finds no hardware, so a new source needs no change here. */
+static void read_empty_sources(struct snapshot *snapshot)
+{
+	static void *empty[SOURCE_COUNT];
+
+	FOR_EACH_SOURCE (source) {
+		if (!source->reader->read)
+			continue;
+		if (!empty[source->id])
+			empty[source->id] = calloc(1, source->reader->size);
+		require(empty[source->id] != NULL, "no memory");
+		snapshot->readings[source->id].values = empty[source->id];
+	}
+}
+
 static void read_and_judge(struct rig *rig, struct judge_memory *memory)
 {
 	struct snapshot *snapshot = &rig->snapshot;
@@ -303,6 +320,7 @@ static void read_and_judge(struct rig *rig, struct judge_memory *memory)
 	snapshot->devices = rig->read.devices;
 	snapshot->pci = rig->listed;
 	rig->kmod = (struct kmod_reading){rig->modules, COUNT(rig->modules)};
+	read_empty_sources(snapshot);
 	snapshot->readings[SOURCE_KMOD].values = &rig->kmod;
 	snapshot->uptime = rig->now.mono;
 	TEXT_FORMAT(snapshot->boot_id, "boot-%llu", (unsigned long long)rig->boots);
