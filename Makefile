@@ -69,12 +69,13 @@ test-threads:
 	@tools/setup build test
 	@$(MAKE) --no-print-directory all build/threads/build.ninja
 	ninja -C build/threads ripstop ripstopd ripstopd-checks tests/full.so tests/hang.so tests/puppet \
-		tests/slow_sync.so
+		tests/slow_sync.so tests/unkillable.so tests/ripstop_with_helpers \
+		tests/ripstopd_with_helpers
 	RIPSTOP_BUILD=build/threads TSAN_OPTIONS=suppressions=$(CURDIR)/tests/threads.supp \
 		setarch -R $(PYTEST) -n 3 \
 		$(addprefix tests/e2e/test_,agent_watching.py agent_spec.py alarms.py reports.py watches.py \
 			agent_damage.py agent_storage.py agent_slow_disk.py agent_hung_files.py \
-			check_runner.py)
+			check_runner.py helpers.py hung_sources.py watches_hung.py)
 
 lint:
 	@tools/setup build test lint
