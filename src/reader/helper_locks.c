@@ -22,11 +22,15 @@ static off_t first_offset(const char *name)
 	return (off_t)hash32_text(HASH32_START, name) << DEADLINE_BITS;
 }
 
+/*
+ * A process can also hang while it exits, as the kernel closes a device or a file on a share. A
+ * POSIX lock is gone by then. The kernel drops this kind after the files that were opened later.
+ */
 void helper_locks_take(int fd, const char *name, int64_t deadline)
 {
 	off_t offset = first_offset(name) + (deadline + SECOND - 1) / SECOND;
 
-	fcntl(fd, F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = offset, .l_len = 1});
+	fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = offset, .l_len = 1});
 }
 
 /* Returns the offset of any one lock from `start` up to `end`, or -1. */

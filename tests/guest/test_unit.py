@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import select
 import shutil
 import struct
 import urllib.request
@@ -15,6 +16,7 @@ ETC = Path("/etc/ripstop")
 LOG = Path("/run/units.log")
 ENV = {"RIPSTOP_SOCKET": "/run/ripstop/socket"}
 PATIENCE = 300
+FUSE_LOOKUP, FUSE_OPEN, FUSE_STATFS, FUSE_FLUSH = 1, 14, 17, 25
 # What NHC does with its stock settings. Each line fails in the agent's sandbox.
 LIKE_NHC = """set -e
 echo ran >>/var/log/nhc.log
@@ -164,31 +166,61 @@ def fuse(inside):
     inside("umount", "--lazy", "/mnt")
 
 
-def test_the_unit_restarts_beside_a_helper_that_survives_sigkill(fuse, systemctl):
+def serve_until(fuse, last):
+    """Lets any name be opened as a file, and takes the request `last` without answering it."""
+    replies = {FUSE_LOOKUP: struct.pack("=Q32xQ52xII20x", 2, 2, 0o100644, 1), FUSE_OPEN: bytes(16)}
+    while True:
+        request = eventually(lambda: fuse.read(1 << 20), PATIENCE)
+        kind, unique = struct.unpack_from("=4xIQ", request)
+        if kind == last:
+            return
+        fuse.write(struct.pack("=IiQ", 16 + len(replies[kind]), 0, unique) + replies[kind])
+
+
+def test_the_unit_restarts_while_a_slurm_command_hangs_in_exec(fuse, systemctl):
+    """Until its exec ends, that process holds the agent's socket and its lock on the state."""
+    (ETC / "ripstopd.yaml").write_text(json.dumps(
+        {"slurm": {"drain": True, "node": "n1", "bin": "/mnt", "conf": "/dev/null"}}))
+    systemctl("start", "ripstopd")
+    assert select.select([fuse], [], [], PATIENCE)[0]
+    systemctl("restart", "ripstopd")
+    assert status()["verdict"]
+    systemctl("stop", "ripstopd")
+    assert systemctl("show", "--value", "-p", "Result", "ripstopd") == "success"
+    eventually(lambda: not run("pgrep", "-x", "ripstopd", status=None).stdout, PATIENCE, every=1)
+
+
+@pytest.mark.parametrize("call, hangs_at", [("/mnt\tstatvfs", FUSE_STATFS),
+                                            ("/mnt/file\topen", FUSE_FLUSH)], ids=["call", "exit"])
+def test_the_unit_restarts_beside_a_helper_that_survives_sigkill(fuse, systemctl, call, hangs_at):
     def helpers():
         return run("pgrep", "-x", "ripstop-helper", status=None).stdout.split()
 
     programs, drop_in = Path("/run/with-helpers"), UNITS / "ripstopd.service.d"
+    answers = Path("/run/ripstop/answers")
     programs.mkdir()
     for name in ("ripstop", "ripstopd"):
         shutil.copy(RELEASE / f"tests/{name}_with_helpers", programs / name)
-    Path("/calls").write_text("5000\n/mnt\tstatvfs\n")
+    Path("/calls").write_text(f"5000\n{call}\n")
     drop_in.mkdir()
     (drop_in / "helpers.conf").write_text(
         f"[Service]\nExecStart=\nExecStart={programs}/ripstopd\nTimeoutStopSec=infinity\n"
-        "Environment=ANSWERS=/run/ripstop/answers\n")
+        f"Environment=ANSWERS={answers}\n")
     try:
         systemctl("daemon-reload")
         systemctl("start", "--no-block", "ripstopd")
-        eventually(lambda: fuse.read(1 << 20), PATIENCE)
+        serve_until(fuse, hangs_at)
         eventually(lambda: status()["abandoned_helpers"] == 1, PATIENCE, every=1)
         stuck = helpers()
-        systemctl("restart", "ripstopd")
-        eventually(lambda: '"stuck"' in Path("/run/ripstop/answers").read_text(), PATIENCE)
+        systemctl("stop", "ripstopd")
+        answers.unlink()
+        systemctl("start", "ripstopd")
+        assert '"stuck"' in eventually(answers.read_text, PATIENCE)
         assert len(stuck) == 1 and helpers() == stuck and status()["abandoned_helpers"] == 1
         fuse.close()
         eventually(lambda: status()["abandoned_helpers"] == 0, PATIENCE, every=1)
     finally:
+        shutil.rmtree(programs)
         shutil.rmtree(drop_in)
         systemctl("daemon-reload")
 

@@ -67,6 +67,8 @@ static int run_helper(const struct helper *helper, struct error *err)
 		send_descriptors(helper);
 	if (text_starts(action, "meet "))
 		meet(helper, action + strlen("meet "));
+	if (text_equal(action, "open") && open(helper->key, O_RDONLY) < 0) /* the exit closes it */
+		return error_errno(err, "cannot open %s", helper->key);
 	if (text_equal(action, "statvfs"))
 		return statvfs(helper->key, &(struct statvfs){0});
 	if (text_equal(action, "garbage"))
