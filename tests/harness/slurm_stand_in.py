@@ -11,6 +11,7 @@ class Slurm:
         script(folder / "sinfo", f"""cat {self.row}
             case "$*" in *--nodes*) ;; *) echo 'Unknown|idle|n[2-100]|none' ;; esac""")
         script(folder / "scontrol", f"""[ "$1" = update ] || exit 0
+            unset LD_PRELOAD # a shim that is built with ThreadSanitizer crashes these tools
             row='Unknown|idle|n1|none'
             [ "$3" = State=DRAIN ] && row="$(date +%s)|idle+drain|n1|${{4#Reason=}}"
             echo "$row" >{self.row}.new && mv {self.row}.new {self.row}""")
