@@ -33,8 +33,17 @@ struct file_worker {
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
 	void (*work)(void *job);
+	bool (*has_news)(const void *job); /* NULL if the loop is to be woken in any case */
 	bool quit;
 };
+
+/* Called with the lock, which it releases first, so that the loop does not wake to wait for it. */
+static void wake_loop(struct file_worker *worker)
+{
+	pthread_mutex_unlock(&worker->lock);
+	eventfd_write(worker->finished_fd, 1);
+	pthread_mutex_lock(&worker->lock);
+}
 
 static void *run_thread(void *arg)
 {
@@ -52,18 +61,21 @@ static void *run_thread(void *arg)
 		work(worker->options.job);
 		pthread_mutex_lock(&worker->lock);
 		worker->work = NULL;
-		eventfd_write(worker->finished_fd, 1);
+		if (!worker->has_news || worker->has_news(worker->options.job))
+			wake_loop(worker);
 	}
 	pthread_mutex_unlock(&worker->lock);
 	return NULL;
 }
 
+/* If it has not, the thread will wake the loop when it does. */
 static bool has_finished(struct file_worker *worker)
 {
 	bool finished;
 
 	pthread_mutex_lock(&worker->lock);
 	finished = !worker->work;
+	worker->has_news = NULL;
 	pthread_mutex_unlock(&worker->lock);
 	return finished;
 }
@@ -81,9 +93,7 @@ static bool await_finish(struct file_worker *worker, int64_t timeout)
 static void finish(struct file_worker *worker)
 {
 	void (*done)(void *owner) = worker->done;
-	eventfd_t count;
 
-	eventfd_read(worker->finished_fd, &count);
 	evtimer_del(worker->timer);
 	if (worker->overdue)
 		log_info("access to %s works again", worker->options.files);
@@ -107,6 +117,8 @@ static void on_event(int fd, short what, void *arg)
 {
 	struct file_worker *worker = arg;
 
+	if (what & EV_READ)
+		eventfd_read(worker->finished_fd, &(eventfd_t){0});
 	if (worker->done && has_finished(worker))
 		finish(worker);
 	else if (what & EV_TIMEOUT)
@@ -166,8 +178,9 @@ void file_worker_destroy(struct file_worker *worker)
 	free(worker);
 }
 
-void file_worker_start(struct file_worker *worker, void (*work)(void *job),
-		       void (*done)(void *owner), int64_t deadline)
+void file_worker_poll(struct file_worker *worker, void (*work)(void *job),
+		      bool (*has_news)(const void *job), void (*done)(void *owner),
+		      int64_t deadline)
 {
 	struct timeval after = clock_timeval(deadline);
 
@@ -178,8 +191,21 @@ void file_worker_start(struct file_worker *worker, void (*work)(void *job),
 	evtimer_add(worker->timer, &after);
 	pthread_mutex_lock(&worker->lock);
 	worker->work = work;
+	worker->has_news = has_news;
 	pthread_mutex_unlock(&worker->lock);
 	pthread_cond_signal(&worker->wake);
+}
+
+void file_worker_start(struct file_worker *worker, void (*work)(void *job),
+		       void (*done)(void *owner), int64_t deadline)
+{
+	file_worker_poll(worker, work, NULL, done, deadline);
+}
+
+void file_worker_collect(struct file_worker *worker)
+{
+	if (worker->done && has_finished(worker))
+		event_active(worker->timer, EV_TIMEOUT, 0);
 }
 
 void file_worker_wait(struct file_worker *worker)

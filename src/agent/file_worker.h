@@ -34,6 +34,15 @@ void file_worker_destroy(struct file_worker *worker);
 /* Runs `work` on the thread, and then `done` on the loop. The worker must not be busy. */
 void file_worker_start(struct file_worker *worker, void (*work)(void *job),
 		       void (*done)(void *owner), int64_t deadline);
+/*
+ * The same for frequent work that seldom finds anything. The thread wakes the loop only if
+ * `has_news`, which must not block. Otherwise `done` waits for file_worker_collect or the deadline.
+ */
+void file_worker_poll(struct file_worker *worker, void (*work)(void *job),
+		      bool (*has_news)(const void *job), void (*done)(void *owner),
+		      int64_t deadline);
+/* Has `done` called as soon as the work has ended, but never from within this call. */
+void file_worker_collect(struct file_worker *worker);
 /* Blocks until `done` or `overdue` has been called. Only for use before the loop runs. */
 void file_worker_wait(struct file_worker *worker);
 bool file_worker_is_busy(const struct file_worker *worker);

@@ -59,6 +59,7 @@ void spec_files_destroy(void *job)
 	free((char *)files->paths.state_dir);
 	free((char *)files->paths.file);
 	spec_texts_free(&files->reading.texts);
+	spec_texts_free(&files->loaded.texts);
 	spec_texts_free(&files->to_store);
 	free(files);
 }
@@ -84,6 +85,13 @@ void spec_files_read(void *job)
 void spec_files_read_unpushed(void *job)
 {
 	read_layers(job, false);
+}
+
+bool spec_files_changed(const void *job)
+{
+	const struct spec_files *files = job;
+
+	return !spec_readings_equal(&files->reading, &files->loaded);
 }
 
 static bool file_holds(const char *path, const struct spec_text *text)

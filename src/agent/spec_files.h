@@ -22,6 +22,7 @@ struct spec_files {
 	struct spec_paths paths; /* its own copies */
 	struct spec_reading reading;
 
+	struct spec_reading loaded; /* the files as they were last loaded or refused */
 	struct spec_texts to_store; /* only the pushed layer counts; without one the file goes */
 	int store_errno;	    /* 0 once it is on disk */
 	struct error store_error;
@@ -35,5 +36,7 @@ void spec_files_read(void *job);
 /* Leaves out the pushed layer, which may be unreadable when a push comes to replace it. */
 void spec_files_read_unpushed(void *job);
 void spec_files_store(void *job);
+/* Whether `reading` differs from `loaded`. */
+bool spec_files_changed(const void *job);
 
 #endif

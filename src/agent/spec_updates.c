@@ -41,7 +41,6 @@ struct spec_updates {
 	struct spec_files *files; /* the worker's job */
 	bool started, reload_wanted, poll_wanted;
 
-	struct spec_reading loaded; /* the files as they were last loaded or refused */
 	struct spec_reading edited; /* an edit that may be incomplete */
 	struct event *settle;
 	bool settled; /* SETTLE_MS have passed since `edited` was read */
@@ -56,10 +55,10 @@ static void start_next(struct spec_updates *updates);
 
 static void load_files(struct spec_updates *updates)
 {
-	spec_reading_move(&updates->loaded, &updates->files->reading);
+	spec_reading_move(&updates->files->loaded, &updates->files->reading);
 	/* After a lack of memory no reading equals this one, so the next poll tries again. */
-	if (!specs_load_files(updates->specs, &updates->loaded))
-		error_no_memory(&updates->loaded.error);
+	if (!specs_load_files(updates->specs, &updates->files->loaded))
+		error_no_memory(&updates->files->loaded.error);
 	if (updates->started) /* before that, the first sweep is still to come */
 		specs_judge(updates->specs);
 }
@@ -74,7 +73,7 @@ static void on_polled(void *arg)
 {
 	struct spec_updates *updates = arg;
 	struct spec_reading *now = &updates->files->reading;
-	bool changed = !spec_readings_equal(now, &updates->loaded);
+	bool changed = spec_files_changed(updates->files);
 
 	if (changed && updates->settled && spec_readings_equal(now, &updates->edited)) {
 		load_files(updates);
@@ -168,7 +167,7 @@ static void adopt_push(struct spec_updates *updates)
 				  FILE_READ_DEADLINE);
 	} else {
 		updates->files->to_store = (struct spec_texts){0};
-		spec_reading_move(&updates->loaded, &on_disk);
+		spec_reading_move(&updates->files->loaded, &on_disk);
 		answer_after_sources(updates);
 	}
 }
@@ -250,6 +249,7 @@ static void start_next(struct spec_updates *updates)
 {
 	struct file_worker *worker = updates->worker;
 
+	file_worker_collect(worker);
 	if (file_worker_is_busy(worker) || evtimer_pending(updates->answer, NULL))
 		return;
 	if (updates->reload_wanted) {
@@ -265,7 +265,8 @@ static void start_next(struct spec_updates *updates)
 				  FILE_READ_DEADLINE);
 	} else if (updates->poll_wanted && !evtimer_pending(updates->settle, NULL)) {
 		updates->poll_wanted = false;
-		file_worker_start(worker, spec_files_read, on_polled, FILE_READ_DEADLINE);
+		file_worker_poll(worker, spec_files_read, spec_files_changed, on_polled,
+				 FILE_READ_DEADLINE);
 	}
 }
 
@@ -369,7 +370,6 @@ void spec_updates_destroy(struct spec_updates *updates)
 	file_worker_destroy(updates->worker);
 	timer_free(updates->settle);
 	timer_free(updates->answer);
-	spec_texts_free(&updates->loaded.texts);
 	spec_texts_free(&updates->edited.texts);
 	free(updates);
 }

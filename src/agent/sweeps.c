@@ -74,13 +74,15 @@ static unsigned log_part(const struct sweeps *sweeps)
 	return judging_log(sweeps->deps.judging)->count < MOST_LOG_RECORDS ? SWEEP_LOG : 0;
 }
 
+static void collect(struct sweeps *sweeps, unsigned parts);
+
 static void on_log(int fd, short what, void *arg)
 {
 	struct sweeps *sweeps = arg;
 
 	event_del(sweeps->logged);
 	timer_start(sweeps->log_pause, LOG_PAUSE_MS);
-	node_request(sweeps->deps.node, log_part(sweeps));
+	collect(sweeps, log_part(sweeps));
 }
 
 static void on_log_pause(int fd, short what, void *arg)
@@ -97,7 +99,7 @@ static void on_wakeup(int fd, short what, void *arg)
 	unsigned parts = wakeups_read(sweeps->wakeups, node_snapshot(sweeps->deps.node));
 
 	if (parts)
-		node_request(sweeps->deps.node, parts);
+		collect(sweeps, parts);
 }
 
 /* If `due` has come, moves it on by whole intervals, so that the timers stay in step. */
@@ -136,7 +138,7 @@ static void on_tick(int fd, short what, void *arg)
 		sweeps->cables_again = false;
 	}
 	if (parts)
-		node_request(sweeps->deps.node, parts);
+		collect(sweeps, parts);
 	next = sweeps->chores_due;
 	for (int i = 0; i < INTERVALS; i++)
 		next = MIN(next, sweeps->due[i]);
@@ -194,10 +196,10 @@ static void log_notes(struct node *node)
 	strlist_free(&notes);
 }
 
-static void on_results(int fd, short what, void *arg)
+/* Requests `parts`, and judges if a sweep has ended. */
+static void collect(struct sweeps *sweeps, unsigned parts)
 {
-	struct sweeps *sweeps = arg;
-	unsigned ended = node_collect(sweeps->deps.node);
+	unsigned ended = node_collect(sweeps->deps.node, parts);
 
 	/* A read of the log that found nothing needs no judgement. */
 	if (!ended || (!take_log(sweeps) && ended == SWEEP_LOG && !sweeps->awaited))
@@ -212,6 +214,11 @@ static void on_results(int fd, short what, void *arg)
 		judging_run(sweeps->deps.judging);
 	else if (!(sweeps->awaited &= ~ended))
 		begin(sweeps);
+}
+
+static void on_results(int fd, short what, void *sweeps)
+{
+	collect(sweeps, 0);
 }
 
 /*

@@ -357,12 +357,13 @@ static void set_tick(struct node *node)
 	timerfd_settime(node->timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
-unsigned node_collect(struct node *node)
+unsigned node_collect(struct node *node, unsigned parts)
 {
 	unsigned ended;
 	uint64_t ticks = 0;
 	bool ticked = node->tick && read(node->timer, &ticks, sizeof ticks) > 0;
 
+	node->wanted |= parts;
 	pool_clear_signal(node->context.pool);
 	ended = gather(node);
 	/* A rebuild visits every unit, so it is put off until the caller is about to judge. */
@@ -393,7 +394,7 @@ void node_sweep(struct node *node, unsigned parts)
 	node->blocking = true;
 	while (node->wanted || node->sweeping) {
 		node->patient = true;
-		node_collect(node);
+		node_collect(node, 0);
 		if (node->sweeping)
 			poll(&(struct pollfd){.fd = node->epoll, .events = POLLIN}, 1, -1);
 	}

@@ -65,9 +65,10 @@ void node_request(struct node *node, unsigned parts);
 int node_fd(const struct node *node);
 /*
  * Takes in what the workers have read, and marks the reads that have hung. Returns the parts whose
- * sweep has just ended, for all but hung devices: the moment to judge.
+ * sweep has just ended, for all but hung devices: the moment to judge. It also requests `parts`,
+ * which saves the wakeup that node_request costs.
  */
-unsigned node_collect(struct node *node);
+unsigned node_collect(struct node *node, unsigned parts);
 /* Requests and collects until the sweep has ended, or a hung read has reached the deadline. */
 void node_sweep(struct node *node, unsigned parts);
 /* Whether a read is still under way, or hangs. */

@@ -103,8 +103,12 @@ static void run_next(struct pool *pool)
 	task->state = TASK_DONE;
 	if (task->abandoned)
 		task->destroy(task);
-	if (!pool->queue)
-		pool_signal(pool);
+	if (pool->queue)
+		return;
+	/* The node's thread takes the lock as soon as it wakes, and would have to sleep again. */
+	pthread_mutex_unlock(&pool->lock);
+	pool_signal(pool);
+	pthread_mutex_lock(&pool->lock);
 }
 
 static void *work(void *arg)
