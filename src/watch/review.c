@@ -9,6 +9,8 @@
  * for two, so that a routine review just before a deadline does not delay the alert.
  */
 #define TWO_REVIEWS 10
+/* A routine inspection is left to a deadline that is this near, since it would delay the alerts. */
+#define NEAR_DEADLINE 20
 
 static void report(struct review *review, enum notice_kind kind, const struct watch *watch,
 		   int64_t silence)
@@ -44,40 +46,44 @@ static void remove_watch(struct review *review, struct watch *watch, bool died)
 	review->removed++;
 }
 
-/* Returns whether the watch has a new beat. */
+/* Returns whether the slot has a new beat or allowance. */
 static bool read_watch(struct review *review, struct watch *watch, const struct slot *slot)
 {
 	/* The slot of a stopped watch keeps its last beat until it is used again. */
 	bool was_stopped = slot->generation == watch->generation - SLOT_RUNNING + SLOT_PHASES;
-	int64_t before = watch->beat;
+	int64_t before = watch->beat, allowed = watch->allow;
 	bool has_beaten = (slot->generation == watch->generation || was_stopped) &&
 			  watch_read(watch, slot, review->now.mono);
 
+	if (has_beaten)
+		review->client->inspected = MAX(review->client->inspected, watch->beat);
 	if (has_beaten && watch->status != WATCH_RUNNING)
 		change_status(review, watch, WATCH_RUNNING, NOTICE_RESUMED,
 			      MAX(watch->beat - before, 0));
 	if (slot->generation != watch->generation)
 		remove_watch(review, watch, slot->by_proxy && review->client->subject_died);
-	return has_beaten;
+	return has_beaten || watch->allow != allowed;
 }
 
-static void read_slots(struct review *review)
+/* Returns whether any watch has changed since the last reading. */
+static bool read_slots(struct review *review)
 {
 	struct watch_client *client = review->client;
 	/* The library fills slots in order, so one more shows whether any are new. */
 	size_t count = MIN(client->slots + 1, RIPSTOP_WATCHES_MAX);
+	bool changed = false;
 
 	watch_client_read(client, 0, count, review->scratch);
 	review->now = clock_now(); /* no beat that was read is later than this */
 	for (size_t i = 0; i < client->slots; i++)
-		if (client->watches[i].generation &&
-		    read_watch(review, &client->watches[i], &review->scratch[i]))
-			client->inspected = MAX(client->inspected, client->watches[i].beat);
+		if (client->watches[i].generation)
+			changed |= read_watch(review, &client->watches[i], &review->scratch[i]);
 	for (size_t i = 0; i < count; i++)
 		review->has_unannounced |=
 			i < client->slots ? !client->watches[i].generation &&
 						    slot_is_running(review->scratch[i].generation)
 					  : review->scratch[i].generation != 0;
+	return changed;
 }
 
 static int64_t due_at(const struct review *review, const struct watch *watch)
@@ -158,7 +164,7 @@ static void schedule(struct review *review)
 		if (w->generation)
 			due = MIN(due, next_review(review, w));
 	client->due = MAX(due, MAX(client->reviewed + TWO_REVIEWS, review->now.mono + 1));
-	client->reviewed = review->now.mono;
+	client->reviewed = review->as_of;
 }
 
 /*
@@ -168,19 +174,20 @@ static void schedule(struct review *review)
 static bool needs_inspection(const struct review *review)
 {
 	const struct watch_client *client = review->client;
+	int64_t now = review->now.mono, first = INT64_MAX;
 
-	if (review->now.mono - client->inspected >= REVIEW_INTERVAL * 9 / 10)
-		return any_not_stalled(client);
 	for (const struct watch *w = client->watches; w < watches_end(client); w++)
-		if (w->generation && w->status == WATCH_RUNNING &&
-		    watch_deadline(w, 0) + review->slack <= review->now.mono)
-			return true;
-	return false;
+		if (w->generation && w->status == WATCH_RUNNING)
+			first = MIN(first, watch_deadline(w, 0) + review->slack);
+	if (first <= now + NEAR_DEADLINE)
+		return first <= now;
+	return now - client->inspected >= REVIEW_INTERVAL * 9 / 10 && any_not_stalled(client);
 }
 
 bool review_living(struct review *review)
 {
-	read_slots(review);
+	bool changed = read_slots(review);
+
 	if (!review->activity && (any_overdue(review) || needs_inspection(review)))
 		return false;
 	if (review->activity) {
@@ -188,10 +195,10 @@ bool review_living(struct review *review)
 		if (review->activity->suspended)
 			suspend(review);
 	}
-	if (any_overdue(review)) {
-		read_slots(review); /* the first copy is not atomic, and may have missed a beat */
-		stall(review);
-	}
+	/* A copy is not atomic, so it may hold half of a beat unless it agrees with the last. */
+	if (changed && any_overdue(review))
+		read_slots(review);
+	stall(review);
 	schedule(review);
 	return true;
 }

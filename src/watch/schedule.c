@@ -89,28 +89,37 @@ static void serve_ended(struct registry *registry, struct turn *turn)
 	}
 }
 
-void registry_run(struct registry *registry)
+/* Answers are taken between clients, so that the first alerts do not wait for the last query. */
+static void serve_due(struct registry *registry, struct turn *turn)
 {
-	struct turn turn = begin_turn(RUN_TURN);
-	int64_t now = clock_mono(), next = now + HOUR;
+	int64_t now = clock_mono();
 	size_t first = registry->next_turn;
 
-	serve_ended(registry, &turn);
-	serve_answered(registry, &turn);
 	registry->next_turn = 0;
 	for (size_t i = 0; i < registry->count; i++) {
 		size_t index = (first + i) % registry->count;
-		struct watch_client *client = registry->clients[index];
 
-		if (client->due <= now && !has_time(&turn)) {
+		if (registry->clients[index]->due > now)
+			continue;
+		if (!has_time(turn)) {
 			registry->next_turn = index;
-			next = now;
-			break;
+			return;
 		}
-		if (client->due <= now)
-			serve_client(registry, client, NULL, &turn);
-		next = MIN(next, client->due);
+		serve_client(registry, registry->clients[index], NULL, turn);
+		serve_answered(registry, turn);
 	}
+}
+
+void registry_run(struct registry *registry)
+{
+	struct turn turn = begin_turn(RUN_TURN);
+	int64_t next = clock_mono() + HOUR;
+
+	serve_ended(registry, &turn);
+	serve_answered(registry, &turn);
+	serve_due(registry, &turn);
+	for (size_t i = 0; i < registry->count; i++)
+		next = MIN(next, registry->clients[i]->due);
 	registry->armed = INT64_MAX;
 	registry_wake_by(registry, next); /* this also clears the timer's last expiry */
 }
