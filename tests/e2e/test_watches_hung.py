@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import eventually
+from harness import eventually, script
 from harness.agent import preload
 from harness.jobs import LONG, Launcher, await_history, history, watches
 
@@ -62,6 +62,26 @@ def test_a_hung_read_costs_only_the_state_of_that_process(agent, small, puppets,
     mark.unlink()
     eventually(lambda: stuck("beat", train) is not None and
                agent.events("watch_stalled", watch="stuck")[-1]["state"] == "S", every=0.2)
+
+
+def test_slurm_spares_a_suspended_job_that_cannot_be_read(agents, small, work, puppets, hang):
+    rows = "".join(f"{job}|{job}|{os.geteuid()}|0|100|RUNNING|1|1|n1|(null)\n" for job in "12")
+    (work / "jobs").write_text(rows)
+    script(work / "squeue", f"cat {work}/jobs")
+    script(work / "scontrol", "true")
+    script(work / "scancel", f"echo $1 >>{work}/cancelled")
+    config = {"slurm": {"bin": str(work), "node": "n1", "on_stall": "cancel"}}
+    agent = agents(small, small.spec, config, preload("hang", HANG_MARKS=work / "marks"))
+    suspended = puppets(agent, job="1")
+    suspended.start("calm", LONG)
+    hang(f"/proc/{suspended.pid}/stat")
+    suspended.start("train", 500)
+    os.kill(suspended.pid, signal.SIGSTOP)
+    assert agent.await_event("watch_stalled", job="1")["state"] is None
+    eventually(lambda: "did nothing to job 1, " in agent.log)
+    puppets(agent, job="2").start("train", 20)
+    agent.await_event("job_action", job="2")
+    assert (work / "cancelled").read_text() == "2\n"
 
 
 def test_a_process_that_cannot_be_read_attaches_and_dies(agent, puppets, hang):

@@ -82,24 +82,46 @@ static int start(struct stalls *stalls, const struct stall *stall, struct error 
 	return 0;
 }
 
+/* The agent knows the process but could not read its state, so it may only be suspended. */
+static bool is_unconfirmed(const json_t *event)
+{
+	return json_get_int(event, "pid", 0) > 0 && !json_get_text(event, "state")[0];
+}
+
+static int add_stall(struct stalls *stalls, const struct stall *stall, const json_t *event,
+		     struct error *err)
+{
+	struct stalled_job *job = find(stalls, stall);
+
+	if (is_unconfirmed(event))
+		return error_set(err, "its state cannot be read, so it may only be suspended");
+	if (!job)
+		return start(stalls, stall, err);
+	job->watches++;
+	return 0;
+}
+
+static void remove_stall(struct stalls *stalls, const struct stall *stall)
+{
+	struct stalled_job *job = find(stalls, stall);
+
+	if (job && --job->watches == 0)
+		atomic_store(&job->work.resumed, true);
+}
+
 void stalls_on_event(struct stalls *stalls, const json_t *event)
 {
 	const char *kind = json_get_text(event, "kind");
 	bool stalled = text_equal(kind, EVENT_WATCH_STALLED);
 	bool over = text_equal(kind, EVENT_WATCH_RESUMED) || text_equal(kind, EVENT_WATCH_ENDED);
-	struct stalled_job *job;
 	struct stall stall;
 	struct error err;
 
 	if ((!stalled && !over) || stall_from_event(&stall, event) < 0)
 		return;
-	job = find(stalls, &stall);
-	if (job && stalled)
-		job->watches++;
-	else if (job && --job->watches == 0)
-		atomic_store(&job->work.resumed, true);
-	else if (!job && stalled && start(stalls, &stall, &err) < 0 &&
-		 log_is_due(&stalls->refusal_logged))
+	if (over)
+		remove_stall(stalls, &stall);
+	else if (add_stall(stalls, &stall, event, &err) < 0 && log_is_due(&stalls->refusal_logged))
 		log_warning("did nothing to job %s, whose %s stalled: %s", stall.job, stall.what,
 			    err.text);
 }
