@@ -2,11 +2,13 @@
 #ifndef RIPSTOP_SOURCE_TABLE_H
 #define RIPSTOP_SOURCE_TABLE_H
 
-#define SOURCES(X)    \
-	X(RDMA, rdma) \
-	X(PCIE, pcie) \
-	X(KMOD, kmod) \
-	X(KMSG, kmsg) \
+#define SOURCES(X)        \
+	X(RDMA, rdma)     \
+	X(PCIE, pcie)     \
+	X(KMOD, kmod)     \
+	X(KMSG, kmsg)     \
+	X(MOUNTS, mounts) \
+	X(HOST, host)     \
 	X(REPORT, report)
 
 #define SOURCE_ID(id, name) SOURCE_##id,
