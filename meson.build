@@ -53,6 +53,7 @@ foreach folder : [
   'source/pcie',
   'source/kmod',
   'source/kmsg',
+  'source/gpu',
   'source/host',
   'source/report',
 ]

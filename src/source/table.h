@@ -7,6 +7,7 @@
 	X(PCIE, pcie)     \
 	X(KMOD, kmod)     \
 	X(KMSG, kmsg)     \
+	X(GPU, gpu)       \
 	X(MOUNTS, mounts) \
 	X(HOST, host)     \
 	X(REPORT, report)

@@ -1,0 +1,3 @@
+#include "source/source.h"
+
+const struct source_output gpu_output = {0};

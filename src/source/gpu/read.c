@@ -1,0 +1,3 @@
+#include "source/source.h"
+
+const struct source_reader gpu_reader = {0};
