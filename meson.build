@@ -67,7 +67,7 @@ node_dep = declare_dependency(dependencies: node_deps,
 
 foreach folder : [
   'lib', 'enforce', 'explain', 'policy', 'journal', 'watch', 'http', 'client', 'render/html',
-  'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
+  'nhc', 'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
   'plugins/pmix', 'plugins/spank',
   'agent/alarms', 'agent/watches', 'agent/enforcer', 'agent/checks', 'agent',
   'cmd/ripstop', 'cmd/ripstopd', 'cmd/ripstopd-checks', 'cmd/ripstop-fleet', 'cmd/ripstop-lease',

@@ -56,6 +56,13 @@ int file_read(const char *path, size_t limit, struct buf *out, struct error *err
 	return rc;
 }
 
+int file_read_input(const char *path, size_t limit, struct buf *out, struct error *err)
+{
+	if (strcmp(path, "-") == 0)
+		return file_read_fd(STDIN_FILENO, "standard input", limit, out, err);
+	return file_read(path, limit, out, err);
+}
+
 int file_write_all(int fd, const void *data, size_t len)
 {
 	for (const char *at = data; len;) {

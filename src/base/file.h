@@ -8,6 +8,8 @@
 
 /* Appends the file to `out`. On failure errno tells why: ENOENT, or EFBIG past the limit. */
 int file_read(const char *path, size_t limit, struct buf *out, struct error *err);
+/* The same for a path on a command line, where "-" means standard input. */
+int file_read_input(const char *path, size_t limit, struct buf *out, struct error *err);
 /* The same for an open descriptor; `name` is for messages. */
 int file_read_fd(int fd, const char *name, size_t limit, struct buf *out, struct error *err);
 int file_write_all(int fd, const void *data, size_t len);

@@ -66,12 +66,12 @@ def test_a_rule_may_not_read(copy, call, end):
     assert said.endswith(end + "\n")
 
 
-def test_only_its_own_folder_and_the_table_know_of_kernel_modules():
+def test_only_the_table_and_one_other_folder_know_of_kernel_modules():
     knowing = {str(path.relative_to(PROJECT / "src")) for path in PROJECT.glob("src/**/*.[ch]")
                if path.parent.name != "kmod" and
                re.search(r'source/kmod|\bkmod\b|SOURCE_KMOD|code_module_|"modules"',
                          re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL))}
-    assert knowing == {"source/table.h"}
+    assert knowing == {"source/table.h", "nhc/checks.c"}
 
 
 @pytest.mark.parametrize("text, compiles", [

@@ -13,13 +13,6 @@
 #define NODES_FILE_LIMIT ((size_t)16 << 20)
 enum { TOKEN_LIMIT = 4096, MOST_PARALLEL = 4096, PROGRESS_STEPS = 200 };
 
-int read_input(const char *path, size_t limit, struct buf *out, struct error *err)
-{
-	if (text_equal(path, "-"))
-		return file_read_fd(STDIN_FILENO, "standard input", limit, out, err);
-	return file_read(path, limit, out, err);
-}
-
 static int check_range(const char *flag, int64_t value, int64_t most, struct error *err)
 {
 	if (value >= 1 && value <= most)
@@ -74,7 +67,7 @@ static int read_token(struct options *options, struct error *err)
 static int add_file(struct targets *targets, const char *path, struct error *err)
 {
 	struct buf text = {0};
-	int rc = read_input(path, NODES_FILE_LIMIT, &text, err);
+	int rc = file_read_input(path, NODES_FILE_LIMIT, &text, err);
 
 	if (rc == 0)
 		rc = targets_add_lines(targets, buf_text(&text), text.len, path, err);

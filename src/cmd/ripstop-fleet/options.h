@@ -50,7 +50,5 @@ bool options_choose_nodes(const struct options *options);
 /* Checks the flags, and fills in the fleet. On failure the message is in `options->err`. */
 int options_open(struct options *options);
 void options_free(struct options *options);
-/* Reads a file, or standard input for "-". */
-int read_input(const char *path, size_t limit, struct buf *out, struct error *err);
 
 #endif

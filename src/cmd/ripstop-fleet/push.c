@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/yaml.h"
@@ -16,7 +17,7 @@ static int read_spec(const char *path, struct buf *text, struct error *err)
 {
 	struct yaml *documents;
 
-	if (read_input(path, YAML_MAX_BYTES, text, err) < 0)
+	if (file_read_input(path, YAML_MAX_BYTES, text, err) < 0)
 		return -1;
 	if (strlen(buf_text(text)) != text->len)
 		return error_set(err, "%s: expected UTF-8 text, saw a NUL byte", path);

@@ -6,7 +6,7 @@ programs += {'ripstop': {
   ),
   'dependencies': [
     node_dep, client_dep, policy_dep, explain_dep, watch_dep,
-    render_html_dep, enforce_dep, slurm_dep, run_dep, libripstop_dep,
+    render_html_dep, enforce_dep, slurm_dep, run_dep, libripstop_dep, nhc_dep,
   ],
 }}
 test_programs += {'ripstop_with_helpers': programs['ripstop'] + {

@@ -1,11 +1,13 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
 #include "cmd/ripstop/oneshot.h"
+#include "nhc/import.h"
 #include "spec/advice.h"
 #include "spec/layers.h"
 #include "spec/learn.h"
@@ -279,19 +281,58 @@ static int push(int argc, char **argv)
 	return push_file(socket, count ? argv[1] : file ? file : "-", dry_run);
 }
 
+static int import_nhc(int argc, char **argv)
+{
+	const struct flag flags[] = {{0}};
+	const struct cli cli = {
+		.usage = "ripstop spec import-nhc FILE",
+		.about =
+			"Prints a spec from an nhc.conf (- is standard input), and lists the lines that it\n"
+			"cannot carry over. It runs nothing from the file.",
+		.flags = flags,
+		.min_args = 1,
+		.max_args = 1,
+	};
+	struct buf text = {0}, out = {0};
+	struct strlist warnings = {0};
+	struct error err;
+	int rc;
+
+	cli_parse(&cli, argc, argv);
+	rc = file_read_input(argv[1], NHC_FILE_LIMIT, &text, &err);
+	if (rc == 0)
+		rc = nhc_import(buf_text(&text), text.len, argv[1], &out, &warnings, &err);
+	for (size_t i = 0; rc == 0 && i < warnings.count; i++)
+		log_warning("%s", warnings.items[i]);
+	if (rc == 0 && warnings.count)
+		log_warning("to keep those checks, run NHC as the check program " NHC_CHECK_PROGRAM
+			    "; the end of the spec shows how");
+	strlist_free(&warnings);
+	buf_free(&text);
+	if (rc == 0)
+		return cli_print(&out, 0);
+	buf_free(&out);
+	return cli_fail(&err);
+}
+
 int cmd_spec(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		int (*run)(int argc, char **argv);
-	} actions[] = {{"learn", learn}, {"show", show}, {"validate", validate}, {"push", push}};
+	} actions[] = {{"learn", learn},
+		       {"show", show},
+		       {"validate", validate},
+		       {"push", push},
+		       {"import-nhc", import_nhc}};
 	const struct flag flags[] = {{0}};
 	const struct cli cli = {
-		.usage = "ripstop spec learn|show|validate|push [OPTION...]",
-		.about = "  learn     print a spec of this node as it is\n"
-			 "  show      print the spec in force, and where each value came from\n"
-			 "  validate  check a spec's files for mistakes\n"
-			 "  push      give the agent a layer that survives restarts",
+		.usage = "ripstop spec learn|show|validate|push|import-nhc [OPTION...]",
+		.about = "  learn       print a spec of this node as it is\n"
+			 "  show        print the spec in force, and where each value came from\n"
+			 "  validate    check a spec's files for mistakes\n"
+			 "  push        give the agent a layer that survives restarts\n"
+			 "  import-nhc  print a spec from an nhc.conf",
 		.flags = flags,
 		.min_args = 1,
 		.max_args = argc,
@@ -302,6 +343,6 @@ int cmd_spec(int argc, char **argv)
 	for (size_t i = 0; i < COUNT(actions); i++)
 		if (text_equal(argv[1], actions[i].name))
 			return actions[i].run(count, argv + 1);
-	log_error("expected learn, show, validate or push, saw '%.80s'", argv[1]);
+	log_error("expected learn, show, validate, push or import-nhc, saw '%.80s'", argv[1]);
 	return EXIT_UNKNOWN;
 }
