@@ -66,7 +66,8 @@ node_dep = declare_dependency(dependencies: node_deps,
   link_with: static_library('node', node_files, dependencies: node_deps, kwargs: common))
 
 foreach folder : [
-  'lib', 'enforce', 'explain', 'policy', 'journal', 'watch', 'http', 'client', 'render/html',
+  'lib', 'tracer', 'trace', 'enforce', 'explain', 'policy', 'journal', 'watch',
+  'http', 'client', 'render/html',
   'nhc', 'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
   'plugins/pmix', 'plugins/spank',
   'agent/alarms', 'agent/watches', 'agent/enforcer', 'agent/checks', 'agent',
@@ -81,8 +82,9 @@ foreach name, arguments : libraries
   built += {name: shared_library(name, install: true, kwargs: common + arguments)}
 endforeach
 foreach name, arguments : plugins
+  library = name == 'libripstop-pmix' ? built['ripstop'] : []
   shared_module(name, name_prefix: '', install: true, kwargs: common + arguments,
-    link_with: name == 'libripstop-pmix' ? built['ripstop'] : [])
+    link_with: name.startswith('libripstop-trace-') ? built['ripstop-trace'] : library)
 endforeach
 foreach name, arguments : programs
   executable(name, install: true, kwargs: common + arguments)

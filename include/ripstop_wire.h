@@ -29,6 +29,11 @@ enum wire_op {
 	WIRE_START,	 /* `slot` holds a new watch */
 	WIRE_REVIEW,	 /* read the sender's file now, for example after a watch has stopped */
 	WIRE_LISTEN,	 /* send alerts to the sender */
+	/*
+	 * Create the sender's trace segment, which the reply carries in place of both descriptors.
+	 * `slot` is SEGMENT_MAGIC, and `job` is the value of RIPSTOP_TRACE_LAUNCH.
+	 */
+	WIRE_TRACE,
 };
 
 struct wire_request {
@@ -69,10 +74,11 @@ struct slot {
 	/*
 	 * Set while the slot's holder watches another process, as ripstop run does. The holder's
 	 * exit then does not count as a death. If the other process dies, the holder clears this
-	 * before it exits.
+	 * before it exits. The tracer sets it too, so that only a crash or SIGKILL is a death.
 	 */
 	_Atomic uint32_t by_proxy;
-	char reserved[88];
+	uint32_t report_only; /* the scheduler is not to act on its stall */
+	char reserved[84];
 };
 
 _Static_assert(sizeof(struct slot) == SLOT_SIZE, "32-bit and 64-bit programs share the layout");

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import CACHE, Process, run, shared
 
-pytest_plugins = [f"harness.{name}" for name in ("agent", "kube", "nodes", "slurm", "tls")]
+pytest_plugins = [f"harness.{name}" for name in ("agent", "kube", "nodes", "ranks", "slurm", "tls")]
 
 os.environ["PATH"] += f":/usr/sbin:/sbin:{CACHE}/conda/bin"
 os.environ.setdefault("UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1")

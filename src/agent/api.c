@@ -27,6 +27,7 @@ struct binding {
 	http_handler *handler;
 	void *arg;
 	struct read_route read; /* what `arg` points to, for a route that reads on a thread */
+	struct read_route writers_read;
 };
 
 struct api {
@@ -90,19 +91,32 @@ static void accept_write(struct http_request *request, int refusal, const char *
 		queue_add(binding->api->queue, WRITERS, request, binding->handler, binding->arg);
 }
 
+/* A caller without the right, or with a wrong token, still gets what anyone may read. */
+static void accept_by_rights(struct http_request *request, int refusal, const char *why, void *arg)
+{
+	struct binding *binding = arg;
+
+	if (refusal)
+		accept_read(request, binding);
+	else
+		queue_add(binding->api->queue, http_client_name(request), request, reads_serve,
+			  &binding->writers_read);
+}
+
 static void dispatch(struct http_request *request, void *arg)
 {
 	struct binding *binding = arg;
 	struct api *api = binding->api;
+	token_verified *accept = binding->writes ? accept_write : accept_by_rights;
 	struct error why;
 	int rights;
 
-	if (!binding->writes)
+	if (!binding->writes && !binding->writers_read.type)
 		accept_read(request, binding);
 	else if ((rights = rights_check(api->config, request, &why)) == RIGHTS_BY_TOKEN)
-		token_verify(api->token, request, accept_write, binding);
+		token_verify(api->token, request, accept, binding);
 	else
-		accept_write(request, rights, why.text, binding);
+		accept(request, rights, why.text, binding);
 }
 
 int api_add_route(struct api *api, const struct route *route, void *arg, struct error *err)
@@ -117,6 +131,8 @@ int api_add_route(struct api *api, const struct route *route, void *arg, struct 
 	binding->shows_findings = route->shows_findings;
 	if (route->read) {
 		binding->read = (struct read_route){api->reads, route->read, arg};
+		binding->writers_read =
+			(struct read_route){api->reads, route->read->for_writers, arg};
 		binding->handler = reads_serve;
 		binding->arg = &binding->read;
 	}

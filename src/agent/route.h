@@ -12,6 +12,7 @@ struct read_type {
 	int (*work)(void *read, struct buf *body, struct error *err);
 	void (*destroy)(void *read);
 	bool uses_journal; /* so it waits for earlier events to be stored, and may get a 503 */
+	const struct read_type *for_writers; /* optional: serves the callers who may write */
 };
 
 /* A table of routes ends with {0}. */

@@ -61,7 +61,8 @@ int stall_from_event(struct stall *stall, const json_t *event)
 		.uid = json_get_int(event, "uid", -1),
 		.last_beat = json_get_time(event, "last_beat", json_get_time(event, "time", 0)),
 	};
-	if (digits == 0 || digits > 10 || job[digits] || job[0] == '0')
+	if (digits == 0 || digits > 10 || job[digits] || job[0] == '0' ||
+	    json_is_true(json_object_get(event, "report_only")))
 		return -1;
 	TEXT_SET(stall->job, job);
 	describe(stall, event);

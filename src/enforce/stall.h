@@ -44,7 +44,7 @@ enum stall_decision {
 	STALL_REFUSED, /* the job is another user's, or does not run here */
 };
 
-/* Fails unless the event names its job by a number, as Slurm does. */
+/* Fails unless the event names its job by a number, as Slurm does, and may be acted on. */
 int stall_from_event(struct stall *stall, const json_t *event);
 /* `why` is set for a refusal. */
 enum stall_decision stall_decide(const struct stall *stall, const struct job *job,

@@ -16,6 +16,8 @@ static struct {
 	struct session *newest; /* its `replaced` links lead to all earlier sessions */
 	pid_t child;
 	const char *agent_socket;
+	const char *job; /* or NULL, and then `rank` is not set either */
+	int64_t rank;
 } process = {.once = PTHREAD_ONCE_INIT, .attaching = PTHREAD_MUTEX_INITIALIZER};
 
 struct session *session_current(void)
@@ -27,6 +29,12 @@ void session_wrap(pid_t child, const char *agent_socket)
 {
 	process.child = child;
 	process.agent_socket = agent_socket;
+}
+
+void session_name(const char *job, int64_t rank)
+{
+	process.job = job;
+	process.rank = rank;
 }
 
 /* Maps zeroed memory over the file, so that every watch in it reads as stopped. */
@@ -70,10 +78,12 @@ static struct session *allocate(void)
 		return NULL;
 	*session = (struct session){
 		.moving = PTHREAD_MUTEX_INITIALIZER,
-		.request = {.op = WIRE_ATTACH, .child = process.child, .rank = identity_rank()},
-		.fds = {-1, -1, -1},
+		.request = {.op = WIRE_ATTACH, .child = process.child},
+		.fds = {-1, -1, -1, -1},
 	};
-	snprintf(session->request.job, sizeof session->request.job, "%s", identity_job());
+	session->request.rank = process.job ? process.rank : identity_rank();
+	snprintf(session->request.job, sizeof session->request.job, "%s",
+		 process.job ? process.job : identity_job());
 	snprintf(session->agent_socket, sizeof session->agent_socket, "%s", agent_socket());
 	return session;
 }

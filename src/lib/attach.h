@@ -16,5 +16,7 @@ struct session *session_current(void);
 struct session *session_get(const struct session *stale, struct timespec deadline);
 /* For `ripstop run`, before its first watch: its watches are about `child`, and use that agent. */
 void session_wrap(pid_t child, const char *agent_socket);
+/* For the tracer, before its first watch: these replace the launcher's. `job` is not copied. */
+void session_name(const char *job, int64_t rank);
 
 #endif

@@ -17,27 +17,27 @@ const char *identity_job(void)
 	return job && strcmp(job, "none") != 0 ? job : "";
 }
 
-static int64_t rank_in(const char *name)
+int64_t identity_number(const char *name)
 {
 	const char *text = getenv(name);
-	long long rank;
+	long long number;
 	char *end;
 
 	if (!text)
 		return -1;
-	rank = strtoll(text, &end, 10);
-	return end == text || *end || rank < 0 || rank > INT32_MAX ? -1 : rank;
+	number = strtoll(text, &end, 10);
+	return end == text || *end || number < 0 || number > INT32_MAX ? -1 : number;
 }
 
 /* The innermost launcher gives the rank: all ranks of one torchrun share a SLURM_PROCID. */
 int64_t identity_rank(void)
 {
 	static const char *const names[] = {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "RANK", NULL};
-	int64_t rank = rank_in("RIPSTOP_RANK");
+	int64_t rank = identity_number("RIPSTOP_RANK");
 
 	if (rank < 0 && getenv("TORCHELASTIC_RUN_ID"))
-		rank = rank_in("RANK");
+		rank = identity_number("RANK");
 	for (const char *const *name = names; rank < 0 && *name; name++)
-		rank = rank_in(*name);
+		rank = identity_number(*name);
 	return rank;
 }

@@ -86,15 +86,15 @@ void session_release(struct session *session, int held)
 		pthread_mutex_unlock(&session->moving);
 }
 
-static int allocate_in_file(const struct session *session, uint32_t slot)
+int session_allocate(const struct session *session, int which, size_t offset, size_t size)
 {
-	int fd = session_fd(session, WIRE_FILE), rc;
+	int fd = session_fd(session, which), rc;
 
 	if (fd < 0)
 		return -1;
 	/* Not posix_fallocate, whose fallback writes zeros over what other threads store. */
 	do
-		rc = fallocate(fd, 0, (off_t)slot * SLOT_SIZE, SLOT_SIZE);
+		rc = fallocate(fd, 0, (off_t)offset, (off_t)size);
 	while (rc < 0 && errno == EINTR);
 	return rc < 0 && errno != EOPNOTSUPP ? -1 : 0;
 }
@@ -105,7 +105,8 @@ int session_allocate_slot(struct session *session, uint32_t slot)
 
 	if (slot < allocated)
 		return 0;
-	if (session->state == SESSION_ATTACHED && allocate_in_file(session, slot) < 0)
+	if (session->state == SESSION_ATTACHED &&
+	    session_allocate(session, WIRE_FILE, (size_t)slot * SLOT_SIZE, SLOT_SIZE) < 0)
 		return -1;
 	atomic_compare_exchange_strong(&session->allocated, &allocated, slot + 1);
 	return 0;

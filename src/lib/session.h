@@ -16,8 +16,11 @@ enum session_state {
 	SESSION_REFUSED, /* it was pending and then refused, so its watches are not watched */
 };
 
-/* A pending session gives out an epoll descriptor for alerts, and later adds the pipe to it. */
-enum { SESSION_EPOLL = WIRE_FDS, SESSION_FDS };
+/*
+ * A pending session gives out an epoll descriptor for alerts, and later adds the pipe to it. Only
+ * the tracer's session has a segment.
+ */
+enum { SESSION_EPOLL = WIRE_FDS, SESSION_SEGMENT, SESSION_FDS };
 
 struct session {
 	_Atomic enum session_state state;
@@ -44,7 +47,8 @@ int session_hold(struct session *session, struct timespec deadline);
 void session_release(struct session *session, int held);
 /* Returns one of its descriptors, or -1 if the program has closed it. */
 int session_fd(const struct session *session, int which);
-/* Allocates the slot in the file, so that a full /run is an error here and not SIGBUS in a beat. */
+/* These allocate part of a file, so that a full /run is an error here and not SIGBUS later. */
+int session_allocate(const struct session *session, int which, size_t offset, size_t size);
 int session_allocate_slot(struct session *session, uint32_t slot);
 /*
  * Sends a request, and waits for the reply until the deadline. If the agent is slow but will still

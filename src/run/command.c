@@ -4,18 +4,10 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The first 64 bytes of struct pidfd_info in <linux/pidfd.h>, which older headers lack. */
-struct exit_info {
-	uint64_t mask;
-	uint32_t other[13];
-	int32_t exit_code;
-};
-#define EXIT_INFO_REQUEST _IOWR(0xFF, 11, struct exit_info)
-#define EXIT_INFO_MASK (1U << 3)
+#include "watch/exits.h"
 
 struct command command_of_self(bool below_init)
 {
@@ -41,12 +33,12 @@ void command_open(struct command *command)
  */
 static void read_status(struct command *command)
 {
-	struct exit_info info = {.mask = EXIT_INFO_MASK};
+	int status = exit_status_of(command->pidfd);
 
-	if (ioctl(command->pidfd, EXIT_INFO_REQUEST, &info) < 0 || !(info.mask & EXIT_INFO_MASK))
+	if (status < 0)
 		return;
 	command->has_status = true;
-	command->status = info.exit_code;
+	command->status = status;
 }
 
 void command_update(struct command *command)

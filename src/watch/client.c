@@ -53,6 +53,7 @@ static struct watch_client *allocate(uint64_t session)
 
 	if (client) {
 		client->session = session;
+		client->exit_status = -1;
 		client->file = client->pipe = client->pidfd = client->reply_socket = -1;
 	}
 	return client;

@@ -46,6 +46,9 @@ struct watch_client {
 	int64_t inspected;     /* when it last beat, or was checked for being suspended */
 	int64_t reviewed, due; /* the times of the last review and of the next */
 	uint64_t last_notice;  /* the registry's count of notices after this client's latest */
+	int64_t ended;	       /* on the wall clock, when a traced process was seen to end */
+	int exit_status;       /* of its subject, as from wait; -1 if unknown */
+	bool traced;	       /* it has a trace segment */
 	bool subject_died;     /* see exits.h */
 	bool attaching;	       /* its WIRE_ATTACH has not been answered yet */
 	bool unsaved;	       /* its record is out of date */

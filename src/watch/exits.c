@@ -7,6 +7,7 @@
 #include <linux/netlink.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -18,6 +19,24 @@
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
 #define EVENT_OFFSET (NLMSG_HDRLEN + sizeof(struct cn_msg))
 #define EVENTS_PER_READ 512
+
+/* The first 64 bytes of struct pidfd_info in <linux/pidfd.h>, which older headers lack. */
+struct exit_info {
+	uint64_t mask;
+	uint32_t other[13];
+	int32_t exit_code;
+};
+#define EXIT_INFO_REQUEST _IOWR(0xFF, 11, struct exit_info)
+#define EXIT_INFO_MASK (1U << 3)
+
+int exit_status_of(int pidfd)
+{
+	struct exit_info info = {.mask = EXIT_INFO_MASK};
+
+	if (ioctl(pidfd, EXIT_INFO_REQUEST, &info) < 0 || !(info.mask & EXIT_INFO_MASK))
+		return -1;
+	return info.exit_code;
+}
 
 bool exit_is_death(int status)
 {
@@ -86,10 +105,15 @@ int exits_open(void)
 /* A death from before the client attached is that of an earlier process with the same pid. */
 static void note(const struct proc_event *event, struct watch_client *const *clients, size_t count)
 {
-	for (size_t i = 0; exit_is_death((int)event->event_data.exit.exit_code) && i < count; i++)
-		if (clients[i]->subject == event->event_data.exit.process_tgid &&
-		    (int64_t)(event->timestamp_ns / 1000000) >= clients[i]->attached)
-			clients[i]->subject_died = true;
+	int status = (int)event->event_data.exit.exit_code;
+
+	for (size_t i = 0; status && i < count; i++) {
+		if (clients[i]->subject != event->event_data.exit.process_tgid ||
+		    (int64_t)(event->timestamp_ns / 1000000) < clients[i]->attached)
+			continue;
+		clients[i]->exit_status = status;
+		clients[i]->subject_died |= exit_is_death(status);
+	}
 }
 
 void exits_read(int socket, struct watch_client *const *clients, size_t count)

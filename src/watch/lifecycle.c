@@ -50,6 +50,11 @@ void registry_recover(struct registry *registry, const char *folder)
 		    recover_client(registry, names.items[i], &why) < 0)
 			registry->options.warn("the watches in %s/%s are not watched: %s", folder,
 					       names.items[i], why.text);
+	for (size_t i = 0; rc == 0 && i < names.count; i++)
+		if (text_ends(names.items[i], TRACE_SUFFIX) &&
+		    registry_recover_trace(registry, names.items[i], &why) < 0)
+			registry->options.warn("the trace %s/%s is left out: %s", folder,
+					       names.items[i], why.text);
 	strlist_free(&names);
 	registry_wake_by(registry, 0);
 }
@@ -69,6 +74,7 @@ static int open_folder(struct registry *registry, const char *path, struct error
 	if (flock(registry->folder, LOCK_EX | LOCK_NB) < 0)
 		return error_set(err, "another agent uses %s; give each socket a folder of its own",
 				 path);
+	registry->traces.folder = registry->folder;
 	return 0;
 }
 
@@ -132,6 +138,7 @@ void registry_destroy(struct registry *registry)
 	file_close(registry->poller);
 	file_close(registry->timer);
 	file_close(registry->folder);
+	trace_store_free(&registry->traces);
 	free(registry->clients);
 	free(registry->quotas.items);
 	free(registry);

@@ -85,6 +85,8 @@ static json_t *with_fields(json_t *json, const struct notice *notice)
 		"step", step_to_json(watch->step), "period_ms", (json_int_t)watch->period, "drops",
 		(json_int_t)watch->drops);
 
+	if (watch->report_only)
+		fields = json_with(fields, "report_only", json_true());
 	if (json_object_update(json, fields) < 0) {
 		json_decref(json);
 		json = NULL;

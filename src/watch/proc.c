@@ -13,7 +13,16 @@
 #include "base/text.h"
 
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
-enum { STATE = 3, PARENT = 4, FLAGS = 9, THREADS = 20, STARTED = 22, IGNORED = 33, EXIT_CODE = 52 };
+enum {
+	STATE = 3,
+	PARENT = 4,
+	FLAGS = 9,
+	THREADS = 20,
+	STARTED = 22,
+	IGNORED = 33,
+	WAITS = 35,
+	EXIT_CODE = 52
+};
 #define PF_EXITING 0x4 /* from the kernel's include/linux/sched.h */
 
 /* One read, without allocation. The text is empty on failure. */
@@ -52,6 +61,8 @@ int proc_stat(const char *root, pid_t pid, struct proc_stat *stat)
 			stat->exiting = strtoul(word, NULL, 10) & PF_EXITING;
 		else if (field == IGNORED)
 			stat->ignores_children = strtoul(word, NULL, 10) >> (SIGCHLD - 1) & 1;
+		else if (field == WAITS) /* 1 for a zombie, unless it is hidden as the status is */
+			stat->exit_status_is_shown = word[0] != '0';
 		else if (field == EXIT_CODE)
 			stat->exit_status = (int)strtol(word, NULL, 10);
 		else if (field == THREADS)
@@ -112,6 +123,7 @@ struct activity proc_activity(const char *root, pid_t pid)
 		return activity;
 	activity.state[0] = stat.state;
 	activity.exit_status = stat.exiting ? stat.exit_status : 0;
+	activity.has_exit_status = stat.exiting && (stat.exit_status || stat.exit_status_is_shown);
 	if (stat.state == 'R')
 		return activity;
 	read_text(activity.wchan, sizeof activity.wchan, "%s/proc/%d/wchan", root, pid);

@@ -25,7 +25,8 @@ struct proc_stat {
 	int64_t started;       /* in ticks since boot; with the pid, it identifies the process */
 	bool ignores_children; /* it ignores SIGCHLD, so its children are reaped without a wait */
 	bool exiting;
-	int exit_status; /* as from wait, once it is exiting; 0 if it is another user's */
+	int exit_status;	   /* as from wait, once it is exiting; 0 if it is another user's */
+	bool exit_status_is_shown; /* the reader may see it, so that 0 means 0; since Linux 5.16 */
 };
 
 /* What a process is doing. A member that could not be read is empty. */
@@ -34,6 +35,7 @@ struct activity {
 	char wchan[64];
 	const char *suspended; /* NULL, or how: "stopped by a signal", "frozen" and so on */
 	int exit_status;       /* as from wait if the process is exiting, and otherwise 0 */
+	bool has_exit_status;  /* tells a true 0 from one that was not read */
 };
 
 int proc_stat(const char *root, pid_t pid, struct proc_stat *stat);

@@ -22,6 +22,20 @@ void registry_wake_by(struct registry *registry, int64_t time)
 	timerfd_settime(registry->timer, 0, &when, NULL);
 }
 
+struct watch_client *registry_find_client(const struct registry *registry, uint64_t session)
+{
+	for (size_t i = 0; i < registry->count; i++)
+		if (registry->clients[i]->session == session && !registry->clients[i]->gone)
+			return registry->clients[i];
+	return NULL;
+}
+
+void registry_listen_for_exits(struct registry *registry)
+{
+	if (registry->exits < 0)
+		registry->exits = exits_open();
+}
+
 /* If this fails, the next review finds that the process has ended. */
 void registry_poll_exit(struct registry *registry, struct watch_client *client)
 {
@@ -29,8 +43,8 @@ void registry_poll_exit(struct registry *registry, struct watch_client *client)
 
 	if (client->pidfd >= 0 && client->pid_state == PID_VALID)
 		epoll_ctl(registry->poller, EPOLL_CTL_ADD, client->pidfd, &ended);
-	if (client->subject && client->subject != client->pid && registry->exits < 0)
-		registry->exits = exits_open();
+	if (client->subject && client->subject != client->pid)
+		registry_listen_for_exits(registry);
 }
 
 int registry_add_client(struct registry *registry, struct watch_client *client)

@@ -6,6 +6,7 @@
 #ifndef RIPSTOP_WATCH_REGISTRY_H
 #define RIPSTOP_WATCH_REGISTRY_H
 
+#include "trace/store.h"
 #include "watch/notice.h"
 
 struct registry;
@@ -61,6 +62,10 @@ bool registry_save(struct registry *registry, uint64_t stored);
  * rest as of their last review. Returns -1 without memory. The caller frees the items either way.
  */
 int registry_list(struct registry *registry, const char *job, struct watch_list *list);
+/* Call registry_list first, to bring the ranks up to date. Failure is as for that. */
+int registry_list_traces(const struct registry *registry, const char *job, struct trace_list *list);
+/* See trace_store_job_of_launch. The text lasts until the next call that changes the registry. */
+const char *registry_job_of_launch(const struct registry *registry, const char *launch);
 /* Any thread. The counts include everything that a process has been told. */
 struct registry_counts registry_counts(const struct registry *registry);
 /* The resolution of the clock that beats use, in milliseconds. Any thread. */

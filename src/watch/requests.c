@@ -146,19 +146,23 @@ static void review(struct registry *registry, struct watch_client *client, int s
 		reply(registry, socket, 0, 0, NULL);
 }
 
-static struct watch_client *find_client(const struct registry *registry, uint64_t session)
+static void trace(struct registry *registry, struct watch_client *client, int socket,
+		  const struct wire_request *request)
 {
-	for (size_t i = 0; i < registry->count; i++)
-		if (registry->clients[i]->session == session && !registry->clients[i]->gone)
-			return registry->clients[i];
-	return NULL;
+	int fd = registry_open_segment(registry, client, request);
+
+	if (fd < 0)
+		reply(registry, socket, errno, 0, NULL);
+	else
+		reply(registry, socket, 0, 0, (const int[WIRE_FDS]){fd, fd});
+	file_close(fd);
 }
 
 /* No request changes a watch. Only the process's own file does. */
 static void answer(struct registry *registry, int socket, uid_t uid, pid_t pid,
 		   const struct wire_request *request)
 {
-	struct watch_client *client = find_client(registry, request->session);
+	struct watch_client *client = registry_find_client(registry, request->session);
 
 	/* A process that gives up root has a new uid, and is recognised by its pid. */
 	if (!client || client->attaching || (client->uid != uid && (!pid || client->pid != pid))) {
@@ -171,6 +175,8 @@ static void answer(struct registry *registry, int socket, uid_t uid, pid_t pid,
 		client->unsaved |= !client->listening;
 		client->listening = true;
 		reply(registry, socket, 0, 0, NULL);
+	} else if (request->op == WIRE_TRACE) {
+		trace(registry, client, socket, request);
 	} else {
 		reply(registry, socket, EPROTO, 0, NULL);
 	}

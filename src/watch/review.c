@@ -217,7 +217,7 @@ bool review_dead(struct review *review)
 
 	read_slots(review);
 	/* A subject that was killed together with its watcher may still be freeing its memory. */
-	if (!client->subject_died && any_by_proxy(review)) {
+	if (!client->subject_died && (client->traced || any_by_proxy(review))) {
 		if (!review->activity)
 			return false;
 		client->subject_died = exit_is_death(review->activity->exit_status);

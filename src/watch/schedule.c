@@ -118,6 +118,7 @@ void registry_run(struct registry *registry)
 	serve_ended(registry, &turn);
 	serve_answered(registry, &turn);
 	serve_due(registry, &turn);
+	trace_store_expire(&registry->traces, clock_wall());
 	for (size_t i = 0; i < registry->count; i++)
 		next = MIN(next, registry->clients[i]->due);
 	registry->armed = INT64_MAX;

@@ -126,6 +126,8 @@ static bool review_client(struct registry *registry, struct watch_client *client
 		.arg = registry,
 	};
 
+	if (!alive && client->traced)
+		registry_note_exit(client, review.activity);
 	if (!alive)
 		registry_adopt_all(registry, client);
 	registry->batch.source = client;
@@ -135,6 +137,8 @@ static bool review_client(struct registry *registry, struct watch_client *client
 	if (alive && review.has_unannounced)
 		registry_adopt_all(registry, client);
 	client->gone = !alive && finished;
+	if (client->traced)
+		registry_update_trace(registry, client);
 	return finished;
 }
 
@@ -171,7 +175,7 @@ void registry_update(struct registry *registry, struct watch_client *client,
 		return;
 	if (answer && client->pid_state == PID_UNVERIFIED)
 		verify_pid(registry, client, answer);
-	if (client->subject != client->pid)
+	if (client->subject != client->pid || client->traced)
 		exits_read(registry->exits, registry->clients, registry->count);
 	/* A user who floods the journal delays their own reports, and no one else's. */
 	if (quota_is_spent(quota_find(&registry->quotas, client->uid), burst, now))

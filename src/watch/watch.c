@@ -47,6 +47,7 @@ bool watch_read(struct watch *watch, const struct slot *slot, int64_t now)
 	watch->beat_ns = slot->beat_ns;
 	watch->allow = slot->allow_ms;
 	watch->step = slot->step;
+	watch->report_only = slot->report_only;
 	watch->read_at = now;
 	return has_beaten;
 }

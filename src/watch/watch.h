@@ -18,6 +18,7 @@ struct watch {
 	uint32_t period, drops;
 	enum ripstop_range range;
 	enum watch_status status;
+	bool report_only;
 	char id[RIPSTOP_ID_MAX + 1];
 
 	int64_t beat_ns; /* as in its slot; a change means a new beat */

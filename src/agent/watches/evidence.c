@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "explain/explain.h"
 #include "journal/journal.h"
 
@@ -23,8 +24,12 @@ struct gathering {
 	struct kept_event *events;
 	size_t count;
 
-	size_t room;   /* for more events of the kind that is being read */
-	int64_t until; /* later events are left out */
+	size_t room;	      /* for more events of the kind that is being read */
+	int64_t since, until; /* the findings' events that are wanted */
+	/* For the events before `since`: the newest id of each finding, and how many more to read.
+	 */
+	json_t *earlier;
+	size_t room_for_earlier;
 	/* Of the job's watches and events. */
 	int64_t first_beat, last_time, user;
 };
@@ -79,31 +84,80 @@ static int scan(struct gathering *gathering, struct journal_query query, journal
 			    err);
 }
 
-static int gather(struct gathering *gathering, struct error *err)
+/* The newest event from before `since` tells whether a finding was open then. */
+static int note_earlier(void *arg, json_t *event, const char *text)
 {
-	struct watch_list *watches = &gathering->evidence->watches;
-	struct journal_query query = {.job = gathering->evidence->job};
+	struct gathering *gathering = arg;
+	int64_t id = json_get_int(event, "id", 0);
+	char key[512];
 
-	if (watch_thread_await_list(gathering->evidence->thread, watches, err) < 0)
-		return -1;
-	for (size_t i = 0; i < watches->count; i++)
-		gathering->first_beat =
-			MIN(gathering->first_beat, notice_last_beat(&watches->items[i].notice));
-	if (scan(gathering, query, keep_of_job, err) < 0)
-		return -1;
-	if (gathering->first_beat == INT64_MAX)
+	if (json_get_time(event, "time", 0) >= gathering->since)
 		return 0;
-	if (!watches->count)
-		gathering->until = gathering->last_time + MARGIN;
-	query = (struct journal_query){.since = gathering->first_beat - MARGIN - EXPLAIN_LOOK_BACK};
-	query.kind = EVENT_FINDING_RAISED;
+	if (!gathering->room_for_earlier)
+		return 1;
+	gathering->room_for_earlier--;
+	TEXT_FORMAT(key, "%s %s", json_get_text(event, "code"), json_get_text(event, "subject"));
+	if (json_get_int(gathering->earlier, key, 0) > id)
+		return 0;
+	if (json_object_set_new_nocheck(gathering->earlier, key, json_integer(id)) < 0)
+		return -1;
+	return text_equal(json_get_text(event, "kind"), EVENT_FINDING_RAISED)
+		       ? keep(arg, event, text)
+		       : 0;
+}
+
+/* A finding from before a traced job's start, such as a slow link, can explain a slow rank. */
+static int gather_open_findings(struct gathering *gathering, struct error *err)
+{
+	int rc = 0;
+
+	gathering->earlier = json_object();
+	for (const char *const *kind = TEXTS(EVENT_FINDING_CLEARED, EVENT_FINDING_RAISED);
+	     rc == 0 && *kind; kind++) {
+		gathering->room_for_earlier = MAX_EVENTS;
+		rc = scan(gathering, (struct journal_query){.kind = *kind}, note_earlier, err);
+	}
+	json_decref(gathering->earlier);
+	return rc;
+}
+
+static int gather_findings(struct gathering *gathering, struct error *err)
+{
+	struct journal_query query = {.since = gathering->since, .kind = EVENT_FINDING_RAISED};
+
 	if (scan(gathering, query, keep, err) < 0)
 		return -1;
 	query.kind = EVENT_FINDING_CLEARED;
 	if (scan(gathering, query, keep, err) < 0)
 		return -1;
 	query.kind = EVENT_EVENTS_LOST;
-	return scan(gathering, query, note_loss, err);
+	if (scan(gathering, query, note_loss, err) < 0)
+		return -1;
+	return gathering->evidence->listed.traces.count ? gather_open_findings(gathering, err) : 0;
+}
+
+static int gather(struct gathering *gathering, struct error *err)
+{
+	struct evidence *evidence = gathering->evidence;
+	const struct watch_list *watches = &evidence->listed.watches;
+	const struct trace_list *traces = &evidence->listed.traces;
+
+	if (watch_thread_await_list(evidence->thread, &evidence->listed, err) < 0)
+		return -1;
+	if (evidence->reader.launch && !(evidence->job = traces->job)[0])
+		return 0;
+	gathering->first_beat = traces->started;
+	for (size_t i = 0; i < watches->count; i++)
+		gathering->first_beat =
+			MIN(gathering->first_beat, notice_last_beat(&watches->items[i].notice));
+	if (scan(gathering, (struct journal_query){.job = evidence->job}, keep_of_job, err) < 0)
+		return -1;
+	if (gathering->first_beat == INT64_MAX)
+		return 0;
+	if (!watches->count && traces->ended != INT64_MAX)
+		gathering->until = MAX(gathering->last_time, traces->ended) + MARGIN;
+	gathering->since = gathering->first_beat - MARGIN - EXPLAIN_LOOK_BACK;
+	return gather_findings(gathering, err);
 }
 
 static int by_id(const void *a, const void *b)
@@ -130,38 +184,37 @@ int evidence_write_watches(void *arg, struct buf *body, struct error *err)
 {
 	struct evidence *evidence = arg;
 
-	if (watch_thread_await_list(evidence->thread, &evidence->watches, err) < 0)
+	if (watch_thread_await_list(evidence->thread, &evidence->listed, err) < 0)
 		return -1;
 	buf_putc(body, '{');
-	write_watches(&evidence->watches, body);
+	write_watches(&evidence->listed.watches, body);
 	buf_puts(body, "}\n");
 	return 0;
 }
 
 static void write_head(const struct evidence *evidence, struct buf *body)
 {
-	json_t *node = json_text(evidence->node), *job = json_text(evidence->job);
+	json_t *node = json_text(evidence->node);
 
 	buf_puts(body, "{\"version\":1,\"node\":");
 	buf_json(body, node);
 	buf_puts(body, ",\"job\":");
-	buf_json(body, job);
-	buf_printf(body, ",\"now\":\"%s\",\"tick_ms\":%lld,\"truncated\":%s,",
-		   clock_format(evidence->now).text, (long long)registry_tick(),
-		   evidence->truncated ? "true" : "false");
+	buf_json_string(body, evidence->job ? evidence->job : "");
+	buf_printf(body, ",\"now\":\"%s\",\"tick_ms\":%lld,", clock_format(evidence->now).text,
+		   (long long)registry_tick());
 	json_decref(node);
-	json_decref(job);
 }
 
-int evidence_write(void *evidence, struct buf *body, struct error *err)
+int evidence_write(void *arg, struct buf *body, struct error *err)
 {
+	struct evidence *evidence = arg;
 	struct gathering gathering = {evidence, .until = INT64_MAX, .first_beat = INT64_MAX,
 				      .user = EVENT_NO_USER};
 	int rc = gather(&gathering, err);
 
 	ARRAY_SORT(gathering.events, gathering.count, by_id);
 	write_head(evidence, body);
-	write_watches(&gathering.evidence->watches, body);
+	write_watches(&evidence->listed.watches, body);
 	buf_puts(body, ",\"events\":[");
 	for (size_t i = 0; i < gathering.count; i++) {
 		if (rc == 0) {
@@ -170,13 +223,16 @@ int evidence_write(void *evidence, struct buf *body, struct error *err)
 		}
 		free(gathering.events[i].text);
 	}
-	buf_puts(body, "]}\n");
+	buf_putc(body, ']');
+	if (rc == 0 && !trace_write_evidence(&evidence->listed.traces, evidence->reader, body))
+		evidence->truncated = true;
+	buf_printf(body, ",\"truncated\":%s}\n", evidence->truncated ? "true" : "false");
 	free(gathering.events);
 	return rc;
 }
 
 void evidence_destroy(void *evidence)
 {
-	free(((struct evidence *)evidence)->watches.items);
+	watch_answer_free(&((struct evidence *)evidence)->listed);
 	free(evidence);
 }

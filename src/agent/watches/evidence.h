@@ -4,6 +4,7 @@
 
 #include "agent/part.h"
 #include "agent/watches/thread.h"
+#include "trace/evidence.h"
 
 /* The loop prepares this for the thread that serves the read. */
 struct evidence {
@@ -12,7 +13,8 @@ struct evidence {
 	const char *job; /* the request's; NULL in a list of every job's watches */
 	char node[sizeof((struct snapshot *)0)->hostname];
 	int64_t now;
-	struct watch_list watches;
+	struct trace_reader reader;
+	struct watch_answer listed;
 	bool truncated;
 };
 

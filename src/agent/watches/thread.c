@@ -25,8 +25,9 @@
 
 struct list_request {
 	uint64_t number;
-	bool all, with_deaths;
-	char job[RIPSTOP_JOB_MAX + 2]; /* one more byte, so that a name too long matches no job */
+	bool all, by_launch, for_evidence;
+	/* The job or the launch, with one more byte, so that a name too long matches none. */
+	char name[RIPSTOP_JOB_MAX + 2];
 };
 
 struct watch_thread {
@@ -50,7 +51,7 @@ struct watch_thread {
 	pthread_mutex_t lock; /* for the members below */
 	struct list_request request;
 	uint64_t listed; /* the number of the request that `list` answers */
-	struct watch_list list;
+	struct watch_answer list;
 	int list_result;
 };
 
@@ -71,15 +72,33 @@ static void on_charge(void *arg, uid_t uid, pid_t pid, int64_t cpu_us)
 	watch_listener_charge(thread->listener, &(struct ucred){.pid = pid, .uid = uid}, cpu_us);
 }
 
+void watch_answer_free(struct watch_answer *answer)
+{
+	free(answer->watches.items);
+	free(answer->traces.items);
+}
+
+static int list_for_evidence(struct watch_thread *thread, const char *job,
+			     struct watch_answer *list)
+{
+	if (backlog_list_deaths(&thread->backlog, job, &list->watches) < 0)
+		return -1;
+	return registry_list_traces(thread->registry, job, &list->traces);
+}
+
 static void make_list(struct watch_thread *thread, const struct list_request *request)
 {
-	struct watch_list list = {0};
-	int rc = registry_list(thread->registry, request->all ? NULL : request->job, &list);
+	struct watch_answer list = {0};
+	char job[sizeof request->name];
+	int rc;
 
-	if (rc == 0 && request->with_deaths)
-		rc = backlog_list_deaths(&thread->backlog, request->job, &list);
+	TEXT_SET(job, request->by_launch ? registry_job_of_launch(thread->registry, request->name)
+					 : request->name);
+	rc = registry_list(thread->registry, request->all ? NULL : job, &list.watches);
+	if (rc == 0 && request->for_evidence)
+		rc = list_for_evidence(thread, job, &list);
 	pthread_mutex_lock(&thread->lock);
-	free(thread->list.items);
+	watch_answer_free(&thread->list);
 	thread->list = list;
 	thread->list_result = rc;
 	thread->listed = request->number;
@@ -254,7 +273,7 @@ void watch_thread_destroy(struct watch_thread *thread)
 	file_close(thread->news_fd);
 	file_close(thread->listed_fd);
 	free(thread->backlog.items);
-	free(thread->list.items);
+	watch_answer_free(&thread->list);
 	free(thread);
 }
 
@@ -288,13 +307,14 @@ bool watch_thread_is_blocked(struct watch_thread *thread)
 	return since && now - since >= BLOCKED_AFTER;
 }
 
-void watch_thread_ask_list(struct watch_thread *thread, const char *job, bool with_deaths)
+void watch_thread_ask_list(struct watch_thread *thread, struct watch_query query)
 {
 	pthread_mutex_lock(&thread->lock);
 	thread->request.number++;
-	thread->request.all = !job;
-	thread->request.with_deaths = with_deaths;
-	TEXT_FORMAT(thread->request.job, "%s", job ? job : "");
+	thread->request.all = !query.job && !query.launch;
+	thread->request.by_launch = query.launch != NULL;
+	thread->request.for_evidence = query.for_evidence;
+	TEXT_SET(thread->request.name, query.launch ? query.launch : query.job);
 	pthread_mutex_unlock(&thread->lock);
 	wake(thread);
 }
@@ -304,12 +324,12 @@ bool watch_thread_will_list_deaths(struct watch_thread *thread)
 	bool asked;
 
 	pthread_mutex_lock(&thread->lock);
-	asked = thread->request.with_deaths && thread->listed != thread->request.number;
+	asked = thread->request.for_evidence && thread->listed != thread->request.number;
 	pthread_mutex_unlock(&thread->lock);
 	return asked && !watch_thread_is_blocked(thread);
 }
 
-static bool take_list(struct watch_thread *thread, struct watch_list *list, int *result)
+static bool take_list(struct watch_thread *thread, struct watch_answer *list, int *result)
 {
 	bool ready;
 
@@ -317,18 +337,19 @@ static bool take_list(struct watch_thread *thread, struct watch_list *list, int 
 	if ((ready = thread->listed == thread->request.number)) {
 		*list = thread->list;
 		*result = thread->list_result;
-		thread->list = (struct watch_list){0};
+		thread->list = (struct watch_answer){0};
 	}
 	pthread_mutex_unlock(&thread->lock);
 	return ready;
 }
 
-int watch_thread_await_list(struct watch_thread *thread, struct watch_list *list, struct error *err)
+int watch_thread_await_list(struct watch_thread *thread, struct watch_answer *answer,
+			    struct error *err)
 {
 	eventfd_t ignored;
 	int result;
 
-	while (!take_list(thread, list, &result)) {
+	while (!take_list(thread, answer, &result)) {
 		if (watch_thread_is_blocked(thread))
 			return error_set(err, "%s", WATCH_THREAD_BLOCKED);
 		poll(&(struct pollfd){.fd = thread->listed_fd, .events = POLLIN}, 1, 100);

@@ -34,15 +34,25 @@ struct registry_counts watch_thread_counts(struct watch_thread *thread);
 /* Whether the thread has ignored a wake-up for seconds. The call wakes it too. Any thread. */
 bool watch_thread_is_blocked(struct watch_thread *thread);
 
-/*
- * Asks for a job's watches, or with NULL for all, in place of any earlier request. `with_deaths`
- * adds the watches whose death is still in the backlog when the list is made.
- */
-void watch_thread_ask_list(struct watch_thread *thread, const char *job, bool with_deaths);
-/* Whether a list `with_deaths` has been asked for, and is about to be made. */
+struct watch_query {
+	const char *job;    /* NULL for all */
+	const char *launch; /* if not NULL, it picks the job; see trace/evidence.h */
+	/* Adds the job's traces, and the watches whose death is still in the backlog. */
+	bool for_evidence;
+};
+
+struct watch_answer {
+	struct watch_list watches;
+	struct trace_list traces;
+};
+
+/* Asks for a list, in place of any earlier request. */
+void watch_thread_ask_list(struct watch_thread *thread, struct watch_query query);
+/* Whether a list `for_evidence` has been asked for, and is about to be made. */
 bool watch_thread_will_list_deaths(struct watch_thread *thread);
-/* Waits for that list, so the loop must not call it. The caller frees the items. */
-int watch_thread_await_list(struct watch_thread *thread, struct watch_list *list,
+/* Waits for that list, so the loop must not call it. The caller frees the answer. */
+int watch_thread_await_list(struct watch_thread *thread, struct watch_answer *answer,
 			    struct error *err);
+void watch_answer_free(struct watch_answer *answer);
 
 #endif

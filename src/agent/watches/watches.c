@@ -114,7 +114,7 @@ static void on_news(evutil_socket_t fd, short what, void *arg)
 }
 
 static struct evidence *ask_for_list(struct watches *watches, struct http_request *request,
-				     bool with_deaths)
+				     struct watch_query query)
 {
 	struct evidence *evidence = calloc(1, sizeof *evidence);
 
@@ -123,14 +123,14 @@ static struct evidence *ask_for_list(struct watches *watches, struct http_reques
 		return NULL;
 	}
 	evidence->thread = watches->thread;
-	evidence->job = http_query(request, "job");
-	watch_thread_ask_list(watches->thread, evidence->job, with_deaths);
+	evidence->job = query.job;
+	watch_thread_ask_list(watches->thread, query);
 	return evidence;
 }
 
 static void *prepare_list(struct http_request *request, void *arg)
 {
-	return ask_for_list(arg, request, false);
+	return ask_for_list(arg, request, (struct watch_query){.job = http_query(request, "job")});
 }
 
 /* Records the notices that wait, so that the evidence has them. Returns whether it has them all. */
@@ -151,27 +151,43 @@ static bool write_for_evidence(struct watches *watches, const char *job)
 static void *prepare_evidence(struct http_request *request, void *arg)
 {
 	struct watches *watches = arg;
-	const char *job = http_query(request, "job");
+	const struct http_peer *peer = http_peer(request);
+	struct watch_query query = {http_query(request, "job"), .for_evidence = true};
+	const char *name = query.job ? query.job : (query.launch = http_query(request, "launch"));
 	struct evidence *evidence;
 	bool complete;
 
-	if (!job || !job[0]) {
+	if (!name || !name[0]) {
 		http_reply_error(request, 400, "name the job: " EXPLAIN_ROUTE "?job=JOB");
 		return NULL;
 	}
-	complete = write_for_evidence(watches, job);
-	if (!(evidence = ask_for_list(watches, request, true)))
+	complete = write_for_evidence(watches, name);
+	if (!(evidence = ask_for_list(watches, request, query)))
 		return NULL;
 	evidence->agent = watches->agent;
+	evidence->reader = (struct trace_reader){.uid = peer->local ? (int64_t)peer->uid : -1,
+						 .launch = query.launch};
 	evidence->now = clock_wall();
 	evidence->truncated = !complete;
 	TEXT_SET(evidence->node, agent_snapshot(watches->agent)->hostname);
 	return evidence;
 }
 
+static void *prepare_all_evidence(struct http_request *request, void *arg)
+{
+	struct evidence *evidence = prepare_evidence(request, arg);
+
+	if (evidence)
+		evidence->reader.may_write = true;
+	return evidence;
+}
+
 static const struct read_type list_read = {prepare_list, evidence_write_watches, evidence_destroy};
+static const struct read_type all_evidence_read = {prepare_all_evidence, evidence_write,
+						   evidence_destroy, .uses_journal = true};
 static const struct read_type evidence_read = {prepare_evidence, evidence_write, evidence_destroy,
-					       .uses_journal = true};
+					       .uses_journal = true,
+					       .for_writers = &all_evidence_read};
 
 /* Half of the descriptors that the agent may have are left to the rest of it. */
 static size_t room_for_processes(void)

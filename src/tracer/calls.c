@@ -1,0 +1,117 @@
+/* Records collectives and messages. This is on the job's hot path. */
+#include "tracer/private.h"
+
+#define LOAD(place) atomic_load_explicit(&(place), memory_order_relaxed)
+#define STORE(place, value) atomic_store_explicit(&(place), (value), memory_order_release)
+
+/* Returns NULL if nothing is to be recorded. A group that did not fit still shows progress. */
+static struct segment_group *group_of(struct tracer_group *handle)
+{
+	if (!handle)
+		ripstop_beat(LOAD(tracer.watch));
+	return LOAD(tracer.segment) ? (struct segment_group *)handle : NULL;
+}
+
+static int64_t resolve(int64_t time_ns)
+{
+	if (time_ns == TRACER_NOW)
+		return tracer_now();
+	return time_ns < 0 ? 0 : time_ns;
+}
+
+static void record(struct segment_call *place, uint64_t seq, const struct tracer_call *call)
+{
+	STORE(place->seq, 0);
+	atomic_thread_fence(memory_order_release);
+	place->enqueued_ns = resolve(call->time_ns);
+	STORE(place->completed_ns, 0);
+	place->count = call->count;
+	TRACER_COPY(place->name, call->name);
+	TRACER_COPY(place->type, call->type);
+	STORE(place->seq, seq);
+}
+
+uint64_t tracer_enqueue(struct tracer_group *handle, const struct tracer_call *call)
+{
+	struct segment_group *group = group_of(handle);
+	struct segment_call *place;
+	uint64_t last, seq;
+
+	if (!group)
+		return 0;
+	last = LOAD(group->enqueued);
+	seq = call->seq ? call->seq : last + 1;
+	place = &group->calls[seq % SEGMENT_CALLS];
+	if (call->name && call->name[0] && LOAD(place->seq) < seq)
+		record(place, seq, call);
+	if (seq > last) {
+		STORE(group->enqueued, seq);
+		ripstop_beat(LOAD(tracer.watch));
+	}
+	return seq;
+}
+
+void tracer_complete(struct tracer_group *handle, uint64_t seq, int64_t time_ns)
+{
+	struct segment_group *group = group_of(handle);
+	struct segment_call *place;
+	uint64_t last;
+
+	if (!group)
+		return;
+	place = &group->calls[seq % SEGMENT_CALLS];
+	if (LOAD(place->seq) == seq && !LOAD(place->completed_ns))
+		STORE(place->completed_ns, resolve(time_ns));
+	last = LOAD(group->completed);
+	while (last < seq && !atomic_compare_exchange_weak(&group->completed, &last, seq))
+		continue;
+	if (last < seq)
+		ripstop_beat(LOAD(tracer.watch));
+}
+
+/* The peers are a hash table, whose entries are claimed without a lock and never freed. */
+static struct segment_peer *find_peer(struct segment_group *group, int rank)
+{
+	int64_t key = (int64_t)(rank < 0 ? -1 : rank) + SEGMENT_PEER_KEY;
+
+	for (int64_t i = 0; i < SEGMENT_PEERS; i++) {
+		struct segment_peer *peer = &group->peers[(key + i) % SEGMENT_PEERS];
+		int64_t found = LOAD(peer->key);
+
+		if ((!found && atomic_compare_exchange_strong(&peer->key, &found, key)) ||
+		    found == key)
+			return peer;
+	}
+	STORE(group->peers_left_out, true);
+	return NULL;
+}
+
+static struct segment_messages *messages_of(struct segment_peer *peer,
+					    enum tracer_direction direction)
+{
+	return direction == TRACER_SEND ? &peer->sends : &peer->receives;
+}
+
+void tracer_enqueue_message(struct tracer_group *handle, enum tracer_direction direction,
+			    int peer_rank)
+{
+	struct segment_group *group = group_of(handle);
+	struct segment_peer *peer = group ? find_peer(group, peer_rank) : NULL;
+
+	if (peer) {
+		STORE(peer->enqueued_ns, tracer_now());
+		messages_of(peer, direction)->enqueued++;
+	}
+	ripstop_beat(LOAD(tracer.watch));
+}
+
+void tracer_complete_message(struct tracer_group *handle, enum tracer_direction direction,
+			     int peer_rank)
+{
+	struct segment_group *group = group_of(handle);
+	struct segment_peer *peer = group ? find_peer(group, peer_rank) : NULL;
+
+	if (peer)
+		messages_of(peer, direction)->completed++;
+	ripstop_beat(LOAD(tracer.watch));
+}

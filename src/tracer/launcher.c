@@ -1,0 +1,72 @@
+/* Who a rank is, by the variables of torchrun, Slurm and the launchers of MPI. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/identity.h"
+#include "tracer/private.h"
+
+const char *launcher_text(const char *variable)
+{
+	const char *text = getenv(variable);
+
+	return text ? text : "";
+}
+
+int32_t launcher_number(const char *variable)
+{
+	return (int32_t)identity_number(variable);
+}
+
+/* The order matches that of identity_rank. */
+static int32_t world_size(void)
+{
+	static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS",
+					    "WORLD_SIZE", NULL};
+	int32_t world = getenv("TORCHELASTIC_RUN_ID") ? launcher_number("WORLD_SIZE") : -1;
+
+	for (const char *const *name = names; world < 0 && *name; name++)
+		world = launcher_number(*name);
+	return world;
+}
+
+void launcher_describe(struct segment_header *header, int rank, int world)
+{
+	header->rank = rank >= 0 ? rank : (int32_t)identity_rank();
+	header->world = world >= 0 ? world : world_size();
+	header->restarts = launcher_number("TORCHELASTIC_RESTART_COUNT");
+	TRACER_COPY(header->step, getenv("SLURM_STEP_ID"));
+	if (getenv("MASTER_PORT"))
+		snprintf(header->rendezvous, sizeof header->rendezvous, "%.80s:%.8s",
+			 launcher_text("MASTER_ADDR"), launcher_text("MASTER_PORT"));
+	else
+		TRACER_COPY(header->rendezvous, getenv("PMIX_NAMESPACE"));
+}
+
+static bool spans_nodes(void)
+{
+	const char *master = launcher_text("MASTER_ADDR");
+	int32_t here = launcher_number("LOCAL_WORLD_SIZE");
+
+	if (!master[0])
+		return false;
+	if (here >= 0)
+		return here < launcher_number("WORLD_SIZE");
+	return strcmp(master, "localhost") != 0 && strncmp(master, "127.", 4) != 0;
+}
+
+/*
+ * A job without a name gets one that all of its ranks arrive at, and no other running job does. The
+ * name is public, so it holds only the start of the launch's word.
+ */
+void launcher_name_job(char *job, size_t size)
+{
+	if (identity_job()[0])
+		tracer_copy(job, size, identity_job());
+	else if (spans_nodes())
+		snprintf(job, size, "torch-%.80s-%.8s", launcher_text("MASTER_ADDR"),
+			 launcher_text("MASTER_PORT"));
+	else if (launcher_text(TRACE_ENV_LAUNCH)[0])
+		snprintf(job, size, "run-%.8s", launcher_text(TRACE_ENV_LAUNCH));
+	else
+		snprintf(job, size, "pid-%d", getppid());
+}
