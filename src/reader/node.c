@@ -288,6 +288,7 @@ static void submit(struct node *node, struct unit_set *set, struct node_unit *un
 	unit->out = true;
 	if (unit->is_source) {
 		unit->task.reader.ends_at = read_end(&node->context);
+		unit->task.reader.extension = 0;
 		unit->was_slow = unit->waited >= PATIENCE;
 	}
 	unit->waited = unit->stuck = unit->locked_out = 0;

@@ -163,7 +163,7 @@ bool stalls_follow(struct stalls *stalls, int64_t elapsed)
 		locked_out = waits_for(unit) >= (held ? WAIT_MAYBE_LOCK : WAIT_LOCK);
 		charge(unit, elapsed, locked_out);
 		stall = stall_of(unit, deadline, locked_out);
-		if ((unit->waited < deadline && !out_of_time) ||
+		if ((unit->waited < deadline + unit->task.reader.extension && !out_of_time) ||
 		    (unit->hung_file[0] && stall == unit->stall))
 			continue;
 		unit->stall = stall;

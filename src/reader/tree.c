@@ -120,6 +120,14 @@ int64_t reader_time_left(const struct reader *reader)
 	return MAX(reader->ends_at - clock_mono(), 0);
 }
 
+void reader_extend(struct reader *reader, int factor)
+{
+	int64_t more = reader->tree->follows_log ? reader_time_left(reader) * (factor - 1) : 0;
+
+	reader->extension += more;
+	reader->ends_at += more;
+}
+
 void reader_position(struct reader *reader, char *text, size_t size)
 {
 	pthread_mutex_lock(&reader->lock);

@@ -33,8 +33,9 @@ void tree_survey(struct tree *tree);
 
 struct reader {
 	struct tree *tree;
-	void *state;	 /* what the source's `open` hook returned */
-	int64_t ends_at; /* see reader_time_left */
+	void *state;		   /* what the source's `open` hook returned */
+	int64_t ends_at;	   /* see reader_time_left */
+	_Atomic int64_t extension; /* see reader_extend */
 	struct strlist notes;
 	bool denied;	   /* something needed root */
 	atomic_uint reads; /* how many it has begun */
@@ -49,6 +50,11 @@ void reader_free(struct reader *reader);
  * timeout of its own before the engine calls it late. It starts at 3/4 of the deadline, or less.
  */
 int64_t reader_time_left(const struct reader *reader);
+/*
+ * Multiplies the time that is left for this read, if the source knows that it is slow. Only an
+ * agent grants that, since other programs must end within their --timeout.
+ */
+void reader_extend(struct reader *reader, int factor);
 /* Notes what it is about to read. The functions below do that themselves. */
 void reader_mark(struct reader *reader, const char *folder, const char *file);
 /* What it is about to read. Any thread may ask, to learn what a read hangs on. */
