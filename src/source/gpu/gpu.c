@@ -25,7 +25,7 @@ const struct gpu *gpu_find(const struct gpu_reading *reading, const char *pci)
 void gpu_init(struct gpu *gpu, const char *pci)
 {
 #define UNKNOWN_NUMBER(name, least, most) .name = UNKNOWN,
-	*gpu = (struct gpu){GPU_NUMBERS(UNKNOWN_NUMBER)};
+	*gpu = (struct gpu){.nvlink_rate = UNKNOWN, GPU_NUMBERS(UNKNOWN_NUMBER)};
 	TEXT_SET(gpu->pci, pci);
 	for (struct nvlink *link = gpu->nvlinks; link < gpu->nvlinks + MAX_NVLINKS; link++) {
 		link->state = link->error_rate = UNKNOWN;

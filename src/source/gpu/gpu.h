@@ -148,6 +148,7 @@ struct gpu {
 #define GPU_NUMBER_MEMBER(name, least, most) int64_t name;
 	GPU_NUMBERS(GPU_NUMBER_MEMBER)
 #undef GPU_NUMBER_MEMBER
+	int64_t nvlink_rate;		    /* KiB/s, sent and received, since the reading before */
 	struct nvlink nvlinks[MAX_NVLINKS]; /* the first `nvlink_count` */
 };
 
@@ -164,6 +165,7 @@ struct gpu_reading {
 	int64_t read_at;
 	/* Why NVML was not asked: there is no library, or no GPU has NVIDIA's driver; or "". */
 	char absent[160];
+	size_t unnamed; /* GPUs that NVML counts, but whose address could not be learnt */
 };
 
 /* Never NULL: the reading is empty until the GPUs have been read. */
