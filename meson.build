@@ -36,6 +36,7 @@ common = {
 programs = {}
 libraries = {}
 plugins = {}
+plugin_scripts = [] # files that go beside the plugins
 unit_tests = {}     # tests/unit/NAME.c
 fuzzers = {}        # tests/fuzz/NAME.c
 test_programs = {}  # what the end-to-end tests and the benchmarks run
@@ -69,7 +70,7 @@ foreach folder : [
   'lib', 'tracer', 'trace', 'enforce', 'explain', 'policy', 'journal', 'watch',
   'http', 'client', 'render/html',
   'nhc', 'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
-  'plugins/pmix', 'plugins/spank',
+  'plugins/pmix', 'plugins/spank', 'plugins/torch',
   'agent/alarms', 'agent/watches', 'agent/enforcer', 'agent/checks', 'agent',
   'cmd/ripstop', 'cmd/ripstopd', 'cmd/ripstopd-checks', 'cmd/ripstop-fleet', 'cmd/ripstop-lease',
   'cmd/ripstop-admit',
@@ -85,6 +86,10 @@ foreach name, arguments : plugins
   library = name == 'libripstop-pmix' ? built['ripstop'] : []
   shared_module(name, name_prefix: '', install: true, kwargs: common + arguments,
     link_with: name.startswith('libripstop-trace-') ? built['ripstop-trace'] : library)
+endforeach
+foreach script : plugin_scripts
+  configure_file(input: script, output: '@PLAINNAME@', copy: true,
+    install_dir: get_option('libdir') / 'ripstop')
 endforeach
 foreach name, arguments : programs
   executable(name, install: true, kwargs: common + arguments)

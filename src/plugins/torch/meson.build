@@ -1,0 +1,11 @@
+plugins += {'libripstop-trace-torch': {
+  'sources': files('backend.c', 'lines.c', 'plugin.c', 'python.c', 'recorder.c', 'stacks.c'),
+  'dependencies': [base_dep, public_headers, threads, libdl],
+  'gnu_symbol_visibility': 'hidden',
+  'link_args': ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete'],
+  'install_dir': get_option('libdir') / 'ripstop',
+  'install_rpath': '$ORIGIN',
+}}
+plugin_scripts += files('ripstop_torch.py', 'sitecustomize.py')
+
+fuzzers += {'python_lines': {'sources': files('lines.c'), 'dependencies': []}}

@@ -1,0 +1,272 @@
+"""Tells libripstop-trace-torch.so what only Python knows about a rank.
+
+That is its process groups, the sends and receives of gloo, and the exception that ends it. The
+library reads the collectives and the stacks by itself.
+
+A process becomes a rank when it makes its first group, so torchrun and the workers of a data loader
+never do. Each wrapper calls what it wraps, and does its own work under `guarded`.
+"""
+
+from __future__ import annotations
+
+import atexit
+import collections
+import ctypes
+import functools
+import os
+import re
+import sys
+import traceback
+import weakref
+from types import FrameType, TracebackType
+from typing import Any, Callable, Iterable
+
+OLDEST_TORCH = (2, 8)
+BACKENDS = {"ProcessGroupGloo": "gloo", "ProcessGroupNCCL": "nccl"}
+MOST_FRAMES = 32
+LONGEST_MESSAGE = 400
+
+
+class Unsupported(Exception):
+    """Why this job cannot be traced, in words for its owner."""
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def torch_version() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", sys.modules["torch.version"].__version__)[:2]))
+
+
+def describe(headline: str, frames: Iterable[tuple[FrameType, int]]) -> bytes:
+    """The text for tracer_set_exception. The frames come innermost first."""
+    lines = [headline]
+    for frame, line in frames:
+        if frame.f_code.co_filename != __file__ and len(lines) <= MOST_FRAMES:
+            lines.append(f" {frame.f_code.co_filename}:{line} in {frame.f_code.co_name}")
+    return encode("\n".join(line.replace("\n", " ") for line in lines) + "\n")
+
+
+def describe_exception(error: BaseException) -> bytes:
+    try:
+        lines = str(error).strip().splitlines()
+    except Exception:
+        lines = []
+    # An exception from a loader's worker quotes a traceback, which ends with the real message.
+    message = " ... ".join(line[:LONGEST_MESSAGE] for line in lines[:1] + lines[1:][-1:])
+    headline = type(error).__name__ + (f": {message}" if message else "")
+    return describe(headline, reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def backends_of(group: Any) -> set[str]:
+    """Those of the group's backends whose flight recorder shows what has completed."""
+    backends = (group._get_backend(device) for device in group._device_types)
+    classes = {type(getattr(backend, "wrapped_pg", backend)).__name__ for backend in backends}
+    names = {BACKENDS[name] for name in classes if name in BACKENDS}
+    blocking = os.environ.get("TORCH_NCCL_BLOCKING_WAIT", os.environ.get("NCCL_BLOCKING_WAIT", ""))
+    return names - {"nccl"} if blocking.lower() in ("1", "y", "yes", "t", "true") else names
+
+
+def members_of(group: Any, caller: FrameType) -> list[int] | None:
+    """PyTorch stores a group's ranks only after registering it, so they come from its callers."""
+    for frame, _ in zip((frame for frame, _ in traceback.walk_stack(caller)), range(2)):
+        for name in ("rank_mapping", "global_ranks_in_my_group", "global_ranks_in_group"):
+            ranks = frame.f_locals.get(name)
+            if ranks is not None and len(ranks) in (0, group.size()):
+                return list(ranks or range(group.size()))
+    return None
+
+
+def guarded(method: Callable[..., None]) -> Callable[..., None]:
+    """Makes a method of Rank do nothing once tracing is off, and turn it off if it fails."""
+
+    def call(rank: Rank, *args: Any) -> None:
+        if rank.is_off or rank.pid not in (None, os.getpid()):
+            return
+        try:
+            method(rank, *args)
+        except Exception as error:
+            # A handler of the job's signals may run here, and what it raises is the job's.
+            if raised_by_job(error):
+                raise
+            rank.give_up(str(error) if isinstance(error, Unsupported) else repr(error))
+
+    return call
+
+
+def raised_by_job(error: Exception) -> bool:
+    ours = ("ripstop_torch", "ctypes", "re", "traceback", "weakref", "torch", "os", "posixpath")
+    return any(
+        frame.f_globals.get("__name__", "").split(".")[0] not in ours
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
+
+
+class Rank:
+    def __init__(self, c10d: Any) -> None:
+        self.c10d = c10d
+        self.library: Any = None
+        self.pid: int | None = None  # set when this process becomes a rank
+        self.is_off = False
+        self.has_failed = False
+        self.backends: set[str] = set()
+        self.uses: collections.Counter[str] = collections.Counter()  # of each group's name
+        self.messages: weakref.WeakKeyDictionary[Any, tuple[bytes, bool, int]]
+        self.messages = weakref.WeakKeyDictionary()  # by the Work that completes each
+
+    def give_up(self, why: str) -> None:
+        self.is_off = True
+        if self.library:
+            self.library.ripstop_torch_give_up(encode(why))
+            return
+        try:
+            os.write(2, encode(f"ripstop: tracing is off: {why}\n"))
+        except OSError:
+            pass
+
+    def start(self, world: Any) -> None:
+        folder = os.path.dirname(__file__)
+        self.library = ctypes.CDLL(os.path.join(folder, "libripstop-trace-torch.so"))
+        self.library.ripstop_torch_start.restype = ctypes.c_bool
+        if not OLDEST_TORCH <= torch_version() < (3,):
+            found = sys.modules["torch.version"].__version__
+            raise Unsupported(f"Ripstop knows PyTorch 2.8 to 2.x, and this is {found}")
+        if not backends_of(world):
+            raise Unsupported("PyTorch's default group needs gloo, or NCCL without blocking waits")
+        self.pid = os.getpid()
+        self.is_off = not self.library.ripstop_torch_start(world.rank(), world.size())
+        if not self.is_off:
+            self.wrap_exits()
+
+    def prepare(self, backend: str) -> None:
+        if backend == "nccl":
+            self.c10d._dump_nccl_trace_json(False, False)  # creates the recorder
+        else:
+            self.wrap_messages()
+        self.backends.add(backend)
+
+    @guarded
+    def add_group(self, key: str, group: Any, caller: FrameType) -> None:
+        if self.pid is None:
+            self.start(group)
+        elif group.size() == 1:
+            return
+        if self.is_off:
+            return
+        members = members_of(group, caller)
+        array = (ctypes.c_int * len(members))(*members) if members else None
+        name = encode(group.group_desc if group.group_desc != "undefined" else key)
+        self.uses[key] += 1
+        for backend in sorted(backends_of(group)):
+            if backend not in self.backends:
+                self.prepare(backend)
+            # The parts of a split may share a name, and names start again after a destroy.
+            identity = f"{backend}:{key[:40]}:{members[0] if members else ''}:{self.uses[key]}"
+            self.library.ripstop_torch_add_group(
+                backend == "nccl", encode(key), encode(identity), name, group.rank(), group.size(), array
+            )
+
+    @guarded
+    def close_group(self, key: str | None) -> None:
+        if self.pid:
+            self.library.ripstop_torch_close_group(None if key is None else encode(key))
+
+    @guarded
+    def enqueue_message(self, group: Any, work: Any, is_send: bool, tensors: Any, peer: int) -> None:
+        if work is not None and tensors and tensors[0].is_cpu:
+            self.messages[work] = (encode(group.group_name), is_send, peer)
+            self.library.ripstop_torch_message(*self.messages[work], False)
+
+    @guarded
+    def complete_message(self, work: Any) -> None:
+        if work in self.messages:
+            self.library.ripstop_torch_message(*self.messages.pop(work), True)
+
+    @guarded
+    def note_exception(self, error: BaseException | None) -> None:
+        if error and not self.has_failed and not isinstance(error, KeyboardInterrupt):
+            self.has_failed = True
+            self.library.ripstop_torch_exception(describe_exception(error), False)
+
+    @guarded
+    def note_exit(self, status: object, caller: FrameType) -> None:
+        """Launchers such as Hydra and torch.multiprocessing call sys.exit in an `except`."""
+        handled = sys.exc_info()[1]
+        is_passed_on = caller.f_globals.get("__name__") == "multiprocessing.spawn"
+        if status is None or self.has_failed or is_passed_on or isinstance(handled, SystemExit):
+            return
+        if handled:
+            text = describe_exception(handled)
+        else:
+            shown = status if isinstance(status, (int, str)) else type(status).__name__
+            text = describe(f"SystemExit: {shown}"[:LONGEST_MESSAGE], traceback.walk_stack(caller))
+        self.library.ripstop_torch_exception(text, True)
+
+    def wrap_exits(self) -> None:
+        earlier_hook, earlier_exit = sys.excepthook, sys.exit
+
+        def excepthook(kind: type, error: BaseException, trace: TracebackType | None) -> None:
+            self.note_exception(error)
+            earlier_hook(kind, error, trace)
+
+        @functools.wraps(earlier_exit)
+        def exit(status: Any = None) -> Any:
+            if sys._getframe().f_back:
+                self.note_exit(status, sys._getframe(1))
+            earlier_exit(status)
+
+        sys.excepthook, sys.exit = excepthook, exit
+        # For a job that replaces the hook later.
+        before = getattr(sys, "last_value", None)
+        atexit.register(
+            lambda: getattr(sys, "last_value", None) is before or self.note_exception(sys.last_value)
+        )
+
+    def wrap_messages(self) -> None:
+        """The wrapper of Work.wait is added at the first message, since few jobs need it."""
+        is_waiting_wrapped = False
+
+        def posted(is_send: bool, work: Any, group: Any, tensors: Any = (), peer: int = -1,
+                   *rest: Any) -> None:
+            nonlocal is_waiting_wrapped
+            if not is_waiting_wrapped:
+                is_waiting_wrapped = True
+                call_after(self.c10d.Work, "wait", lambda _, work, *rest: self.complete_message(work))
+            self.enqueue_message(group, work, is_send, tensors, peer)
+
+        group_class = self.c10d.ProcessGroup
+        call_after(group_class, "send", functools.partial(posted, True))
+        call_after(group_class, "recv", functools.partial(posted, False))
+        call_after(group_class, "recv_anysource", lambda work, *args: posted(False, work, *args[:2]))
+
+
+def call_after(owner: Any, name: str, after: Callable[..., None]) -> None:
+    """Wraps a function, so that `after` gets its result and its positional arguments."""
+    wrapped = getattr(owner, name)
+
+    @functools.wraps(wrapped)
+    def wrapper(*args: Any, **keywords: Any) -> Any:
+        try:
+            result = wrapped(*args, **keywords)
+        except BaseException as error:
+            # The job's traceback reads as it would without this frame.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+        after(result, *args)
+        return result
+
+    setattr(owner, name, wrapper)
+
+
+def install() -> None:
+    """Call it just before torch.distributed.distributed_c10d imports the functions below."""
+    c10d = sys.modules["torch._C._distributed_c10d"]
+    rank = Rank(c10d)
+    sizes = ("TORCH_FR_BUFFER_SIZE", "TORCH_NCCL_TRACE_BUFFER_SIZE")
+    if torch_version() < (2, 10) and not any(name in os.environ for name in sizes):
+        os.putenv(sizes[0], "2000")  # the default of later versions
+    call_after(c10d, "_register_process_group",
+               lambda _, key, group: rank.add_group(key, group, sys._getframe(2)))
+    call_after(c10d, "_unregister_process_group", lambda _, key: rank.close_group(key))
+    call_after(c10d, "_unregister_all_process_groups", lambda _: rank.close_group(None))
