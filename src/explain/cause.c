@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "explain/timeline.h"
 
-static int severity_of(const json_t *event)
+int finding_severity(const json_t *event)
 {
 	return name_index(severity_names, json_get_text(event, "severity"));
 }
@@ -23,7 +23,7 @@ static bool lists_a_gpu(const json_t *affects)
 }
 
 /* An adapter's finding lists the GPU that it serves. That does not show that a job uses it. */
-static bool is_on_grouped_port_or_gpu(const json_t *event)
+bool finding_is_on_grouped_port_or_gpu(const json_t *event)
 {
 	const struct code *code = code_find(json_get_text(event, "code"));
 
@@ -58,8 +58,8 @@ static bool is_in_time(const struct timeline *timeline, const struct entry *entr
 bool timeline_is_candidate(const struct timeline *timeline, const struct entry *entry)
 {
 	return text_equal(json_get_text(entry->event, "kind"), EVENT_FINDING_RAISED) &&
-	       severity_of(entry->event) >= SEVERITY_WARNING &&
-	       is_on_grouped_port_or_gpu(entry->event) && is_in_time(timeline, entry) &&
+	       finding_severity(entry->event) >= SEVERITY_WARNING &&
+	       finding_is_on_grouped_port_or_gpu(entry->event) && is_in_time(timeline, entry) &&
 	       has_member_on(timeline, entry->origin, timeline->member_count);
 }
 
@@ -68,7 +68,7 @@ static bool is_likelier(const struct timeline *timeline, const struct entry *a,
 			const struct entry *b)
 {
 	int64_t beat = timeline->members[0].last_beat;
-	int order = order_of(severity_of(a->event), severity_of(b->event));
+	int order = order_of(finding_severity(a->event), finding_severity(b->event));
 
 	order = order ? order
 		      : order_of(has_member_on(timeline, a->origin, timeline->suspects),
@@ -85,4 +85,14 @@ void timeline_find_cause(struct timeline *timeline)
 		    (!timeline->cause || is_likelier(timeline, entry, timeline->cause)))
 			timeline->cause = entry;
 	}
+}
+
+json_t *finding_as_cause(const struct entry *entry)
+{
+	const json_t *event = entry->event;
+
+	return json_pack("{s:o, s:o, s:o, s:n, s:o, s:o, s:o}", "kind", field(event, "code"),
+			 "node", json_text(entry->origin->node), "subject", field(event, "subject"),
+			 "rank", "time", json_time(entry->time), "message", field(event, "message"),
+			 "action", field(event, "action"));
 }

@@ -64,6 +64,7 @@ static int read_nodes(struct timeline *timeline, const json_t *nodes)
 		origin->error = read_ms(node, "clock_error_ms", 0, 0);
 		origin->tick = read_ms(node, "tick_ms", 0, 4);
 		origin->now = json_get_time(node, "now", 0) - origin->offset;
+		timeline->traced |= json_array_size(json_object_get(node, "attempts")) > 0;
 	}
 	for (size_t i = 0; i < timeline->origin_count; i++)
 		if (add_entries(timeline, &timeline->origins[i],
@@ -71,14 +72,6 @@ static int read_nodes(struct timeline *timeline, const json_t *nodes)
 			return -1;
 	ARRAY_SORT(timeline->entries, timeline->entry_count, compare_entries);
 	return 0;
-}
-
-/* Returns a new reference. */
-static json_t *field(const json_t *object, const char *key)
-{
-	json_t *value = json_object_get(object, key);
-
-	return value ? json_incref(value) : json_null();
 }
 
 static json_t *member_to_json(const struct member *member)
@@ -139,16 +132,6 @@ static json_t *first_stalled_to_json(const struct timeline *timeline, const json
 	for (size_t i = 0; i < COUNT(keys); i++)
 		rc |= json_object_set_new(json, keys[i], shared(timeline, ranks, keys[i]));
 	return json_unless_failed(json, rc);
-}
-
-static json_t *finding_as_cause(const struct entry *entry)
-{
-	const json_t *event = entry->event;
-
-	return json_pack("{s:o, s:o, s:o, s:n, s:o, s:o, s:o}", "kind", field(event, "code"),
-			 "node", json_text(entry->origin->node), "subject", field(event, "subject"),
-			 "rank", "time", json_time(entry->time), "message", field(event, "message"),
-			 "action", field(event, "action"));
 }
 
 static json_t *cause_to_json(const struct timeline *timeline, const json_t *ranks)
@@ -249,6 +232,20 @@ static json_t *explanation_to_json(const struct timeline *timeline, const json_t
 			 unreachable_to_json(nodes), "truncated", any_truncated(nodes));
 }
 
+static json_t *explain_timeline(struct timeline *timeline, const json_t *nodes)
+{
+	json_t *answer, *explanation;
+
+	timeline_choose_suspects(timeline);
+	timeline_find_cause(timeline);
+	if (!(answer = timeline->traced ? traced_answer(timeline, nodes) : json_object()))
+		return NULL;
+	explanation = explanation_to_json(timeline, nodes);
+	explanation = json_unless_failed(explanation, json_object_update(explanation, answer));
+	json_decref(answer);
+	return explanation;
+}
+
 static int check_versions(const json_t *nodes, struct error *err)
 {
 	for (size_t i = 0; i < json_array_size(nodes); i++) {
@@ -274,11 +271,8 @@ json_t *explain_job(const char *job, const json_t *nodes, struct error *err)
 		return NULL;
 	timeline.origins = origins = calloc(timeline.origin_count + 1, sizeof *origins);
 	if (origins && read_nodes(&timeline, nodes) == 0 &&
-	    timeline_find_members(&timeline, nodes) == 0) {
-		timeline_choose_suspects(&timeline);
-		timeline_find_cause(&timeline);
-		explanation = explanation_to_json(&timeline, nodes);
-	}
+	    timeline_find_members(&timeline, nodes) == 0)
+		explanation = explain_timeline(&timeline, nodes);
 	if (!explanation)
 		error_no_memory(err);
 	free(timeline.members);

@@ -38,6 +38,16 @@
  * nothing stopped; its time is the suspect's last beat, and whatever tied suspects do not share,
  * such as their rank, is null. A rank's status is "stalled", "died", "suspended", "resumed",
  * "late" (it has missed a beat, and not yet its deadline) or "running".
+ *
+ * If the evidence has traces (trace/evidence.h), they decide, and the explanation gains:
+ *
+ *    "traced": true,
+ *    "cause": {..., "gpu", "where", "slower_by", "finding"},
+ *    "ranks": [{..., "gpu", "activity"}, ...],
+ *    "stacks": [{"count", "ranks", "where", "frames"}, ...]     like stacks, the rarest first
+ *
+ * cause.kind may then also be "rank_failed", "collective_mismatch" or "rank_slow", and a rank's
+ * status may be "ended". cause.rank is null if the evidence names no rank.
  */
 #ifndef RIPSTOP_EXPLAIN_EXPLAIN_H
 #define RIPSTOP_EXPLAIN_EXPLAIN_H
@@ -51,6 +61,8 @@
 
 /* Fails without memory, and for evidence of a newer version. */
 json_t *explain_job(const char *job, const json_t *nodes, struct error *err);
+/* Writes only the answer: the summary, and the few lines that go with it. */
+void explain_headline(const json_t *explanation, struct buf *out);
 /* Writes an explanation for a terminal. */
 void explain_text(const json_t *explanation, struct buf *out);
 

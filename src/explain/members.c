@@ -33,10 +33,13 @@ static int64_t window_of(const json_t *fields)
 static int add_observation(struct timeline *timeline, const struct origin *origin,
 			   const json_t *fields, int64_t time, bool live)
 {
-	struct member *member = ARRAY_PUSH(timeline->members, timeline->member_count);
 	int64_t step = json_get_int(fields, "step", NO_STEP);
+	struct member *member;
 
-	if (!member)
+	/* The order in which these fall silent would name a rank that only waits. */
+	if (timeline->traced && text_equal(json_get_text(fields, "watch"), TRACE_WATCH))
+		return 0;
+	if (!(member = ARRAY_PUSH(timeline->members, timeline->member_count)))
 		return -1;
 	*member = (struct member){
 		.origin = origin,

@@ -6,6 +6,8 @@
 #include "model/event.h"
 
 #define NO_STEP (-1)
+/* The watch that tracing gives each rank. */
+#define TRACE_WATCH "collectives"
 
 enum member_status {
 	MEMBER_RUNNING,
@@ -52,6 +54,7 @@ enum reason { BY_NOTHING, BY_DEATH, BY_SUSPENSION, BY_BEING_ALONE, BY_STEP, BY_T
 
 struct timeline {
 	const char *job;
+	bool traced; /* some node gave traces */
 	struct origin *origins;
 	size_t origin_count;
 	struct entry *entries; /* by time */
@@ -72,6 +75,14 @@ void timeline_choose_suspects(struct timeline *timeline);
 /* cause.c */
 void timeline_find_cause(struct timeline *timeline);
 bool timeline_is_candidate(const struct timeline *timeline, const struct entry *entry);
+int finding_severity(const json_t *event);
+bool finding_is_on_grouped_port_or_gpu(const json_t *event);
+json_t *finding_as_cause(const struct entry *entry);
+/*
+ * traced.c. Returns the members of the explanation that the traces decide, which are none if the
+ * watches say more. If there are any, it replaces the timeline's suspects and cause.
+ */
+json_t *traced_answer(struct timeline *timeline, const json_t *nodes);
 /* words.c. timeline_evidence returns a list of sentences. */
 json_t *timeline_summary(const struct timeline *timeline);
 json_t *timeline_evidence(const struct timeline *timeline);
@@ -85,6 +96,14 @@ static inline struct member *end_of(const struct timeline *timeline)
 static inline bool has_stopped(const struct member *member)
 {
 	return member->status >= MEMBER_RESUMED;
+}
+
+/* Returns a new reference. */
+static inline json_t *field(const json_t *object, const char *key)
+{
+	json_t *value = json_object_get(object, key);
+
+	return value ? json_incref(value) : json_null();
 }
 
 static inline int order_of(int64_t a, int64_t b)

@@ -1,4 +1,6 @@
 /* Writes the summary and the evidence as sentences. */
+#include "explain/words.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,23 +13,26 @@
 #define MOST_NAMES 8
 #define MOST_OTHER_FINDINGS 5
 
-/* Returns the buffer's text as a sentence, and frees the buffer. */
-static json_t *sentence(struct buf *out)
+json_t *words_take(struct buf *out)
 {
-	json_t *text = NULL;
+	json_t *text;
 
-	buf_putc(out, '.');
-	if (!out->failed) {
-		if (text_starts(out->data, "rank") || text_starts(out->data, "pid "))
-			out->data[0] = (char)toupper((unsigned char)out->data[0]);
+	if (out->len)
 		text_clean(out->data);
-		text = json_text(out->data);
-	}
+	text = out->failed ? NULL : json_text(out->data);
 	buf_free(out);
 	return text;
 }
 
-static void write_number(int64_t number, struct buf *out)
+json_t *words_sentence(struct buf *out)
+{
+	if (text_starts(buf_text(out), "rank") || text_starts(buf_text(out), "pid "))
+		out->data[0] = (char)toupper((unsigned char)out->data[0]);
+	buf_putc(out, '.');
+	return words_take(out);
+}
+
+void words_number(int64_t number, struct buf *out)
 {
 	char digits[24];
 	int count = snprintf(digits, sizeof digits, "%" PRId64, number);
@@ -39,7 +44,7 @@ static void write_number(int64_t number, struct buf *out)
 	}
 }
 
-static void write_span(int64_t ms, struct buf *out)
+void words_span(int64_t ms, struct buf *out)
 {
 	if (ms < 100)
 		buf_printf(out, "%" PRId64 " ms", ms);
@@ -124,7 +129,7 @@ static void write_gap(const struct timeline *timeline, const struct entry *entry
 	int64_t gap =
 		(first->status == MEMBER_DIED ? first->reported : first->last_beat) - entry->time;
 
-	write_span(llabs(gap), out);
+	words_span(llabs(gap), out);
 	buf_puts(out, gap >= 0 ? " after " : " before ");
 	write_finding(timeline, entry, out);
 }
@@ -166,7 +171,7 @@ static void write_stop(const struct timeline *timeline, struct buf *out)
 		buf_puts(out, first->status == MEMBER_DIED ? " died" : " stopped");
 	if (first->step != NO_STEP) {
 		buf_puts(out, " at step ");
-		write_number(first->step, out);
+		words_number(first->step, out);
 	}
 	if (timeline->cause) {
 		buf_puts(out, ", ");
@@ -187,7 +192,7 @@ json_t *timeline_summary(const struct timeline *timeline)
 	struct buf out = {0};
 
 	(timeline->suspects ? write_stop : write_no_suspect)(timeline, &out);
-	return sentence(&out);
+	return words_sentence(&out);
 }
 
 /* Returns the step or last beat of the closest non-suspect, by the rule that decided. */
@@ -215,10 +220,10 @@ static void write_reason(const struct timeline *timeline, struct buf *out)
 	write_suspects(timeline, out);
 	if (timeline->reason == BY_STEP && next != INT64_MAX) {
 		buf_puts(out, " fell behind: others reached step ");
-		write_number(next, out);
+		words_number(next, out);
 	} else if (timeline->reason == BY_TIME && next != INT64_MAX) {
 		buf_puts(out, " fell silent ");
-		write_span(next - timeline->members[0].last_beat, out);
+		words_span(next - timeline->members[0].last_beat, out);
 		buf_puts(out, " before the next; steps do not tell them apart, so this is weaker "
 			      "evidence");
 	} else if (timeline->reason == BY_DEATH) {
@@ -281,20 +286,20 @@ static int add_about_ranks(const struct timeline *timeline, json_t *list)
 
 	if (timeline->reason != BY_NOTHING) {
 		write_reason(timeline, &out);
-		rc |= json_array_append_new(list, sentence(&out));
+		rc |= json_array_append_new(list, words_sentence(&out));
 	}
 	if (timeline->suspects > 1) {
 		buf_puts(&out,
 			 "No suspect is behind another, and their last beats are too close for "
 			 "the clocks to order. Call ripstop_progress just before each "
 			 "collective, so that a rank that never gets there stays a step behind");
-		rc |= json_array_append_new(list, sentence(&out));
+		rc |= json_array_append_new(list, words_sentence(&out));
 	}
 	if (odd ||
 	    (timeline->suspects == 1 && json_get_text(timeline->members->fields, "state")[0])) {
 		write_activity(timeline, odd ? odd : timeline->members, &out);
 		buf_puts(&out, odd ? ", unlike all the others: look there first" : "");
-		rc |= json_array_append_new(list, sentence(&out));
+		rc |= json_array_append_new(list, words_sentence(&out));
 	}
 	return rc;
 }
@@ -309,7 +314,7 @@ static int add_finding(const struct timeline *timeline, const struct entry *entr
 	buf_printf(&out, " %s (%s, %s, at %s)", json_get_text(entry->event, "message"),
 		   json_get_text(entry->event, "code"), json_get_text(entry->event, "severity"),
 		   clock_format(entry->time).text);
-	return json_array_append_new(list, sentence(&out));
+	return json_array_append_new(list, words_sentence(&out));
 }
 
 static int add_about_findings(const struct timeline *timeline, json_t *list)

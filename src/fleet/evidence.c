@@ -78,7 +78,7 @@ static int gather(const struct fleet *fleet, const char *job, json_t *nodes, str
 	struct question question = {
 		.doing = "gathering evidence",
 		.members = TEXTS("version", "node", "job", "now", "tick_ms", "watches", "events",
-				 "truncated"),
+				 "truncated", "attempts", "frames"),
 		.adjust = allow_more,
 		.answered = on_evidence,
 		.arg = &gathering,

@@ -1,0 +1,157 @@
+/*
+ * One attempt of a traced job, put together from every node's traces (trace/evidence.h), and the
+ * rules that look for the rank at fault in it. Pure. Any thread.
+ */
+#ifndef RIPSTOP_EXPLAIN_ATTEMPT_H
+#define RIPSTOP_EXPLAIN_ATTEMPT_H
+
+#include "explain/timeline.h"
+
+#define NEVER INT64_MAX
+#define NOT_KNOWN (-1)
+
+/* Times are on the asker's clock, and texts point into the evidence. */
+struct rank {
+	const struct origin *origin;
+	const json_t *json;
+	const json_t *frames; /* its node's table of stacks */
+	int64_t number;	      /* in the whole job, or NOT_KNOWN */
+	int64_t last_beat, period;
+	int64_t stalled, raised, ended; /* each is NEVER if it has not happened */
+	int64_t exit_status, signal;	/* or NOT_KNOWN */
+	bool suspended, by_launcher;
+	bool traced; /* it has a group, and all of its groups are in the evidence */
+
+	/* Set by attempt_find_waits. */
+	const struct membership *waits_in;   /* where it has something outstanding */
+	const struct membership *awaited_by; /* another rank's, which waits for this one */
+	bool awaited_for_message;
+	bool suspect;
+};
+
+/* One rank's part in one group. */
+struct membership {
+	struct rank *rank;
+	const struct group *group;
+	const json_t *json;
+	const char *source, *id;
+	int64_t index; /* its rank in the group, or NOT_KNOWN */
+	int64_t enqueued, completed;
+};
+
+struct group {
+	struct membership *members; /* those in the evidence, by index */
+	size_t count;
+	int64_t size;
+};
+
+struct attempt {
+	int64_t world;
+	int64_t started, ended;
+	struct rank *ranks; /* by number */
+	size_t rank_count;
+	struct membership *memberships; /* by group */
+	size_t membership_count;
+	struct group *groups;
+	size_t group_count;
+	bool mixed; /* two processes claim one rank */
+};
+
+struct call {
+	const struct membership *member;
+	int64_t number;
+	const char *name, *type;
+	int64_t count; /* of elements, or NOT_KNOWN */
+};
+
+enum trouble { TROUBLE_NONE, TROUBLE_STALLED, TROUBLE_FAILED, TROUBLE_MISMATCH, TROUBLE_SLOW };
+
+struct diagnosis {
+	enum trouble trouble;
+	const struct rank *rank; /* NULL if the evidence names none */
+	size_t suspects;	 /* how many ranks have `suspect` set */
+	int64_t time;		 /* when the trouble began */
+	int64_t noticed;	 /* when it was reported, or last seen */
+
+	/* For a mismatch. */
+	struct call odd, usual;
+	size_t usual_count;
+
+	/* For a slow rank. */
+	struct slowness {
+		double share;	 /* how much longer it needs for a step: 0.3 for 30% */
+		int64_t late_us; /* in a typical step */
+		size_t steps, late_steps;
+	} slowness;
+
+	/* The finding that bears most on the trouble, and whether it can explain it. */
+	const struct entry *finding;
+	bool explained;
+};
+
+/* attempt.c. Reads the latest attempt, or one that many before it. It has no rank if none is. */
+int attempt_read(struct attempt *attempt, const struct timeline *timeline, const json_t *nodes,
+		 size_t back);
+void attempt_free(struct attempt *attempt);
+struct rank *attempt_rank(const struct attempt *attempt, int64_t number);
+/* How many ranks of the job have no trace in the evidence. */
+int64_t attempt_missing(const struct attempt *attempt);
+/* The entry of the member's "calls" at that position, and the one with that number. */
+struct call call_at(const struct membership *member, size_t position);
+struct call call_numbered(const struct membership *member, int64_t number);
+/* Makes the ranks that pass the test the suspects, and names one if it is alone. */
+void diagnosis_suspect(struct diagnosis *diagnosis, struct attempt *attempt,
+		       bool (*passes)(const struct rank *rank, const void *arg), const void *arg);
+
+/* waits.c */
+void attempt_find_waits(struct attempt *attempt);
+
+/* failures.c */
+enum failure {
+	FAILURE_NONE,
+	FAILURE_OF_PEER, /* it failed while it communicated, as it would if another rank had */
+	FAILURE_UNCLEAR, /* the way it ended does not show why */
+	FAILURE_OWN,
+};
+enum failure rank_failure(const struct rank *rank);
+bool rank_timed_out(const struct rank *rank);
+
+/* Each rule changes the diagnosis only if it finds its trouble. Two fail without memory. */
+void diagnose_failure(struct attempt *attempt, struct diagnosis *diagnosis);
+void diagnose_stall(struct attempt *attempt, struct diagnosis *diagnosis);
+int diagnose_mismatch(struct attempt *attempt, struct diagnosis *diagnosis);
+int diagnose_slowness(struct attempt *attempt, struct diagnosis *diagnosis);
+
+/* diagnosis.c. Applies the rules in their order. */
+int diagnose(struct attempt *attempt, const struct timeline *timeline, struct diagnosis *diagnosis);
+
+/* stacks.c. The frames of the main thread since the last beat, a line for each; or "". */
+const char *rank_stack(const struct rank *rank);
+/* Its exception, or else its innermost frames and those of its busy threads and workers. */
+json_t *rank_where(const struct rank *rank, bool with_exception);
+json_t *attempt_group_stacks(const struct attempt *attempt);
+
+/* answer.c */
+json_t *answer_summary(const struct attempt *attempt, const struct diagnosis *diagnosis);
+/* What the rank does or did last, such as "waits in all_reduce 22". */
+json_t *answer_activity(const struct rank *rank);
+
+#define FOR_EACH_RANK(rank, attempt)               \
+	for (struct rank *rank = (attempt)->ranks; \
+	     (attempt)->rank_count && (rank) < (attempt)->ranks + (attempt)->rank_count; (rank)++)
+#define FOR_EACH_MEMBER(member, group)                     \
+	for (struct membership *member = (group)->members; \
+	     (member) < (group)->members + (group)->count; (member)++)
+
+static inline int64_t rank_failed_at(const struct rank *rank)
+{
+	return rank->raised < rank->ended ? rank->raised : rank->ended;
+}
+
+/* How far apart two ranks' times must be for their order to be certain. */
+static inline int64_t rank_clock_error(const struct rank *a, const struct rank *b)
+{
+	return a->origin == b->origin ? 0 : a->origin->error + b->origin->error;
+}
+
+#endif

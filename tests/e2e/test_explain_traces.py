@@ -1,0 +1,186 @@
+"""fleet explain on the traces of simulated jobs. RIPSTOP_SEEDS=N plays more of them."""
+import os
+import random
+
+import pytest
+from harness import simjob
+from harness.fake_agents import FakeAgents
+from harness.fleets import fleet, fleet_json
+from harness.simjob import JOB, TROUBLES, Job, encode
+
+SEEDS = int(os.environ.get("RIPSTOP_SEEDS", "6"))
+
+
+class Cluster:
+    def __init__(self):
+        self.job, self.bodies = None, []
+        self.fakes = FakeAgents(16, lambda node: self.job.answer(node, self.bodies[node]))
+
+    def load(self, job, evidence=None, nodes=None):
+        self.job = job
+        evidence = evidence or [job.evidence(node) for node in range(len(job.nodes))]
+        self.bodies = [encode(one) for one in evidence]
+        asked = range(len(job.nodes)) if nodes is None else nodes
+        return "explain", JOB, "--nodes", ",".join(self.fakes.addresses[node] for node in asked)
+
+    def explain(self, *args, **kwargs):
+        return fleet_json(*self.load(*args, **kwargs))
+
+    def text(self, *args, **kwargs):
+        text = fleet(*self.load(*args, **kwargs)).stdout
+        for node, address in enumerate(self.fakes.addresses):
+            text = text.replace(address, f"gpu{node}")
+        return text
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    cluster = Cluster()
+    with cluster.fakes:
+        yield cluster
+
+
+def named(report):
+    return report["cause"]["kind"], report["cause"]["rank"]
+
+
+def ranks_of(evidence):
+    return evidence[0]["attempts"][-1]["ranks"]
+
+
+def finding(job, at, code="gpu_missing", subject="0000:42:00.0", kind="finding_raised"):
+    job.events[0].append({"kind": kind, "time": job.stamp(0, at), "code": code, "subject": subject,
+                          "severity": "critical", "message": "is gone", "action": "Replace it."})
+
+
+def draw_job(seed, trouble):
+    draw = random.Random(f"{seed} {trouble}")
+    shape = {"data": draw.choice([3, 4]), "tensor": draw.choice([1, 1, 2, 4]),
+             "pipeline": draw.choice([1, 1, 2, 3]), "buckets": draw.choice([1, 1, 2, 3])}
+    world = shape["data"] * shape["tensor"] * shape["pipeline"]
+    busy = TROUBLES[trouble] != "rank_slow"
+    return draw, Job(draw.random(), trouble, **shape, skew=100, steps=40,
+                     per_node=draw.choice([n for n in (1, 2, 4, 8, 48) if world <= 16 * n]),
+                     noise=draw.choice([0.02, 0.3, 2] if busy else [0.02, 0.1]))
+
+
+def can_be_named(job):
+    """Of two ranks that differ either may be wrong, and a slow rank needs a common clock."""
+    if job.trouble == "slow":
+        return len(job.nodes) == 1 and job.pipeline == 1
+    return TROUBLES[job.trouble] != "collective_mismatch" or job.tensor != 2
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_no_wrong_rank_is_named_whichever_nodes_answer(cluster, trouble):
+    for seed in range(SEEDS):
+        draw, job = draw_job(seed, trouble)
+        right = TROUBLES[trouble], None if TROUBLES[trouble] == "none" else job.culprit.number
+        report = cluster.explain(job)
+        if can_be_named(job):
+            assert named(report) == right, (seed, report["summary"])
+        assert named(report) == right or named(report)[1] is None, (seed, report["summary"])
+
+        some = draw.sample(range(len(job.nodes)), draw.randint(1, len(job.nodes)))
+        report = cluster.explain(job, nodes=some)
+        assert named(report) == right or named(report)[1] is None, (seed, some, report["summary"])
+
+
+def test_the_answer_opens_the_text_and_the_odd_stack_comes_first(cluster):
+    job = Job(1, "hang", data=128, culprit=5, steps=2)
+    lines = cluster.text(job).splitlines()
+    assert lines[:4] == [
+        "Rank 5 on gpu0 never reached all_reduce 2; the other 127 wait for it there.",
+        "  train.py:88 in next_batch, loader.py:31 in wait_for_tokenizer",
+        "  No finding on its node: this is the job's own.",
+        "  Its GPU is 0000:45:00.0."]
+    assert [line.split()[:3] for line in lines[6:8]] == [
+        ["1", "5", "train.py:88"], ["127", "0-4,6-127", "train.py:93"]]
+    assert len(lines) < 35
+
+
+@pytest.mark.parametrize("buckets", [1, 3])
+def test_a_slow_rank_is_measured_and_a_finding_on_its_gpu_explains_it(cluster, buckets):
+    job = Job(1, "slow", culprit=2, buckets=buckets)
+    cause = cluster.explain(job)["cause"]
+    assert (cause["rank"], cause["finding"]) == (2, None) and 0.25 < cause["slower_by"] < 0.35
+    finding(job, -3600, subject="0000:43:00.0")
+    assert "may be unrelated: 0000:43:00.0" in cluster.text(job)
+    finding(job, -3600)
+    cause = cluster.explain(job)["cause"]
+    assert (cause["kind"], cause["finding"]["subject"]) == ("rank_slow", cause["gpu"])
+    finding(job, -1800, kind="finding_cleared")
+    assert cluster.explain(job)["cause"]["finding"] is None
+
+
+def test_ranks_that_are_all_inside_a_collective_leave_the_finding_as_the_cause(cluster):
+    job = Job(1, "other_call", culprit=2)
+    finding(job, job.culprit.beat)
+    evidence = [job.evidence(0)]
+    ranks_of(evidence)[2]["groups"][0]["calls"][-1][1] = "all_reduce"
+    report = cluster.explain(job, evidence)
+    assert named(report) == ("gpu_missing", None) and "names no rank" in report["summary"]
+
+
+def test_a_rank_that_waits_in_a_call_without_a_record_is_not_named(cluster):
+    job = Job(1, "hang")
+    evidence = [job.evidence(0)]
+    evidence[0]["frames"][0] = "/lib/python3/torch/distributed/distributed_c10d.py:9 in recv"
+    assert named(cluster.explain(job, evidence)) == ("rank_stalled", None)
+
+
+def test_an_exception_that_every_rank_raises_names_none_and_is_shown(cluster):
+    job = Job(1)
+    for rank in job.ranks:
+        job.end(rank, job.age + rank.number / 10, "KeyError: 'lr'", exit_status=1)
+    report = cluster.explain(job)
+    assert named(report) == ("rank_failed", None) and "KeyError" in report["cause"]["where"]
+
+
+@pytest.mark.parametrize("how", [{"signal": 9}, {}], ids=["killed", "unknown"])
+def test_ranks_that_are_killed_together_are_no_suspects(cluster, how):
+    job = Job(1)
+    for rank in job.ranks:
+        job.end(rank, job.age + rank.number / 100, **how, by_launcher=bool(how and rank.number))
+    assert cluster.explain(job)["cause"]["rank"] is None
+
+
+def test_the_stuck_worker_is_shown_and_the_idle_one_is_not(cluster):
+    job = Job(1, "hang", culprit=1)
+    evidence = [job.evidence(0)]
+    forked = "\n/lib/python3/multiprocessing/process.py:108 in run\n" + simjob.STACK_IN_LOADER
+    evidence[0]["frames"] += ["/lib/python3/selectors.py:415 in select" + forked,
+                              "/home/ann/data.py:12 in __getitem__" + forked]
+    ranks_of(evidence)[1]["stacks"]["threads"] += [
+        {"pid": 70 + frames, "role": "child", "frames": frames} for frames in (2, 3)]
+    assert cluster.explain(job, evidence)["cause"]["where"].splitlines()[1:] == [
+        "worker 73: data.py:12 in __getitem__"]
+
+
+def test_a_restart_is_explained_apart_from_the_attempt_before(cluster):
+    before, job = Job(1, "raise", culprit=1, per_node=2), Job(2, "hang", culprit=2, per_node=2)
+    before.start -= 1000
+    evidence = [job.evidence(node) for node in range(2)]
+    for node in range(2):
+        evidence[node]["attempts"][:0] = before.evidence(node)["attempts"]
+    report = cluster.explain(job, evidence)
+    assert named(report) == ("rank_stalled", 2)
+    assert report["evidence"][-1].startswith("In the attempt before: Rank 1 ")
+
+
+def test_a_node_that_is_asked_twice_counts_once_but_two_jobs_name_no_rank(cluster):
+    job = Job(1, "hang", culprit=1, per_node=2)
+    evidence = [job.evidence(0), job.evidence(0)]
+    assert named(cluster.explain(job, evidence)) == ("rank_stalled", 1)
+    ranks_of(evidence)[0]["pid"] = 7
+    assert named(cluster.explain(job, evidence)) == ("rank_stalled", None)
+
+
+def test_exceptions_and_stacks_stay_text(cluster, work):
+    job = Job(1, "raise", culprit=1)
+    evidence = [job.evidence(0)]
+    ranks_of(evidence)[1]["exception"]["text"] = "Error: \x1b[2J</script><b>" + "x" * 5000
+    evidence[0]["frames"][0] = "a\x07.py:1 in <b>\r"
+    text = fleet(*cluster.load(job, evidence), "--html", work / "page.html").stdout
+    assert "Error: ?[2J</script><b>xxx" in text and "a?.py:1 in <b>?" in text and len(text) < 3000
+    assert "<b>" not in (work / "page.html").read_text()
