@@ -37,7 +37,7 @@ PRINTF_LIKE(2, 3) static void say(struct monitor *m, const char *format, ...)
 	vsnprintf(message.text, sizeof message.text, format, args);
 	va_end(args);
 	check_output(m);
-	say_without_blocking(m->options, &message);
+	say_without_blocking(m->options, message.text);
 	output_discard(&m->output);
 }
 
@@ -97,6 +97,14 @@ static void check_signs(struct monitor *m, int64_t now)
 		output_release(&m->output);
 }
 
+static void signal_descendants(struct monitor *m)
+{
+	descendants_scan(&m->descendants);
+	command_update(m->command);
+	descendants_signal(&m->descendants, m->options->signal);
+	m->kill_at = clock_mono() + m->options->grace;
+}
+
 static void on_stall(struct monitor *m, int64_t silence)
 {
 	const struct run_options *options = m->options;
@@ -108,12 +116,8 @@ static void on_stall(struct monitor *m, int64_t silence)
 	say(m, "%s has stalled: no sign of life for %s%s", options->argv[0],
 	    units_format_duration(silence).text,
 	    signal ? "; signalling it and its descendants" : "");
-	if (!signal)
-		return;
-	descendants_scan(&m->descendants);
-	command_update(m->command);
-	descendants_signal(&m->descendants, options->signal);
-	m->kill_at = clock_mono() + options->grace;
+	if (signal)
+		signal_descendants(m);
 }
 
 static void check_deadline(struct monitor *m, int64_t now)
@@ -130,6 +134,15 @@ static void check_deadline(struct monitor *m, int64_t now)
 		m->beats_at_stall = last.count;
 		on_stall(m, now - last.beat);
 	}
+}
+
+/* After our signal the ranks end in ways that say nothing of the cause, so nothing more is said. */
+static void check_ranks(struct monitor *m, int64_t now)
+{
+	if (m->kill_at || !ranks_update(&m->ranks, now) || !m->options->signal)
+		return;
+	say(m, "signalling %s and its descendants", m->options->argv[0]);
+	signal_descendants(m);
 }
 
 /* Returns whether anything is left to wait for. */
@@ -156,7 +169,9 @@ static bool check_grace(struct monitor *m, int64_t now)
 bool monitor_update(struct monitor *m, int64_t now)
 {
 	command_update(m->command);
-	if (!m->command->ended) {
+	if (m->options->trace) {
+		check_ranks(m, now);
+	} else if (!m->command->ended) {
 		tell_agent(m);
 		check_deadline(m, now);
 	}
@@ -196,6 +211,12 @@ int monitor_start(struct monitor *m, const struct run_options *options, struct c
 		.heartbeat = {.lock = PTHREAD_MUTEX_INITIALIZER, .last.step = RIPSTOP_NO_STEP},
 		.interval = MAX(10, MIN(options->period / 10, SECOND)),
 	};
+	if (options->trace) {
+		m->interval = RANKS_INTERVAL;
+		ranks_init(&m->ranks, options, command);
+		follow_output(m);
+		return 0;
+	}
 	/* The file is polled, so a change just before the deadline is seen just after it. */
 	m->heartbeat.window = watch_window(options->period, options->drops) +
 			      (options->on_file ? m->interval : 0);

@@ -7,12 +7,15 @@
  * stalled    The deadline has passed, which is reported once. A sign of life ends this state.
  * signalled  With --signal, the first stall signals all descendants. After the grace period, those
  *            that are left get SIGKILL, even if they have resumed.
+ *
+ * With --trace, the command has no deadline and no watch. It counts as stalled when a rank does.
  */
 #ifndef RIPSTOP_RUN_MONITOR_H
 #define RIPSTOP_RUN_MONITOR_H
 
 #include "run/agent.h"
 #include "run/output.h"
+#include "run/ranks.h"
 
 struct monitor {
 	const struct run_options *options;
@@ -21,6 +24,7 @@ struct monitor {
 	struct output output;
 	struct heartbeat heartbeat;
 	struct agent_watch agent;
+	struct ranks ranks;
 	int64_t interval; /* between two polls of what cannot wake the watcher */
 
 	int64_t awake_since;   /* time before this does not count against the deadline */

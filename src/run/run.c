@@ -24,6 +24,7 @@
 #include "run/beat_socket.h"
 #include "run/descendants.h"
 #include "run/init.h"
+#include "run/trace_setup.h"
 #include "run/watcher.h"
 
 /* The watcher starts in milliseconds. This limit is for one that hangs before it is ready. */
@@ -109,7 +110,7 @@ static int start_watcher(const struct run_options *options, const int ready[2], 
 	if (poll(&(struct pollfd){.fd = ready[0], .events = POLLIN}, 1, LONGEST_START) <= 0 ||
 	    read(ready[0], &name, sizeof name) != sizeof name)
 		return -1;
-	return setenv(BEAT_SOCKET_VARIABLE, name.text, 1);
+	return options->trace ? 0 : setenv(BEAT_SOCKET_VARIABLE, name.text, 1);
 }
 
 int run_command(const struct run_options *options)
@@ -126,7 +127,9 @@ int run_command(const struct run_options *options)
 		options->say("%s", err.text);
 		return RUN_FAILED;
 	}
-	if (ready[0] < 0 || start_watcher(options, ready, is_init) < 0)
+	if (options->trace && trace_setup(options, &err) < 0)
+		options->say("tracing is off: %s", err.text);
+	else if (ready[0] < 0 || start_watcher(options, ready, is_init) < 0)
 		options->say("%s runs unwatched: the watcher did not start; check the limits on "
 			     "processes and open files",
 			     options->argv[0]);

@@ -16,6 +16,8 @@ struct run_options {
 	const char *agent_socket;
 	uint32_t period, drops;
 	int64_t startup;
+	/* The ranks below the command keep the deadline, in place of the command itself. */
+	bool trace;
 	/* What counts as a sign of life. `ripstop beat` always does. */
 	bool on_output;
 	const char *on_file;

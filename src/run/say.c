@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/compat.h"
 #include "lib/call.h"
@@ -10,27 +11,31 @@
 
 struct line {
 	const struct run_options *options;
-	struct error message;
+	char text[];
 };
 
 static void *write_line(void *arg)
 {
 	struct line *line = arg;
+	char *rest;
 
-	line->options->say("%s", line->message.text);
+	for (char *text = strtok_r(line->text, "\n", &rest); text;
+	     text = strtok_r(NULL, "\n", &rest))
+		line->options->say("%s", text);
 	free(line);
 	return NULL;
 }
 
-void say_without_blocking(const struct run_options *options, const struct error *message)
+void say_without_blocking(const struct run_options *options, const char *text)
 {
 	struct timespec deadline = call_deadline_in(LONGEST_WAIT);
-	struct line *line = malloc(sizeof *line);
+	struct line *line = malloc(sizeof *line + strlen(text) + 1);
 	pthread_t thread;
 
 	if (!line)
 		return;
-	*line = (struct line){options, *message};
+	line->options = options;
+	memcpy(line->text, text, strlen(text) + 1);
 	if (pthread_create(&thread, NULL, write_line, line))
 		write_line(line);
 	else if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline))

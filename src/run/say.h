@@ -5,9 +5,10 @@
 #include "run/run.h"
 
 /*
- * Waits up to a second for the line to be written, so that a full pipe or a hung file system cannot
- * delay a deadline. After that, the line is written when it can be, unless the process has exited.
+ * Waits up to a second for the lines to be written, so that a full pipe or a hung file system
+ * cannot delay a deadline. After that, they are written when they can be, unless the process has
+ * exited.
  */
-void say_without_blocking(const struct run_options *options, const struct error *message);
+void say_without_blocking(const struct run_options *options, const char *text);
 
 #endif

@@ -35,7 +35,7 @@ static int64_t sleep_time(struct monitor *m, int64_t now)
 
 	if (m->command->pidfd < 0 || m->kill_at)
 		sleep = MIN(sleep, SHORT_SLEEP);
-	if (m->stalled || m->command->ended)
+	if (m->stalled || m->command->ended || m->options->trace)
 		return sleep;
 	return MAX(0, MIN(sleep, monitor_deadline(m) - now));
 }
@@ -98,7 +98,7 @@ void watcher_run(const struct run_options *options, struct command *command, int
 	command_open(command);
 	if ((w.beat_socket = beat_socket_listen(&name, &err)) < 0 ||
 	    monitor_start(&w.monitor, options, command, &err) < 0)
-		say_without_blocking(options, &err);
+		say_without_blocking(options, err.text);
 	else if (file_write_all(ready, &name, sizeof name) == 0)
 		supervise(&w);
 }

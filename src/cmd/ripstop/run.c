@@ -9,6 +9,7 @@
 #include "cmd/ripstop/commands.h"
 #include "ripstop.h"
 #include "run/run.h"
+#include "tracer/tracer.h"
 
 #define LONGEST (49 * DAY) /* the library holds milliseconds in 32 bits */
 
@@ -30,6 +31,23 @@ static int choose_source(const char *on, struct run_options *options, struct err
 	return 0;
 }
 
+/* A rank's watch has one name, starts with its first group, and has collectives for its beats. */
+static int check_trace(const struct choices *choices, const struct run_options *options,
+		       struct error *err)
+{
+	const char *flag = choices->on	      ? "--on"
+			   : choices->drops   ? "--drops"
+			   : options->startup ? "--startup"
+			   : options->id      ? "--id"
+					      : NULL;
+
+	return flag ? error_set(err,
+				"%s does not go with --trace, which watches each rank's "
+				"collectives; use --period alone",
+				flag)
+		    : 0;
+}
+
 static int apply(const struct choices *choices, struct run_options *options, struct error *err)
 {
 	if (choices->period <= 0 || choices->period > LONGEST)
@@ -44,16 +62,19 @@ static int apply(const struct choices *choices, struct run_options *options, str
 	options->signal = choices->kill ? SIGTERM : 0;
 	if (choices->signal && run_parse_signal(choices->signal, &options->signal, err) < 0)
 		return error_prefix(err, "--signal");
-	return choose_source(choices->on, options, err);
+	return options->trace ? 0
+			      : choose_source(choices->on ? choices->on : "output", options, err);
 }
 
 int cmd_run(int argc, char **argv)
 {
 	struct run_options options = {.argv = argv + 1, .grace = 30 * SECOND, .say = log_warning};
-	struct choices choices = {.on = "output"};
+	struct choices choices = {.period = -1};
 	const struct flag flags[] = {
 		{"period", "DURATION", "how often the command shows that it lives",
 		 .duration = &choices.period},
+		{"trace", NULL, "follow the collectives of every rank below it",
+		 .on = &options.trace},
 		{"drops", "N", "periods that it may miss (default: 0)", .number = &choices.drops},
 		{"on", "WHAT", "output (the default), file:PATH, or beat", .text = &choices.on},
 		{"startup", "DURATION", "report no stall this soon after the start",
@@ -68,9 +89,11 @@ int cmd_run(int argc, char **argv)
 		{0},
 	};
 	const struct cli cli = {
-		.usage = "ripstop run --period DURATION [OPTION...] -- COMMAND [ARG...]",
+		.usage = "ripstop run --period DURATION [OPTION...] -- COMMAND [ARG...]\n"
+			 "       ripstop run --trace [OPTION...] -- COMMAND [ARG...]",
 		.about = "Runs a command, and reports when it shows no sign of life for\n"
-			 "period x (drops + 1). The exit status is the command's.",
+			 "period x (drops + 1). The exit status is the command's. With --trace,\n"
+			 "it names the rank that the others wait for; the period is then 10m.",
 		.flags = flags,
 		.min_args = 1,
 		.max_args = INT_MAX,
@@ -80,6 +103,10 @@ int cmd_run(int argc, char **argv)
 	struct error err;
 
 	cli_parse(&cli, argc, argv);
+	if (options.trace && check_trace(&choices, &options, &err) < 0)
+		return cli_fail(&err);
+	if (options.trace && choices.period < 0)
+		choices.period = TRACE_DEFAULT_PERIOD_MS;
 	TEXT_SET(name, basename(argv[1]));
 	options.id = options.id ? options.id : name;
 	return apply(&choices, &options, &err) < 0 ? cli_fail(&err) : run_command(&options);

@@ -1,0 +1,74 @@
+"""ripstop run --trace as a guest, in commands without PyTorch. The lab has the real jobs."""
+import shutil
+import sys
+
+import pytest
+from harness import BUILD, RELEASE, ripstop, run
+
+SHOW = "import sys, sitecustomize as s; print(sys.path, getattr(s, 'MINE', None)); sys.exit(7)"
+
+
+@pytest.fixture
+def agent(agents, small):
+    return agents(small)
+
+
+def traced(agent, *argv, **options):
+    return agent.cli("run", "--trace", "--", *argv, **options)
+
+
+def test_the_variables_keep_the_jobs_own_path_and_do_not_grow(agent):
+    done = traced(agent, RELEASE / "ripstop", "run", "--trace", "--period", "90s", "--",
+                  RELEASE / "ripstop", "run", "--trace", "--period", "2m", "--", "env",
+                  env={"PYTHONPATH": "/a:/b"})
+    env = dict(line.split("=", 1) for line in done.stdout.splitlines() if "=" in line)
+    assert env["PYTHONPATH"].split(":") == [*dict.fromkeys(map(str, (RELEASE, BUILD))), "/a", "/b"]
+    assert (env["RIPSTOP_TRACE"], env["RIPSTOP_TRACE_PERIOD_MS"]) == ("1", "120000")
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize("own", [None, "MINE = 1; print('mine ran')", "import missing_module"])
+def test_python_and_its_own_sitecustomize_behave_as_before(agent, work, own):
+    if own:
+        (work / "sitecustomize.py").write_text(own)
+    options = {"env": {"PYTHONPATH": str(work)}, "status": None}
+    alone = run(sys.executable, "-c", SHOW, **options)
+    done = run(RELEASE / "ripstop", "run", "--trace", "--socket", agent.socket, sys.executable,
+               "-c", SHOW, **options)
+    assert (done.returncode, done.stdout) == (alone.returncode, alone.stdout)
+    assert done.stderr.splitlines()[:2] == alone.stderr.splitlines()[:2]
+    assert own is None or "mine ran" in done.stdout or "missing_module" in done.stderr
+
+
+def test_an_unknown_pytorch_turns_tracing_off_with_one_line(agent, work):
+    (work / "torch/distributed").mkdir(parents=True)
+    (work / "torch/distributed/distributed_c10d.py").write_text("print('imported')")
+    done = run(RELEASE / "ripstop", "run", "--trace", "--socket", agent.socket, sys.executable,
+               "-c", "import torch.distributed.distributed_c10d", cwd=work)
+    [line] = done.stderr.splitlines()
+    assert done.stdout == "imported\n" and line.startswith("ripstop: tracing is off: ")
+
+
+def test_without_an_agent_the_command_runs_untraced():
+    done = ripstop("run", "--trace", "--kill", "sh", "-c", "echo x$RIPSTOP_TRACE; exit 7", status=7)
+    [line] = done.stderr.splitlines()
+    assert done.stdout == "x\n" and "tracing is off: " in line and "/nonexistent/socket" in line
+
+
+def test_a_folder_that_a_search_path_cannot_hold(agent, work):
+    (work / "a:b").mkdir()
+    shutil.copy(BUILD / "libripstop-trace.so", work / "a:b")
+    done = run(shutil.copy(BUILD / "ripstop", work / "a:b"), "run", "--trace", "--socket",
+               agent.socket, "sh", "-c", "echo x$RIPSTOP_TRACE")
+    assert done.stdout == "x\n" and "without a colon" in done.stderr
+
+
+def test_a_command_without_ranks_has_no_deadline(agent):
+    done = agent.cli("run", "--trace", "--period", "10ms", "--kill", "sleep", "0.5")
+    assert done.stderr == "" and agent.events("watch_stalled") == []
+
+
+@pytest.mark.parametrize("flags", [["--on", "beat"], ["--drops", "1"], ["--startup", "1m"],
+                                   ["--id", "x"], ["--period", "0"]])
+def test_flags_that_do_not_fit(flags):
+    assert flags[0] in ripstop("run", "--trace", *flags, "true", status=3).stderr
