@@ -40,6 +40,11 @@ paths:
       summary: The node_infiniband_* series of node_exporter
       responses:
         "200": {$ref: "#/components/responses/Text"}
+  /metrics/dcgm_exporter:
+    get:
+      summary: The DCGM_FI_DEV_* series of dcgm-exporter that NVML gives
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
   /v1/verdict:
     get:
       summary: The last judgement, as `ripstop check --json` prints one
@@ -77,6 +82,7 @@ paths:
                         loaded: {type: [boolean, "null"]}
                         version: {$ref: "#/components/schemas/Known"}
                   pci: {type: array, items: {$ref: "#/components/schemas/Function"}}
+                  gpus: {type: array, items: {$ref: "#/components/schemas/Gpu"}}
   /v1/status:
     get:
       summary: The verdict without the ports, and the state of the agent itself
@@ -403,6 +409,57 @@ components:
     Stored:
       type: boolean
       description: False if the disk is full, or has not stored the change within 5 s
+    Gpu:
+      type: object
+      description: What NVML says. A value that is unknown or unsupported is null.
+      required: [pci, state]
+      properties:
+        pci: {type: string}
+        uuid: {$ref: "#/components/schemas/Known"}
+        serial: {$ref: "#/components/schemas/Known"}
+        model: {$ref: "#/components/schemas/Known"}
+        part: {$ref: "#/components/schemas/Known"}
+        vbios: {$ref: "#/components/schemas/Known"}
+        inforom: {$ref: "#/components/schemas/Known"}
+        driver: {$ref: "#/components/schemas/Known"}
+        state: {enum: [answered, lost, timed_out, failed]}
+        error: {type: [string, "null"], description: "Why it did not answer, or the first call that failed"}
+        index: {type: [number, "null"], description: As nvidia-smi counts}
+        module: {type: [number, "null"], description: Its position on the baseboard}
+        temperature: {type: [number, "null"], description: Degrees Celsius}
+        memory_temperature: {type: [number, "null"]}
+        temperature_margin: {type: [number, "null"], description: Degrees below its limit}
+        power_watts: {type: [number, "null"]}
+        power_limit_watts: {type: [number, "null"]}
+        utilization: {type: [number, "null"], description: Percent}
+        sm_clock_mhz: {type: [number, "null"]}
+        memory_used_bytes: {type: [number, "null"]}
+        memory_total_bytes: {type: [number, "null"]}
+        ecc_corrected: {type: [number, "null"], description: Since its last reset}
+        ecc_uncorrected: {type: [number, "null"]}
+        ecc_corrected_lifetime: {type: [number, "null"]}
+        ecc_uncorrected_lifetime: {type: [number, "null"]}
+        rows_corrected: {type: [number, "null"], description: Rows remapped}
+        rows_uncorrected: {type: [number, "null"]}
+        retired_pages: {type: [number, "null"]}
+        pcie_generation: {type: [number, "null"]}
+        pcie_max_generation: {type: [number, "null"]}
+        pcie_replays: {type: [number, "null"]}
+        nvlink_count: {type: [number, "null"]}
+        nvlinks_up: {type: [number, "null"], description: Active or asleep}
+        fabric_clique: {type: [number, "null"]}
+        persistence: {type: [boolean, "null"]}
+        mig: {type: [boolean, "null"]}
+        ecc: {type: [boolean, "null"]}
+        sram_threshold_exceeded: {type: [boolean, "null"]}
+        remap_pending: {type: [boolean, "null"]}
+        remap_failed: {type: [boolean, "null"]}
+        recovery_action: {enum: [none, reset, reboot, drain_p2p, drain_and_reset, null]}
+        fabric_state: {enum: [not_started, in_progress, completed, null]}
+        fabric_cluster: {$ref: "#/components/schemas/Known"}
+        slowdowns:
+          type: [array, "null"]
+          items: {enum: [power_brake, hardware_thermal, hardware, thermal, power_cap]}
     FarEnd:
       type: [object, "null"]
       properties:

@@ -64,6 +64,7 @@ static void put_finding(struct buf *out, const struct finding *finding, bool col
 	line[0] = '\0';
 	add_clause(line, "", text_equal(finding->pci, finding->subject) ? "" : finding->pci);
 	add_clause(line, "serial ", finding->serial);
+	add_clause(line, "", finding->uuid);
 	add_affected(line, finding);
 	put_line(out, line);
 	line[0] = '\0';

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "render/report.h"
 #include "render/style.h"
+#include "source/source.h"
 
 struct drawing {
 	struct buf *out;
@@ -54,6 +55,10 @@ static void put_function(const struct drawing *drawing, const struct pci_functio
 		buf_puts(out, "  switch");
 	else if (function->kind == PCI_BRIDGE && function->parent == UNKNOWN)
 		buf_puts(out, "  root port");
+	FOR_EACH_SOURCE (source)
+		if (source->output->describe_function)
+			source->output->describe_function(out, drawing->snapshot,
+							  function->address);
 	for (size_t i = 0; device && i < device->port_count; i++)
 		put_port(out, &device->ports[i]);
 	if (function->parent == UNKNOWN && function->numa_node != UNKNOWN)

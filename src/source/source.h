@@ -163,6 +163,9 @@ struct source_output {
 	void (*table)(struct buf *out, const struct node_view *view);
 	/* Appends clauses to the last line of that text, each after a comma: ", 8 GPUs". */
 	void (*summary)(struct buf *line, const struct node_view *view);
+	/* Appends to the line of `ripstop topo` about a PCI function. */
+	void (*describe_function)(struct buf *out, const struct snapshot *snapshot,
+				  const char *address);
 	/* Appends a table to `ripstop top`, which has only the JSON of GET /v1/ports. */
 	void (*top)(struct buf *out, const json_t *node);
 	/* Adds series to GET /metrics: see render/series.h. */

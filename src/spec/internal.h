@@ -55,9 +55,6 @@ int parse_selectors(const struct yaml *node, struct spec_selectors *selectors, s
 /* text_glob in any letter case. */
 bool glob_any_case(const char *pattern, const char *text);
 
-/* board.c */
-int parse_boards(const struct yaml *node, struct strlist *boards, struct error *err);
-
 /* match.c: 1 if the node fits, 0 if not. `room` is how many more hosts may be listed. */
 int match_node(const struct yaml *match, const char *host, const char *product, size_t *room,
 	       struct error *err);

@@ -57,6 +57,7 @@ struct spec_key {
 uint64_t spec_digest_text(uint64_t hash, const char *text);
 uint64_t spec_digest_number(uint64_t hash, double number);
 uint64_t spec_digest_versions(uint64_t hash, const struct spec_versions *versions);
+uint64_t spec_digest_globs(uint64_t hash, const struct strlist *globs);
 uint64_t spec_digest_pcie(uint64_t hash, const struct spec_pcie *pcie);
 
 #endif

@@ -1,5 +1,5 @@
 schema_files += files(
-  'advice.c', 'board.c', 'changes.c', 'compile.c', 'digest.c', 'digest_values.c', 'files.c',
+  'advice.c', 'changes.c', 'compile.c', 'digest.c', 'digest_values.c', 'files.c', 'globs.c',
   'gpud.c', 'keys.c', 'layers.c', 'match.c', 'merge.c', 'parse.c', 'select.c', 'selector.c',
   'shared_keys.c', 'spec.c', 'values.c', 'version.c', 'write.c',
 )

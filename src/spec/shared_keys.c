@@ -34,7 +34,8 @@ static int parse_group(const struct yaml *node, void *section, struct error *err
 	    spec_parse_int(yaml_get(node, "mtu"), SPEC_LEAST_MTU, SPEC_MOST_MTU, &group->mtu, err) <
 		    0 ||
 	    spec_parse_versions(yaml_get(node, "firmware"), &group->firmware, err) < 0 ||
-	    parse_boards(yaml_get(node, "board"), &group->boards, err) < 0 ||
+	    spec_parse_globs(yaml_get(node, "board"), "board", "a board id such as MT_0000000838",
+			     &group->boards, err) < 0 ||
 	    spec_parse_pcie(yaml_get(node, "pcie"), &group->pcie, err) < 0 ||
 	    parse_roce(yaml_get(node, "roce"), &group->roce, err) < 0 ||
 	    yaml_choice(yaml_get(node, "severity"), severity_names, &severity, err) < 0)
@@ -60,16 +61,7 @@ static uint64_t digest_selectors(uint64_t hash, const struct spec_selectors *sel
 /* `board` came after the first release, so it counts only when it is set. */
 static uint64_t digest_boards(uint64_t hash, const struct strlist *boards)
 {
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < boards->count; i++) {
-		char board[NAME_SIZE];
-
-		TEXT_SET(board, boards->items[i]);
-		text_lower(board);
-		sum += hash64_integer(spec_digest_text(HASH64_START, board), 0);
-	}
-	return boards->count ? hash64_integer(spec_digest_text(hash, "board"), sum) : hash;
+	return boards->count ? spec_digest_globs(spec_digest_text(hash, "board"), boards) : hash;
 }
 
 static uint64_t digest_group(uint64_t hash, const struct spec_group *group)

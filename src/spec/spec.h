@@ -169,8 +169,8 @@ bool spec_group_has(const struct spec *spec, const struct spec_group *group,
 const struct spec_group *spec_group_of(const struct spec *spec, const struct snapshot *snapshot,
 				       const struct device *device, const struct port *port);
 
-/* Whether the group allows that board id, in any letter case. */
-bool spec_board_allowed(const struct spec_group *group, const char *board);
+/* Whether one of the globs matches the name, in any letter case. An empty list allows any. */
+bool spec_globs_allow(const struct strlist *globs, const char *name);
 /* `version` must be known. Numbers in it compare as numbers: 28.9 is older than 28.41. */
 bool spec_versions_allow(const struct spec_versions *versions, const char *version);
 

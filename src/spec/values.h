@@ -25,6 +25,9 @@ int spec_parse_yes_no(const struct yaml *node, int *value, struct error *err);
 int spec_parse_threshold(const struct yaml *node, struct spec_threshold *threshold,
 			 struct error *err);
 int spec_parse_pcie(const struct yaml *node, struct spec_pcie *pcie, struct error *err);
+/* One glob or a list, for spec_globs_allow. `noun` and `example` are for messages. */
+int spec_parse_globs(const struct yaml *node, const char *noun, const char *example,
+		     struct strlist *globs, struct error *err);
 /* Call spec_versions_free() afterwards, also on failure. */
 int spec_parse_versions(const struct yaml *node, struct spec_versions *versions, struct error *err);
 void spec_versions_free(struct spec_versions *versions);
@@ -34,6 +37,7 @@ int spec_selector_from_text(struct spec_selector *selector, const char *text, st
 
 /* For `spec learn`: whether the parsers above would accept a value that was read from the node. */
 bool spec_is_exact_version(const char *text);
+bool spec_is_exact_name(const char *text); /* as a glob, between double quotes */
 bool spec_is_pcie_speed(double speed);
 bool spec_is_pcie_width(int width);
 bool spec_is_read_request(int64_t bytes);

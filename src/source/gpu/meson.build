@@ -1,5 +1,9 @@
-schema_files += files('spec.c')
-node_files += files('gpu.c', 'output.c', 'rules.c')
+schema_files += files('spec.c', 'traits.c')
+node_files += files(
+  'gpu.c', 'learn.c', 'output.c', 'output_dcgm.c', 'output_json.c', 'output_metrics.c', 'rules.c',
+  'rules_history.c', 'rules_memory.c', 'rules_nvlink.c', 'rules_rates.c', 'rules_settings.c',
+  'rules_shared.c', 'rules_speed.c', 'summary.c',
+)
 
 # The reader, and what tests it.
 node_files += files(

@@ -193,7 +193,7 @@ static bool judge_board(struct evaluation *evaluation, const struct spec_group *
 		evaluation_keep_open(evaluation, &code_firmware_mismatch, judged->port->name);
 		port_unreadable(evaluation, group, judged, "board id");
 	}
-	if (!board[0] || spec_board_allowed(group, board))
+	if (!board[0] || spec_globs_allow(&group->boards, board))
 		return false;
 	if (firmware_is_reported(evaluation, judged->device))
 		return true;
