@@ -1,6 +1,7 @@
 """What the Helm chart renders, and the image's files. No cluster is needed."""
 import json
 import os
+import shutil
 
 import pytest
 import yaml
@@ -117,3 +118,23 @@ def test_the_images_programs_run_with_nothing_but_its_files(work):
     for program in "ripstop", "ripstopd", "ripstop-admit":
         assert run(*enter, f"/usr/bin/{program}", "--version").stdout.startswith(program)
     assert (work / "usr/share/doc/libc6/copyright").exists()
+
+
+@pytest.mark.parametrize("folder", ["lib/ARCH", "lib64", "driver/usr/lib/ARCH"])
+def test_the_image_loads_nvml_from_the_host_and_nothing_else(work, folder):
+    image = work / "image"
+    run(PROJECT / "tools/image-root", RELEASE, image)
+    daemons = find(helm_template({}), "DaemonSet", "ripstop-agent")
+    container = daemons["spec"]["template"]["spec"]["containers"][0]
+    env = {item["name"]: item["value"] for item in container["env"] if "value" in item}
+    mount, = [item["mountPath"] for item in container["volumeMounts"] if item["name"] == "nvidia"]
+    host = image / mount[1:] / folder.replace("ARCH", run("cc", "-print-multiarch").stdout.strip())
+    host.mkdir(parents=True)
+    shutil.copy(RELEASE / "tests/nvml.so", host / "libnvidia-ml.so.1")
+    # These are what NVIDIA's library needs. The host's own copies must not be loaded.
+    for name in ("libpthread.so.0", "libm.so.6", "libdl.so.2", "librt.so.1", "libc.so.6"):
+        run("patchelf", "--add-needed", name, host / "libnvidia-ml.so.1")
+        (host / name).write_text("the host's glibc")
+    done = run("chroot", image, "/usr/bin/ripstop", "--version",
+               env={**env, "LD_PRELOAD": "libnvidia-ml.so.1", "LD_DEBUG": "files"})
+    assert f"calling init: /{host.relative_to(image)}/libnvidia-ml.so.1" in done.stderr

@@ -36,6 +36,9 @@ agent:
   tlsSecret: ""    # a Secret with tls.crt and tls.key
   stateDir: /var/lib/ripstop  # on the host, so that the journal outlives the pod
   runDir: /run/ripstop        # on the host, for the sockets; jobs mount its subfolder `watch`
+  # The host's folder that holds NVIDIA's libraries: /run/nvidia for the GPU Operator's driver, and
+  # /home/kubernetes/bin/nvidia on GKE. With "" nothing is mounted.
+  nvidiaDir: /usr
   listPods: false  # lets `maintenance --drain` tell that a node is empty; it reveals every pod's spec
   confine: true    # a ValidatingAdmissionPolicy holds each agent to its own Node
   # Only a privileged container may open /dev/kmsg.

@@ -1,5 +1,8 @@
 {{- if .Values.agent.enabled }}
 {{- $agent := .Values.agent }}
+{{- /* Where Ubuntu, Debian, RHEL and GKE, and the GPU Operator on Ubuntu and RHEL, put NVML.
+The loader expands $LIB to lib/x86_64-linux-gnu or its like. */}}
+{{- $libraries := list "/$LIB" "/usr/$LIB" "/nvidia/$LIB" "/nvidia/$LIB/nvidia/current" "/nvidia/lib64" "/nvidia/driver/usr/$LIB" "/nvidia/driver/usr/lib64" | join ":" }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -44,6 +47,11 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            {{- if $agent.nvidiaDir }}
+            # The image's folders come first, so that only NVML is taken from the host.
+            - name: LD_LIBRARY_PATH
+              value: {{ $libraries | quote }}
+            {{- end }}
             {{- with $agent.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - {name: metrics, containerPort: {{ $agent.port }}}
@@ -63,6 +71,10 @@ spec:
             - {name: kmsg, mountPath: /host/dev/kmsg, readOnly: true}
             - {name: state, mountPath: /var/lib/ripstop}
             - {name: run, mountPath: /run/ripstop}
+            {{- with $agent.nvidiaDir }}
+            # The GPU Operator mounts its driver later, and unmounts it for an upgrade.
+            - {name: nvidia, mountPath: /nvidia, readOnly: true{{ if ne . "/usr" }}, mountPropagation: HostToContainer{{ end }}}
+            {{- end }}
             {{- if $agent.tokenSecret }}
             - {name: token, mountPath: /etc/ripstop-token, readOnly: true}
             {{- end }}
@@ -77,6 +89,9 @@ spec:
         - {name: kmsg, hostPath: {path: /dev/kmsg, type: CharDevice}}
         - {name: state, hostPath: {path: {{ quote $agent.stateDir }}, type: DirectoryOrCreate}}
         - {name: run, hostPath: {path: {{ quote $agent.runDir }}, type: DirectoryOrCreate}}
+        {{- with $agent.nvidiaDir }}
+        - {name: nvidia, hostPath: {path: {{ quote . }}, type: DirectoryOrCreate}}
+        {{- end }}
         {{- with $agent.tokenSecret }}
         - {name: token, secret: {secretName: {{ quote . }}, defaultMode: 256}}
         {{- end }}
