@@ -127,21 +127,50 @@ static int64_t bytes_of(const struct trace_store *store, const uid_t *uid)
 	return bytes;
 }
 
+/* The lowest uid above `after` that has a trace, or -1. */
+static int64_t next_user(const struct trace_store *store, int64_t after)
+{
+	int64_t next = -1;
+
+	for (size_t i = 0; i < store->count; i++)
+		if (store->entries[i].uid > after && (next < 0 || store->entries[i].uid < next))
+			next = store->entries[i].uid;
+	return next;
+}
+
 static uid_t largest_user(const struct trace_store *store)
 {
-	int64_t most = -1, bytes;
+	int64_t most = -1;
 	uid_t largest = 0;
 
-	for (size_t i = 0; i < store->count; i++) {
-		uid_t uid = store->entries[i].uid;
+	for (int64_t next = -1; (next = next_user(store, next)) >= 0;) {
+		uid_t uid = (uid_t)next;
+		int64_t bytes = bytes_of(store, &uid);
 
-		if ((!i || uid != store->entries[i - 1].uid) &&
-		    (bytes = bytes_of(store, &uid)) > most) {
+		if (bytes > most) {
 			most = bytes;
 			largest = uid;
 		}
 	}
 	return largest;
+}
+
+/*
+ * The ranks that ran with it go too. The first to end is often the one at fault, and without it
+ * the others would be blamed.
+ */
+static void discard_with_peers(struct trace_store *store, size_t index)
+{
+	const struct trace_entry first = store->entries[index];
+
+	for (size_t i = store->count; i-- > 0;) {
+		const struct trace_entry *entry = &store->entries[i];
+
+		if (i == index ||
+		    (entry->size && entry->uid == first.uid && entry->started <= first.ended &&
+		     text_equal(entry->job, first.job)))
+			discard(store, entry);
+	}
 }
 
 /* The user must have an ended rank. */
@@ -156,7 +185,7 @@ static void discard_oldest(struct trace_store *store, uid_t uid)
 		    (oldest == SIZE_MAX || entry->ended < store->entries[oldest].ended))
 			oldest = i;
 	}
-	discard(store, &store->entries[oldest]);
+	discard_with_peers(store, oldest);
 }
 
 /* Room is taken from whoever holds most, so one user cannot push out another's few traces. */
@@ -186,9 +215,14 @@ int trace_store_end(struct trace_store *store, uint64_t session, const struct tr
 
 void trace_store_expire(struct trace_store *store, int64_t now)
 {
-	for (size_t i = store->count; i-- > 0;)
-		if (store->entries[i].size && now - store->entries[i].ended > TRACE_KEPT_FOR)
-			discard(store, &store->entries[i]);
+	for (size_t i = 0; i < store->count;) {
+		if (store->entries[i].size && now - store->entries[i].ended > TRACE_KEPT_FOR) {
+			discard_with_peers(store, i);
+			i = 0;
+		} else {
+			i++;
+		}
+	}
 }
 
 const char *trace_store_job_of_launch(const struct trace_store *store, const char *launch)

@@ -21,10 +21,10 @@ int registry_open_segment(struct registry *registry, struct watch_client *client
 		return -1;
 	memcpy(launch, request->job, SEGMENT_LAUNCH_MAX);
 	text_clean(launch);
-	if ((fd = trace_store_open(&registry->traces, &owner, clock_wall())) >= 0)
-		client->traced = true;
-	if (client->traced)
-		registry_listen_for_exits(registry);
+	if ((fd = trace_store_open(&registry->traces, &owner, clock_wall())) < 0)
+		return -1;
+	client->traced = client->unsaved = true;
+	registry_listen_for_exits(registry);
 	return fd;
 }
 
@@ -80,7 +80,7 @@ void registry_update_trace(struct registry *registry, struct watch_client *clien
 	client->traced = false;
 }
 
-/* Its slots are gone after a reboot, or after an agent that knows no traces has seen it end. */
+/* Its slots are gone if they were damaged, or from before the last boot. */
 int registry_recover_trace(struct registry *registry, const char *name, struct error *err)
 {
 	uint64_t session = strtoull(name, NULL, 16);

@@ -8,7 +8,7 @@ COMMIT = "961c8b8"
 
 @functools.cache
 def first_release():
-    """The folder that holds its ripstopd and ripstop. It is built once, and kept in the cache."""
+    """The folder that holds its ripstopd, ripstop and library. It is built once, and cached."""
     source = CACHE / f"release-{COMMIT}"
     build = source / "build"
     if not (build / "build.ninja").exists():
@@ -18,5 +18,5 @@ def first_release():
         run("git", "-C", PROJECT, "archive", "--output", source / "source.tar", COMMIT)
         run("tar", "-C", source, "-xf", source / "source.tar")
         run("meson", "setup", "-Doptimization=0", build, source, timeout=600)
-    run("ninja", "-C", build, "ripstopd", "ripstop", timeout=1800)
+    run("ninja", "-C", build, "ripstopd", "ripstop", "libripstop.so.1.0.0", timeout=1800)
     return build

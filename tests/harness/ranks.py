@@ -11,7 +11,7 @@ TORCH, NCCL, MPI = 1, 2, 3
 
 
 class Rank:
-    """tests/programs/traced_rank.c: rank("complete", 0, 7) makes that call, and gives its answer."""
+    """tests/programs/traced_rank.c: rank("complete", 0, 7) makes that call, and gives the reply."""
 
     def __init__(self, socket, env, **options):
         inherited = {k: v for k, v in os.environ.items() if k not in LAUNCHER_VARIABLES}
