@@ -315,8 +315,15 @@ paths:
   /v1/evidence:
     get:
       summary: What this node knows of a job, for `ripstop explain`
+      description: >-
+        Stacks and exception texts go only to the rank's own user on the socket, and to a caller
+        who may write. Anyone else gets the rest.
       parameters:
-        - {name: job, in: query, required: true, schema: {type: string}, example: "4242"}
+        - {name: job, in: query, schema: {type: string}, example: "4242"}
+        - name: launch
+          in: query
+          schema: {type: string}
+          description: In place of `job`, the newest job whose ranks have this RIPSTOP_TRACE_LAUNCH
       responses:
         "200":
           description: Also for a job that it never saw
@@ -334,7 +341,15 @@ paths:
                   tick_ms: {type: number, description: Beats closer than this look simultaneous}
                   watches: {type: array, items: {$ref: "#/components/schemas/Watch"}}
                   events: {type: array, items: {$ref: "#/components/schemas/Event"}}
-                  truncated: {type: boolean, description: Older events were left out}
+                  truncated: {type: boolean, description: Older events or some ranks were left out}
+                  attempts:
+                    type: array
+                    description: For a traced job, oldest first; src/trace/evidence.h has each field
+                    items: {type: object, required: [uid, ranks], additionalProperties: true}
+                  frames:
+                    type: array
+                    description: The stacks to which the attempts refer by index
+                    items: {type: string}
         "400": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
   /v1/gate:
@@ -719,6 +734,7 @@ components:
         period_ms: {type: integer}
         drops: {type: integer}
         range: {enum: [job, process, node]}
+        report_only: {const: true, description: "`slurm.on_stall` does not act on this watch"}
         last_beat: {$ref: "#/components/schemas/Time"}
         silent_ms: {type: integer}
         deadline: {$ref: "#/components/schemas/Time"}
