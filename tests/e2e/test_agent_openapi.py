@@ -27,7 +27,7 @@ def conforms(value, schema):
 def ask(agent, method, path, operation, query=(), body=None, **options):
     """Makes the documented example, holds the reply against the file, and returns its status."""
     query = {**{p["name"]: p["example"] for p in operation.get("parameters", [])
-                if p.get("required")}, **dict(query)}
+                if "example" in p}, **dict(query)}
     for content in operation.get("requestBody", {"content": {}})["content"].values():
         conforms(content["example"], content["schema"])
         body = body or content["example"]
