@@ -31,58 +31,58 @@ static void record(struct segment_call *place, uint64_t seq, const struct tracer
 	STORE(place->seq, seq);
 }
 
-uint64_t tracer_enqueue(struct tracer_group *handle, const struct tracer_call *call)
+uint64_t tracer_enqueue(struct tracer_group *group, const struct tracer_call *call)
 {
-	struct segment_group *group = group_of(handle);
+	struct segment_group *records = group_of(group);
 	struct segment_call *place;
 	uint64_t last, seq;
 
-	if (!group)
+	if (!records)
 		return 0;
-	last = LOAD(group->enqueued);
+	last = LOAD(records->enqueued);
 	seq = call->seq ? call->seq : last + 1;
-	place = &group->calls[seq % SEGMENT_CALLS];
+	place = &records->calls[seq % SEGMENT_CALLS];
 	if (call->name && call->name[0] && LOAD(place->seq) < seq)
 		record(place, seq, call);
 	if (seq > last) {
-		STORE(group->enqueued, seq);
+		STORE(records->enqueued, seq);
 		ripstop_beat(LOAD(tracer.watch));
 	}
 	return seq;
 }
 
-void tracer_complete(struct tracer_group *handle, uint64_t seq, int64_t time_ns)
+void tracer_complete(struct tracer_group *group, uint64_t seq, int64_t time_ns)
 {
-	struct segment_group *group = group_of(handle);
+	struct segment_group *records = group_of(group);
 	struct segment_call *place;
 	uint64_t last;
 
-	if (!group)
+	if (!records)
 		return;
-	place = &group->calls[seq % SEGMENT_CALLS];
+	place = &records->calls[seq % SEGMENT_CALLS];
 	if (LOAD(place->seq) == seq && !LOAD(place->completed_ns))
 		STORE(place->completed_ns, resolve(time_ns));
-	last = LOAD(group->completed);
-	while (last < seq && !atomic_compare_exchange_weak(&group->completed, &last, seq))
+	last = LOAD(records->completed);
+	while (last < seq && !atomic_compare_exchange_weak(&records->completed, &last, seq))
 		continue;
 	if (last < seq)
 		ripstop_beat(LOAD(tracer.watch));
 }
 
 /* The peers are a hash table, whose entries are claimed without a lock and never freed. */
-static struct segment_peer *find_peer(struct segment_group *group, int rank)
+static struct segment_peer *find_peer(struct segment_group *records, int rank)
 {
 	int64_t key = (int64_t)(rank < 0 ? -1 : rank) + SEGMENT_PEER_KEY;
 
 	for (int64_t i = 0; i < SEGMENT_PEERS; i++) {
-		struct segment_peer *peer = &group->peers[(key + i) % SEGMENT_PEERS];
+		struct segment_peer *peer = &records->peers[(key + i) % SEGMENT_PEERS];
 		int64_t found = LOAD(peer->key);
 
 		if ((!found && atomic_compare_exchange_strong(&peer->key, &found, key)) ||
 		    found == key)
 			return peer;
 	}
-	STORE(group->peers_left_out, true);
+	STORE(records->peers_left_out, true);
 	return NULL;
 }
 
@@ -92,11 +92,11 @@ static struct segment_messages *messages_of(struct segment_peer *peer,
 	return direction == TRACER_SEND ? &peer->sends : &peer->receives;
 }
 
-void tracer_enqueue_message(struct tracer_group *handle, enum tracer_direction direction,
+void tracer_enqueue_message(struct tracer_group *group, enum tracer_direction direction,
 			    int peer_rank)
 {
-	struct segment_group *group = group_of(handle);
-	struct segment_peer *peer = group ? find_peer(group, peer_rank) : NULL;
+	struct segment_group *records = group_of(group);
+	struct segment_peer *peer = records ? find_peer(records, peer_rank) : NULL;
 
 	if (peer) {
 		STORE(peer->enqueued_ns, tracer_now());
@@ -105,11 +105,11 @@ void tracer_enqueue_message(struct tracer_group *handle, enum tracer_direction d
 	ripstop_beat(LOAD(tracer.watch));
 }
 
-void tracer_complete_message(struct tracer_group *handle, enum tracer_direction direction,
+void tracer_complete_message(struct tracer_group *group, enum tracer_direction direction,
 			     int peer_rank)
 {
-	struct segment_group *group = group_of(handle);
-	struct segment_peer *peer = group ? find_peer(group, peer_rank) : NULL;
+	struct segment_group *records = group_of(group);
+	struct segment_peer *peer = records ? find_peer(records, peer_rank) : NULL;
 
 	if (peer)
 		messages_of(peer, direction)->completed++;

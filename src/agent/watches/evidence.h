@@ -20,7 +20,7 @@ struct evidence {
 
 /* These wait for the list of watches, and write the bodies of GET /v1/watches and /v1/evidence. */
 int evidence_write_watches(void *arg, struct buf *body, struct error *err);
-int evidence_write(void *evidence, struct buf *body, struct error *err);
+int evidence_write(void *arg, struct buf *body, struct error *err);
 void evidence_destroy(void *evidence);
 
 #endif
