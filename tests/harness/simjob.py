@@ -59,7 +59,7 @@ class Job:
     """`noise` is how much of a step a busy machine may add to any rank's computing."""
 
     def __init__(self, seed, trouble=None, *, data=4, tensor=1, pipeline=1, per_node=8, steps=40,
-                 noise=0.02, layers=2, buckets=1, culprit=None, skew=0):
+                 noise=0.02, layers=2, buckets=1, culprit=None, trouble_at=None, skew=0):
         self.random = random.Random(seed)
         self.data, self.tensor, self.pipeline = data, tensor, pipeline
         self.trouble, self.noise, self.layers, self.buckets = trouble, noise, layers, buckets
@@ -69,7 +69,8 @@ class Job:
         self.skews = [self.random.uniform(-skew, skew) for _ in self.nodes]
         self.events = [[] for _ in self.nodes]
         self.odd_call = False
-        last = steps if TROUBLES[trouble] in ("none", "rank_slow") else self.random.randint(2, steps)
+        runs_on = TROUBLES[trouble] in ("none", "rank_slow")
+        last = steps if runs_on else trouble_at or self.random.randint(2, steps)
         for step in range(1, last + 1):
             self.play_step(step == last, step == last // 2)
         self.finish()
