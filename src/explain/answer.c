@@ -157,8 +157,13 @@ static void write_unnamed_stall(const struct attempt *attempt, size_t suspects, 
 
 static void write_end(const struct rank *rank, struct buf *out)
 {
-	if (rank->raised != NEVER)
+	const char *exception = json_get_text(json_object_get(rank->json, "exception"), "text");
+
+	if (rank->raised != NEVER &&
+	    !(text_starts(exception, "SystemExit") && rank->exit_status > 0))
 		buf_puts(out, "raised an exception");
+	else if (rank->by_launcher && rank->left_group)
+		buf_puts(out, "closed its groups");
 	else if (rank->signal > 0)
 		buf_printf(out, "was killed by signal %" PRId64, rank->signal);
 	else if (rank->exit_status >= 0)

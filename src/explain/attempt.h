@@ -26,6 +26,8 @@ struct rank {
 	const struct membership *waits_in;   /* where it has something outstanding */
 	const struct membership *awaited_by; /* another rank's, which waits for this one */
 	bool awaited_for_message;
+	bool left_group; /* it closed a group in which it is awaited */
+	bool ahead;	 /* of another rank in some group */
 	bool suspect;
 };
 
@@ -128,7 +130,7 @@ int diagnose(struct attempt *attempt, const struct timeline *timeline, struct di
 /* stacks.c. The frames of the main thread since the last beat, a line for each; or "". */
 const char *rank_stack(const struct rank *rank);
 /* Its exception, or else its innermost frames and those of its busy threads and workers. */
-json_t *rank_where(const struct rank *rank, bool with_exception);
+json_t *rank_where(const struct rank *rank, enum trouble trouble);
 json_t *attempt_group_stacks(const struct attempt *attempt);
 
 /* answer.c */

@@ -98,9 +98,19 @@ static bool left_early(const struct rank *rank)
 	       (waiter->stalled != NEVER || rank_failure(waiter) == FAILURE_OF_PEER);
 }
 
+/*
+ * A rank that closes its groups on the way out makes its peers fail at once, and the launcher can
+ * kill it before it has said why. Since SIGTERM killed it, no handler of that signal closed them.
+ */
+static bool was_leaving(const struct rank *rank)
+{
+	return rank->left_group && !rank->ahead && !rank->waits_in && rank->raised == NEVER &&
+	       rank->signal == SIGTERM && rank_failure(rank->awaited_by->rank) == FAILURE_OF_PEER;
+}
+
 static bool is_candidate(const struct rank *rank)
 {
-	return rank_failure(rank) >= FAILURE_UNCLEAR || left_early(rank);
+	return rank_failure(rank) >= FAILURE_UNCLEAR || left_early(rank) || was_leaving(rank);
 }
 
 static bool is_of_peer(const struct rank *rank)
@@ -143,11 +153,15 @@ static bool fails_with(const struct rank *rank, const void *arg)
 static bool is_certain(const struct attempt *attempt, const struct rank *rank,
 		       const struct rank *peer)
 {
+	/* Its peers may have seen its sockets close before the agent saw it end. */
+	bool seen_late = rank->signal > 0 || rank->awaited_by || was_killed(rank);
+
 	if (rank_failure(rank) == FAILURE_OWN)
 		return true;
+	if (was_leaving(rank))
+		return !attempt_missing(attempt);
 	if (peer && rank_failed_at(rank) - rank_failed_at(peer) >
-			    (rank->signal > 0 || was_killed(rank) ? NOTICE_DELAY : 0) +
-				    rank_clock_error(rank, peer))
+			    (seen_late ? NOTICE_DELAY : 0) + rank_clock_error(rank, peer))
 		return false;
 	return !attempt_missing(attempt) ||
 	       (rank->awaited_by && !rank->waits_in && !was_killed(rank->awaited_by->rank));

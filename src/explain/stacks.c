@@ -159,15 +159,17 @@ static json_t *take_text(struct buf *out)
 	return text;
 }
 
-json_t *rank_where(const struct rank *rank, bool with_exception)
+json_t *rank_where(const struct rank *rank, enum trouble trouble)
 {
 	const json_t *exception = json_object_get(rank->json, "exception");
 	const char *text = json_get_text(exception, "text");
 	struct buf out = {0};
 
-	if (with_exception && text[0]) {
-		write_cut(text, strlen(text), LONGEST_EXCEPTION, &out);
-		buf_puts(&out, frames_of(rank, exception)[0] ? "\n" : "");
+	if (trouble != TROUBLE_STALLED && text[0]) {
+		/* The error that a mismatch raises only misleads, but its frames show the call. */
+		if (trouble == TROUBLE_FAILED)
+			write_cut(text, strlen(text), LONGEST_EXCEPTION, &out);
+		buf_puts(&out, out.len && frames_of(rank, exception)[0] ? "\n" : "");
 		write_frames(frames_of(rank, exception), &out);
 		return take_text(&out);
 	}

@@ -217,11 +217,11 @@ static json_t *where_of(const struct traced *traced)
 	const struct diagnosis *diagnosis = &traced->diagnosis;
 
 	if (diagnosis->rank && diagnosis->trouble != TROUBLE_SLOW)
-		return rank_where(diagnosis->rank, diagnosis->trouble != TROUBLE_STALLED);
+		return rank_where(diagnosis->rank, diagnosis->trouble);
 	FOR_EACH_RANK (rank, &traced->attempt)
 		if (diagnosis->trouble == TROUBLE_FAILED && rank->raised != NEVER &&
 		    (rank->suspect || !diagnosis->suspects))
-			return rank_where(rank, true);
+			return rank_where(rank, TROUBLE_FAILED);
 	return json_null();
 }
 

@@ -87,6 +87,7 @@ static void find_collective_waits(const struct attempt *attempt, const struct gr
 	FOR_EACH_MEMBER (member, group)
 		fewest = MIN(fewest, member->enqueued);
 	FOR_EACH_MEMBER (member, group) {
+		member->rank->ahead |= member->enqueued > fewest;
 		if (!waits_for_collective(member, fewest))
 			continue;
 		member->rank->waits_in = member;
@@ -95,9 +96,13 @@ static void find_collective_waits(const struct attempt *attempt, const struct gr
 	}
 	if (!furthest)
 		return;
-	FOR_EACH_MEMBER (member, group)
-		if (member->enqueued < furthest->enqueued)
-			await(member->rank, furthest, false);
+	FOR_EACH_MEMBER (member, group) {
+		if (member->enqueued >= furthest->enqueued)
+			continue;
+		await(member->rank, furthest, false);
+		member->rank->left_group |= member->rank->awaited_by &&
+					    json_is_true(json_object_get(member->json, "closed"));
+	}
 	await_newcomers(attempt, furthest);
 }
 

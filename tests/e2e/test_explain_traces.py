@@ -145,6 +145,24 @@ def test_ranks_that_are_killed_together_are_no_suspects(cluster, how):
     assert cluster.explain(job)["cause"]["rank"] is None
 
 
+@pytest.mark.parametrize("closed", [True, False])
+def test_a_rank_that_the_launcher_killed_is_named_only_if_it_had_left(cluster, closed):
+    job = Job(1, "exit", culprit=1)
+    job.end(job.ranks[0], job.culprit.beat + 1, simjob.PEER_CLOSED, exit_status=1)
+    job.end(job.culprit, job.culprit.beat + 3, signal=15, by_launcher=True)
+    evidence = [job.evidence(0)]
+    ranks_of(evidence)[1]["groups"][0]["closed"] = closed
+    assert named(cluster.explain(job, evidence)) == ("rank_failed", 1 if closed else None)
+
+
+def test_a_last_checkpoint_past_the_period_is_no_stall_once_it_ends(cluster):
+    job = Job(1)
+    for rank in job.ranks:
+        job.end(rank, job.age, exit_status=0)
+    job.ranks[0].facts["stalled"] = job.age - 1
+    assert named(cluster.explain(job)) == ("none", None)
+
+
 def test_the_stuck_worker_is_shown_and_the_idle_one_is_not(cluster):
     job = Job(1, "hang", culprit=1)
     evidence = [job.evidence(0)]

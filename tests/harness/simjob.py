@@ -177,7 +177,7 @@ class Job:
             self.end(self.culprit, at + 0.01, **{
                 "raise": {"exception": "ValueError: bad batch", "exit_status": 1},
                 "exit": {"exit_status": 3}, "kill": {"signal": 9}}[self.trouble])
-            self.end_others(at + 0.02 * (self.trouble == "exit"), PEER_CLOSED)
+            self.end_others(at, PEER_CLOSED)
         elif self.trouble == "other_size":
             innocent = next(rank for rank in self.ranks if rank is not self.culprit)
             self.end(innocent, at, signal=6)

@@ -7,6 +7,7 @@ import pytest
 from harness import tool
 from harness.fake_agents import FakeAgents
 from harness.fleets import Fleet, Mock, fleet, names, vacancy
+from harness.simjob import JOB, Job, encode
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -183,3 +184,15 @@ def test_the_timeline_of_a_job(browser, work):
     assert marks[0] < marks[1] < marks[3] < marks[2] < marks[4]
     browser.filter("mlx5_4")
     assert len(browser.all("#lanes tr")) == len(browser.all("#events tr")) == 1
+
+
+def test_a_traced_jobs_stacks_are_text_and_the_odd_one_is_first(browser, work):
+    job = Job(1, "hang", culprit=2)
+    evidence = job.evidence(0)
+    evidence["frames"][0] = "<img src=x>.py:1 in load"
+    with FakeAgents(1, lambda node: job.answer(node, encode(evidence))) as fakes:
+        fleet("explain", JOB, "--nodes", fakes.addresses[0], "--html", work / "page.html")
+    browser.show(work / "page.html")
+
+    assert browser.texts("#stacks td")[:3] == ["1", "2", "<img src=x>.py:1 in load"]
+    assert browser.texts("#cause li")[0] == "<img src=x>.py:1 in load" and not browser.all("img")

@@ -62,7 +62,7 @@ function rankLane(rank) {
   return {
     node: rank.node, tone, word: joined([rank.status, rank.suspect && "first"], " "),
     who: joined([given(rank.rank) ? `rank ${textOf(rank.rank)}` : joined(["pid", rank.pid]), step], ", "),
-    title: joined([rank.watch, joined(["pid", rank.pid]), rank.state, rank.wchan], ", "),
+    title: joined([rank.watch, joined(["pid", rank.pid]), rank.gpu, rank.activity, rank.state, rank.wchan], ", "),
     draw: () => [span("good", view.from, beat), span(`silent ${tone}`, beat, reported),
                  mark("good", "●", beat, "last beat"), mark(tone, SIGNS[tone], reported, rank.status)],
   };
@@ -130,10 +130,16 @@ function causeCard() {
   return element("div", `card ${found ? "bad" : "quiet"}`,
     element("h3", "", found ? [badge("cause", "bad"), " ", cause.kind] : "No cause was found"),
     facts([["Node", joined([cause.node, cause.hostname !== cause.node && cause.hostname], ", ")],
-           ["Part", joined([cause.subject, cause.message])],
+           ["Part", joined([cause.subject, cause.message])], ["GPU", cause.gpu],
            ["Time", cause.time && clockTime(cause.time)], ["First to stop", stopped]]),
     element("ul", "", listOf(report.evidence).map((sentence) => element("li", "", sentence))),
     element("p", "action", cause.action));
+}
+
+function stackRow(stack) {
+  const frames = textOf(stack.frames).split("\n").map((frame) => element("div", "faint", frame));
+  return element("tr", "", element("td", "tight", stack.count), element("td", "name", stack.ranks),
+    element("td", "name", element("details", "", element("summary", "", stack.where), frames)));
 }
 
 function gapsCard() {
@@ -150,6 +156,8 @@ byId("headline").append(visible(`Job ${report.job}`));
 byId("summary").append(visible(report.summary));
 byId("cause").append(causeCard());
 byId("gaps").append(gapsCard());
+byId("like-stacks").hidden = !listOf(report.stacks).length;
+showRows("stacks", listOf(report.stacks), 8, stackRow);
 byId("timeline").hidden = !lanes.length && !events.length;
 legend([["good", "●", "last beat"], ["bad", "✕", "reported, and the first to stop"],
         ["warn", "▲", "reported, and stopped later"], ["bad", "◆", "fault raised"],
