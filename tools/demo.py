@@ -22,11 +22,16 @@ def say(text: str) -> None:
     print(f"\n\033[1m# {text}\033[0m" if bold else f"\n# {text}", flush=True)
 
 
-def ripstop(command: str, expect: tuple[int, ...] = (0,), save: str = "") -> None:
+def environment(name: str) -> dict[str, str]:
+    """The GPUs of a simulated node answer through a stand-in for NVML."""
+    return {**os.environ, **(Node(name).nvml_env(BUILD) if name else {})}
+
+
+def ripstop(command: str, expect: tuple[int, ...] = (0,), save: str = "", on: str = "") -> None:
     """Shows a command and runs it. An unexpected exit status ends the demo."""
     print(f"$ ripstop {command}{f' | tee {save}' if save else ''}", flush=True)
     done = subprocess.run([BUILD / "ripstop", *shlex.split(command)], text=True,
-                          stdout=subprocess.PIPE if save else None)
+                          env=environment(on), stdout=subprocess.PIPE if save else None)
     if save:
         Path(save).write_text(done.stdout)
         print(done.stdout, end="")
@@ -58,7 +63,7 @@ def agent(name: str, address: str = "127.0.0.1:0") -> Iterator[str]:
     with log.open("w") as out, subprocess.Popen(
             [BUILD / "ripstopd", "--config", "ripstopd.yaml", "--root", name, "--spec", "spec.yaml",
              "--state-dir", f"{name}.run", "--socket", f"{name}.run/socket", "--listen", address],
-            stderr=out) as process:
+            stderr=out, env=environment(name)) as process:
         try:
             wait_for(lambda: "serving" in log.read_text() or process.poll() is not None, name)
             port = re.search(r"port (\d+)", log.read_text())
@@ -70,19 +75,20 @@ def agent(name: str, address: str = "127.0.0.1:0") -> Iterator[str]:
 
 
 def single_check() -> None:
-    node = Node.create("gpu001")
+    node = Node.create("gpu001", nvml=True)
     say("gpu001 is a simulated node with 8 GPUs. It is healthy, so we learn its spec.")
-    ripstop("spec learn --root gpu001", save="spec.yaml")
-    say("Now a cable goes bad, and a PCIe link loses half of its lanes.")
+    ripstop("spec learn --root gpu001", save="spec.yaml", on="gpu001")
+    say("Now a cable goes bad, a PCIe link loses half of its lanes, and a GPU loses an NVLink.")
     node.inject("slow-cable", "mlx5_4")
     node.inject("pcie-width", "mlx5_6")
-    ripstop("check --root gpu001 --spec spec.yaml", (2,))
+    node.inject("nvlink-down", "gpu1")
+    ripstop("check --root gpu001 --spec spec.yaml", (2,), on="gpu001")
     say("The same command, on the machine that runs this demo.")
     ripstop("check", (0, 1, 2, 3))
 
 
 def the_agent() -> None:
-    node = Node.create("gpu002", hostname="gpu002")
+    node = Node.create("gpu002", hostname="gpu002", nvml=True)
     with agent("gpu002"):
         say("The agent watches gpu002, where a link now flaps too fast for one check to see.")
         node.inject("flap", "mlx5_2")
@@ -90,16 +96,24 @@ def the_agent() -> None:
         ripstop("status --socket gpu002.sock", (2,))
         say("The technician changes the cable, and clears the finding.")
         ripstop("clear link_flap mlx5_2:1 --socket gpu002.sock")
+        say("Then a GPU's memory wears out. A new card ends that finding by itself.")
+        node.inject("remap-failed", "gpu5")
+        await_status("gpu002", 2)
+        ripstop("status --socket gpu002.sock", (2,))
+        node.inject("gpu-replaced", "gpu5")
+        await_status("gpu002", 0)
         ripstop("events --socket gpu002.sock")
 
 
 def the_fleet() -> None:
     names = [f"gpu{number:03}" for number in range(11, 11 + FLEET_SIZE)]
-    nodes = [Node.create(name, hostname=name) for name in names]
+    nodes = [Node.create(name, hostname=name, nvml=True) for name in names]
     nodes[2].inject("slow-cable", "mlx5_4")
     nodes[9].inject("slow-cable", "mlx5_4")
     nodes[4].inject("mtu", "mlx5_1")
     nodes[7].inject("firmware", "mlx5_0", "28.43.1014")
+    nodes[5].inject("gpu-hot", "gpu6")
+    nodes[10].inject("power-brake", "gpu2")
     with contextlib.ExitStack() as stack:
         ports = [stack.enter_context(agent(name)) for name in names]
         Path("nodes").write_text("".join(f"127.0.0.1:{port}\n" for port in ports))

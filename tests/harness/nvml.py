@@ -8,22 +8,7 @@ import json
 from pathlib import Path
 
 from harness import BUILD, ripstop
-
-H100 = {
-    "driver": "580.105.08", "model": "NVIDIA H100 80GB HBM3", "part": "SIM-H100",
-    "vbios": "96.00.74.00.01", "inforom": "G520.0200.00.05", "persistence": 1, "mig": 0,
-    "addressing_mode": 0, "recovery_action": 0, "ecc": 1, "ecc_corrected": 0, "ecc_uncorrected": 0,
-    "ecc_corrected_lifetime": 0, "ecc_uncorrected_lifetime": 0, "sram_threshold_exceeded": 0,
-    "remap_failed": 0, "clock_reasons": 1, "sm_clock": 345, "memory_clock": 2619,
-    "temperature": 30, "memory_temperature": 38, "temperature_margin": 57, "power": 70_000,
-    "power_limit": 700_000, "default_power_limit": 700_000, "energy": 1_000_000, "utilization": 0,
-    "encoder_utilization": 0, "decoder_utilization": 0, "memory_total": 80 << 30,
-    "memory_reserved": 1 << 29, "memory_used": 0, "memory_free": (80 << 30) - (1 << 29),
-    "pcie_generation": 5, "pcie_max_generation": 5, "pcie_width": 16, "pcie_max_width": 16,
-    "pcie_replays": 0, "nvlink_count": 18, "nvlink_state": 1, "nvlink_replay": 0,
-    "nvlink_recovery": 0, "nvlink_crc": 0, "nvlink_sent": 0, "nvlink_received": 0,
-    "fabric_state": 3,
-}
+from simnode.nvml import H100
 
 
 class StandIn:

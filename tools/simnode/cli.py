@@ -2,9 +2,8 @@
 import argparse
 import sys
 
-from .faults import FAULTS
 from .layout import FABRICS
-from .node import Node
+from .node import ALL_FAULTS, Node
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -19,6 +18,8 @@ def make_parser() -> argparse.ArgumentParser:
     create.add_argument("--gpus", type=int, default=8)
     create.add_argument("--hostname", default="gpu001")
     create.add_argument("--small", action="store_true", help="ports only: no PCI and no GPUs")
+    create.add_argument("--nvml", action="store_true",
+                        help="also write DIR/nvml, for the stand-in for NVML")
 
     for name, text in (("inject", "break something"), ("repair", "undo a fault")):
         command = commands.add_parser(name, help=text)
@@ -35,7 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def list_faults() -> None:
     print(f"{'FAULT':<17}{'TARGET':<10}{'FINDING':<21}EFFECT")
-    for name, fault in FAULTS.items():
+    for name, fault in ALL_FAULTS.items():
         default = f" (VALUE: {fault.value})" if fault.value else ""
         print(f"{name:<17}{fault.target or '-':<10}{fault.code or '-':<21}{fault.about}{default}")
 
@@ -43,7 +44,7 @@ def list_faults() -> None:
 def run(args: argparse.Namespace) -> None:
     if args.command == "create":
         Node.create(args.dir, fabric=args.fabric, adapters=args.adapters, gpus=args.gpus,
-                    hostname=args.hostname, small=args.small)
+                    hostname=args.hostname, small=args.small, nvml=args.nvml)
     elif args.command == "inject":
         Node(args.dir).inject(args.fault, args.target, args.value)
     elif args.command == "repair":

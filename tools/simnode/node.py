@@ -7,12 +7,14 @@ import os
 from pathlib import Path
 
 from . import drivers, host, layout, pci, rdma
+from . import nvml as gpu_library
 from .faults import FAULTS, Fault
 from .layout import Adapter, Function, Layout
 from .tree import Tree
 
 MANIFEST = "simnode.json"
 VERSION = 1
+ALL_FAULTS = {**FAULTS, **gpu_library.GPU_FAULTS}
 
 
 class Node:
@@ -31,7 +33,8 @@ class Node:
 
     @classmethod
     def create(cls, root: str | os.PathLike[str], *, fabric: str = "roce", adapters: int = 8,
-               gpus: int = 8, hostname: str = "gpu001", small: bool = False) -> Node:
+               gpus: int = 8, hostname: str = "gpu001", small: bool = False,
+               nvml: bool = False) -> Node:
         """Writes a healthy node. A small one has no PCI devices or GPUs, and five counters."""
         plan, tree = Layout(fabric, adapters, gpus, hostname, small), Tree(Path(root))
         if tree.root.exists() and any(tree.root.iterdir()):
@@ -41,6 +44,8 @@ class Node:
             pci.create(tree, function)
         for adapter in plan.adapters:
             rdma.create(tree, plan, adapter)
+        if nvml:
+            gpu_library.create(tree, plan)
         tree.write(MANIFEST, json.dumps({"version": VERSION, **dataclasses.asdict(plan)}))
         return cls(root)
 
@@ -64,9 +69,23 @@ class Node:
         if value is not None and not fault.value:
             raise ValueError(f"{name} takes no value")
         fault.inject(self.tree, self.layout, target, fault.value if value is None else str(value))
+        if name == "reboot" and gpu_library.is_on(self.tree):
+            for gpu in self.layout.gpus:
+                gpu_library.reset(self.tree, self.layout, gpu.address)
+        self.publish_gpus()
 
     def repair(self, name: str, target: str = "") -> None:
         find_fault(name).repair(self.tree, self.layout, target)
+        self.publish_gpus()
+
+    def publish_gpus(self) -> None:
+        if gpu_library.is_on(self.tree):
+            gpu_library.publish(self.tree, self.layout)
+
+    def nvml_env(self, build: Path) -> dict[str, str]:
+        """The environment in which Ripstop's programs ask this node's GPUs."""
+        return {"RIPSTOP_NVML_LIBRARY": str(build / "tests/nvml.so"),
+                "RIPSTOP_NVML_STANDIN": str(self.root.absolute() / gpu_library.ANSWERS)}
 
     def add(self, adapter: str, counter: str, amount: int) -> None:
         rdma.add_to_counter(self.tree, self.adapter(adapter), counter, amount)
@@ -86,7 +105,8 @@ class Node:
         plan = self.layout
         lines = ["version: 1", *(["groups:", *group_lines(plan)] if plan.adapters else [])]
         if plan.gpus:
-            lines += [f"gpus: {{count: {len(plan.gpus)}, pcie: {{width: {layout.WIDTH}}}}}",
+            more = f", {gpu_library.SPEC}" if gpu_library.is_on(self.tree) else ""
+            lines += [f"gpus: {{count: {len(plan.gpus)}, pcie: {{width: {layout.WIDTH}}}{more}}}",
                       "acs: false"]
         lines += ['modules: {nvidia_peermem: loaded, mlx5_core: ">=24.10"}']
         return "\n".join(lines) + "\n"
@@ -99,9 +119,9 @@ class Node:
 
 
 def find_fault(name: str) -> Fault:
-    if name not in FAULTS:
-        raise ValueError(f"no fault is called '{name}'; there are {', '.join(FAULTS)}")
-    return FAULTS[name]
+    if name not in ALL_FAULTS:
+        raise ValueError(f"no fault is called '{name}'; there are {', '.join(ALL_FAULTS)}")
+    return ALL_FAULTS[name]
 
 
 def group_lines(plan: Layout) -> list[str]:
