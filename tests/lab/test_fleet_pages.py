@@ -194,5 +194,6 @@ def test_a_traced_jobs_stacks_are_text_and_the_odd_one_is_first(browser, work):
         fleet("explain", JOB, "--nodes", fakes.addresses[0], "--html", work / "page.html")
     browser.show(work / "page.html")
 
-    assert browser.texts("#stacks td")[:3] == ["1", "2", "<img src=x>.py:1 in load"]
+    assert browser.texts("#stacks td")[:2] == ["1", "2"]
+    assert browser.texts("#stacks summary")[0] == "<img src=x>.py:1 in load"
     assert browser.texts("#cause li")[0] == "<img src=x>.py:1 in load" and not browser.all("img")
