@@ -7,7 +7,7 @@
 import json
 from pathlib import Path
 
-from harness import BUILD, ripstop
+from harness import BUILD, eventually, ripstop
 from simnode.nvml import H100
 
 
@@ -45,6 +45,14 @@ class StandIn:
         """(pid, function) of each call since set(None, log=self.log)."""
         lines = self.log.read_text().splitlines() if self.log.exists() else []
         return [tuple(line.split()) for line in lines]
+
+    def await_readings(self, count):
+        """Waits until NVML has been shut down that many more times. It needs the log."""
+        def readings():
+            return sum(call[-1] == "nvmlShutdown" for call in self.calls())
+
+        goal = readings() + count
+        eventually(lambda: readings() >= goal)
 
     def check(self, root, *argv, env=None):
         done = ripstop("check", "--json", "--root", root, *argv, env={**self.env, **(env or {})},
