@@ -30,6 +30,16 @@ inhibit_rules:
   - source_matchers: [*link, &watch 'alertname =~ "RipstopWatch(Stalled|Died)"', 'job != ""', 'job !~ "pid:.*"']
     target_matchers: [*watch, 'code = ""']
     equal: [cluster, job]
+  # The kernel logs an Xid at once, and NVML shows the same fault at its next reading.
+  - source_matchers: ['code = "gpu_xid"', 'pci != ""']
+    target_matchers:
+      - 'code =~ "gpu_(ecc|remap|needs_reset|missing|fabric)|nvlink_(down|errors)|device_unresponsive"'
+    equal: [cluster, node, pci, severity]
+  # A critical Xid also explains that GPU's lesser findings, such as a pending remap.
+  - source_matchers: ['code = "gpu_xid"', 'pci != ""', 'severity = "critical"']
+    target_matchers:
+      - 'code =~ "gpu_(ecc|remap|needs_reset|fabric)|nvlink_(down|errors)|unreadable"'
+    equal: [cluster, node, pci]
 
 receivers:
   - name: on-call

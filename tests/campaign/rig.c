@@ -322,6 +322,9 @@ static void read_and_judge(struct rig *rig, struct judge_memory *memory)
 	rig->kmod = (struct kmod_reading){rig->modules, COUNT(rig->modules)};
 	read_empty_sources(snapshot);
 	snapshot->readings[SOURCE_KMOD].values = &rig->kmod;
+	FOR_EACH_SOURCE (source)
+		if (rig->readings[source->id])
+			snapshot->readings[source->id].values = rig->readings[source->id];
 	snapshot->uptime = rig->now.mono;
 	TEXT_FORMAT(snapshot->boot_id, "boot-%llu", (unsigned long long)rig->boots);
 	judgement_free(&rig->judgement);

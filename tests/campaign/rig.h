@@ -47,6 +47,7 @@ struct rig {
 	struct rig_parts node;
 	struct module modules[2];
 	struct kmod_reading kmod;
+	void *readings[SOURCE_COUNT]; /* a test's own, for a source that the rig does not play */
 	bool device_gone[RIG_DEVICES], function_gone[RIG_FUNCTIONS];
 	struct kernel_record records[RIG_RECORDS]; /* the newest of this boot */
 	size_t record_count;

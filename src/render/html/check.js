@@ -14,13 +14,14 @@ const labelOf = (mark) => MARKS.get(mark)[0];
 const markBadge = (mark) => badge(...MARKS.get(mark));
 
 const faultsOf = (node) => node.findings.filter((finding) => finding.severity !== "info");
+const isOfGpu = (finding) => Boolean(finding.uuid) || /^(gpu|nvlink|nvswitch)_/.test(finding.code);
 const farEnd = (finding) =>
   joined([finding.far_end?.switch ?? finding.far_end?.id, finding.far_end?.port], " port ");
 
 function searchText(node) {
   const findings = node.findings.flatMap((finding) => [
-    finding.code, finding.subject, finding.message, finding.serial, finding.pci, farEnd(finding),
-    ...listOf(finding.affects)]);
+    finding.code, finding.subject, finding.message, finding.serial, finding.uuid, finding.pci,
+    farEnd(finding), ...listOf(finding.affects)]);
   return joined([node.node, node.hostname, node.reason, ...marksOf(node).map(labelOf), ...findings])
     .toLowerCase();
 }
@@ -39,6 +40,7 @@ for (const node of report.nodes) {
   node.text = searchText(node);
 }
 const rails = commonRails();
+const hasGpuFaults = report.nodes.some((node) => faultsOf(node).some(isOfGpu));
 const nodes = VERDICTS.flatMap((word) => report.nodes.filter((node) => node.verdict === word)
   .sort((a, b) => Math.sign(marksOf(b).length) - Math.sign(marksOf(a).length)));
 const chosenVerdicts = new Set();
@@ -70,8 +72,10 @@ function railCell(node, rail) {
   return cell(active ? "good" : "quiet", text, `${rail} is ${port.state}`);
 }
 
-function otherCell(node) {
-  const faults = faultsOf(node).filter((finding) => !rails.some((rail) => touches(finding, rail)));
+// One cell for the node's faults that are on no rail: those of its GPUs, or all the others.
+function countCell(node, ofGpus) {
+  const faults = faultsOf(node).filter((finding) => isOfGpu(finding) === ofGpus &&
+                                                    !rails.some((rail) => touches(finding, rail)));
   if (faults.length) return faultCell(faults, faults.length);
   return node.verdict === "unknown" ? cell("unknown", "", "not known") : cell("good", "", "no fault");
 }
@@ -81,7 +85,8 @@ function nodeRow(node) {
                       node.hostname ?? node.node);
   const marks = marksOf(node).flatMap((mark) => [" ", titled(markBadge(mark), node.marks[mark])]);
   const row = element("tr", "", name, element("td", "", badge(node.verdict), marks),
-                      rails.map((rail) => railCell(node, rail)), otherCell(node));
+                      rails.map((rail) => railCell(node, rail)),
+                      hasGpuFaults && countCell(node, true), countCell(node, false));
   name.scope = "row";
   row.setAttribute("aria-current", node === selected);
   row.addEventListener("click", () => {
@@ -99,9 +104,10 @@ function findingCard(node, finding) {
     element("p", "", finding.message),
     facts([["Expected", finding.expected], ["Observed", finding.observed],
            ["Since", finding.since && clockTime(finding.since)], ["PCI", finding.pci],
-           ["Serial", finding.serial], ["Far end", farEnd(finding)],
+           ["Serial", finding.serial], ["UUID", finding.uuid], ["Far end", farEnd(finding)],
            ["Affects", joined(listOf(finding.affects), ", ")],
-           ["Jobs", joined(listOf(finding.jobs), ", ")], ["Clears", finding.clears]]),
+           ["Jobs", joined(listOf(finding.jobs), ", ")], ["Clears", finding.clears],
+           ["Repair", finding.repair]]),
     element("p", "action", suspect ? suspect.action : finding.action));
 }
 
@@ -179,7 +185,8 @@ byId("service").hidden = !marked.length;
 showRows("marks", marked, 12, markRow);
 byId("verdicts").append(...VERDICTS.filter((word) => report.counts[word]).map(verdictChip));
 byId("rails").append(element("th", "", "Node"), element("th", "", "Verdict"),
-                     ...[...rails, "Other"].map((rail) => element("th", "rail", rail)));
+                     ...[...rails, ...hasGpuFaults ? ["GPUs"] : [], "Other"]
+                       .map((rail) => element("th", "rail", rail)));
 legend([["good", "✓", "active, in Gb/s"], ["bad", "✕", "critical"], ["warn", "▲", "warning"],
         ["unknown", "?", "not known"], ["quiet", "·", "not active, and no fault"]]);
 byId("filter").addEventListener("input", showNodes);

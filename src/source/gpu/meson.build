@@ -4,6 +4,7 @@ node_files += files(
   'rules_history.c', 'rules_memory.c', 'rules_nvlink.c', 'rules_rates.c', 'rules_settings.c',
   'rules_shared.c', 'rules_speed.c', 'summary.c',
 )
+unit_tests += {'judge_gpus': on_rig}
 
 # The reader, and what tests it.
 node_files += files(

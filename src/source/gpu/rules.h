@@ -51,8 +51,6 @@ struct judged_gpu {
 
 /* rules_shared.c */
 struct finding gpu_finding(const struct judged_gpu *judged, const struct code *code);
-/* Raises it as a warning, whatever its code's usual severity. The spec may still choose another. */
-void gpu_warn(const struct judged_gpu *judged, struct finding *finding);
 void gpu_keep_open(const struct judged_gpu *judged, const struct code *code);
 /* Reports that the spec asks about a value that NVML does not give, and keeps `code` open. */
 void gpu_unreadable(const struct judged_gpu *judged, const struct code *code, const char *value);

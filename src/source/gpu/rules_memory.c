@@ -80,7 +80,8 @@ static void raise_pending(const struct judged_gpu *judged, const char *what)
 		 "Reset the GPU with nvidia-smi -r, or reboot, when its jobs have ended.");
 	TEXT_SET(finding.clears, CLEARS_AT_RESET);
 	finding.repair = REPAIR_RESET;
-	gpu_warn(judged, &finding);
+	finding.severity = SEVERITY_WARNING;
+	evaluation_raise(judged->evaluation, &finding, SEVERITY_CRITICAL);
 }
 
 void judge_gpu_memory(const struct judged_gpu *judged)
@@ -126,5 +127,5 @@ void judge_gpu_recovery(const struct judged_gpu *judged)
 		finding.severity = SEVERITY_WARNING;
 	}
 	TEXT_FORMAT(finding.message, "needs %s, says its driver", finding.observed);
-	evaluation_raise(judged->evaluation, &finding, finding.severity);
+	evaluation_raise(judged->evaluation, &finding, SEVERITY_CRITICAL);
 }

@@ -123,7 +123,7 @@ static void raise_down(const struct judged_gpu *judged, int needed, const char *
 			before = ", ";
 		}
 	finding.severity = severity;
-	evaluation_raise(judged->evaluation, &finding, severity);
+	evaluation_raise(judged->evaluation, &finding, SEVERITY_CRITICAL);
 }
 
 static void judge_link_count(const struct judged_gpu *judged)
@@ -152,7 +152,7 @@ static void raise_fabric(const struct judged_gpu *judged, const char *observed,
 	TEXT_SET(finding.observed, observed);
 	TEXT_FORMAT(finding.message, "has a fault in its NVLink fabric: %s", observed);
 	finding.severity = severity;
-	evaluation_raise(judged->evaluation, &finding, severity);
+	evaluation_raise(judged->evaluation, &finding, SEVERITY_CRITICAL);
 }
 
 static bool has_flag(const struct gpu *gpu, int shift)

@@ -135,10 +135,9 @@ static void raise_rates(const struct judged_gpu *judged, const struct code *code
 		if (meter->critical.tripped && may_be_critical(judged->evaluation->spec, meter))
 			finding.severity = SEVERITY_CRITICAL;
 	}
-	/* `severity` in the spec is about the code's worst case, which a rate shares only for
-	 * NVLink. */
+	/* An earlier spec's `severity` for pcie_errors was not meant for replays. */
 	evaluation_raise(judged->evaluation, &finding,
-			 code == &code_nvlink_errors ? SEVERITY_CRITICAL : finding.severity);
+			 code == &code_pcie_errors ? finding.severity : SEVERITY_CRITICAL);
 }
 
 static void judge_error_rates(const struct judged_gpu *judged)

@@ -12,12 +12,6 @@ struct finding gpu_finding(const struct judged_gpu *judged, const struct code *c
 	return finding;
 }
 
-void gpu_warn(const struct judged_gpu *judged, struct finding *finding)
-{
-	finding->severity = SEVERITY_WARNING;
-	evaluation_raise(judged->evaluation, finding, SEVERITY_WARNING);
-}
-
 void gpu_keep_open(const struct judged_gpu *judged, const struct code *code)
 {
 	evaluation_keep_open(judged->evaluation, code, judged->gpu->pci);

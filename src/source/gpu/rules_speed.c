@@ -103,7 +103,7 @@ static void raise_slowdown(const struct judged_gpu *judged, const struct slowed_
 			    time->active ? "is" : "has lately been", cause);
 	}
 	finding.severity = severity;
-	evaluation_raise(judged->evaluation, &finding, severity);
+	evaluation_raise(judged->evaluation, &finding, SEVERITY_CRITICAL);
 }
 
 static void judge_slowdown(const struct judged_gpu *judged)
@@ -173,7 +173,7 @@ static void raise_slow_pcie(const struct judged_gpu *judged)
 		    "has a PCIe link that stays at %s while it is busy; both ends can do %s",
 		    finding.observed, finding.expected);
 	TEXT_SET(finding.clears, "when the link is seen at full speed, or by ripstop clear");
-	gpu_warn(judged, &finding);
+	evaluation_raise(judged->evaluation, &finding, SEVERITY_WARNING);
 }
 
 void judge_gpu_speed(const struct judged_gpu *judged)
