@@ -75,6 +75,7 @@ static struct rank rank_of(const struct part *part, const json_t *json)
 		.origin = origin,
 		.json = json,
 		.frames = part->frames,
+		.neighbours = json_object_get(part->json, "ranks"),
 		.number = get_number(json, "rank", NOT_KNOWN),
 		.last_beat = get_time(json, "last_beat", origin, part->started),
 		.period = get_number(json, "period_ms", 0),

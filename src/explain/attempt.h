@@ -14,8 +14,9 @@
 struct rank {
 	const struct origin *origin;
 	const json_t *json;
-	const json_t *frames; /* its node's table of stacks */
-	int64_t number;	      /* in the whole job, or NOT_KNOWN */
+	const json_t *frames;	  /* its node's table of stacks */
+	const json_t *neighbours; /* the attempt's ranks on its node */
+	int64_t number;		  /* in the whole job, or NOT_KNOWN */
 	int64_t last_beat, period;
 	int64_t stalled, raised, ended; /* each is NEVER if it has not happened */
 	int64_t exit_status, signal;	/* or NOT_KNOWN */

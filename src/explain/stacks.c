@@ -11,6 +11,7 @@
 #define MOST_FRAMES 64
 #define OWN_FRAMES 2 /* of the job's own code, in one line */
 #define MOST_THREADS 3
+#define MOST_NEIGHBOURS 4 /* that are searched for the stacks of a stopped rank */
 #define MOST_GROUPS 64
 #define LONGEST_FRAME 200
 #define LONGEST_EXCEPTION 500
@@ -25,6 +26,12 @@ struct stack {
 	size_t count;
 };
 
+/* A part of a list of threads in the evidence. */
+struct threads {
+	const json_t *all;
+	size_t first, count;
+};
+
 static const char *frames_of(const struct rank *rank, const json_t *holder)
 {
 	int64_t index = json_get_int(holder, "frames", NOT_KNOWN);
@@ -34,18 +41,63 @@ static const char *frames_of(const struct rank *rank, const json_t *holder)
 }
 
 /* A stack from before the last beat shows a place that the rank has left. */
-static const json_t *threads_of(const struct rank *rank)
+static const json_t *fresh_threads(const struct rank *rank, const json_t *sampler)
 {
-	const json_t *stacks = json_object_get(rank->json, "stacks");
+	const json_t *stacks = json_object_get(sampler, "stacks");
 
 	if (json_get_time(stacks, "time", 0) - rank->origin->offset < rank->last_beat)
 		return NULL;
 	return json_object_get(stacks, "threads");
 }
 
+static bool is_of_stopped(const json_t *thread)
+{
+	return text_equal(json_get_text(thread, "role"), "stopped");
+}
+
+/* The threads of the stopped process `pid`, which are near the end of a neighbour's. */
+static struct threads stopped_threads(const json_t *all, int64_t pid)
+{
+	struct threads found = {all};
+
+	for (size_t i = json_array_size(all); i-- && is_of_stopped(json_array_get(all, i));) {
+		if (json_get_int(json_array_get(all, i), "pid", 0) == pid) {
+			found.first = i;
+			found.count++;
+		}
+	}
+	return found;
+}
+
+/* A stopped rank's own stacks are from before it stopped, so a neighbour's view is better. */
+static struct threads threads_of(const struct rank *rank)
+{
+	const json_t *last = json_object_get(json_object_get(rank->json, "stacks"), "threads");
+	int64_t pid = json_get_int(json_array_get(last, 0), "pid", NOT_KNOWN);
+	struct threads own = {fresh_threads(rank, rank->json)};
+
+	for (size_t i = 0; i < MIN(json_array_size(rank->neighbours), MOST_NEIGHBOURS); i++) {
+		const json_t *neighbour = json_array_get(rank->neighbours, i);
+		struct threads seen = stopped_threads(
+			json_object_get(json_object_get(neighbour, "stacks"), "threads"), pid);
+
+		if (seen.count && fresh_threads(rank, neighbour))
+			return seen;
+	}
+	while (own.count < json_array_size(own.all) &&
+	       !is_of_stopped(json_array_get(own.all, own.count)))
+		own.count++;
+	return own;
+}
+
+static const json_t *thread_at(struct threads threads, size_t index)
+{
+	return index < threads.count ? json_array_get(threads.all, threads.first + index) : NULL;
+}
+
 const char *rank_stack(const struct rank *rank)
 {
-	return frames_of(rank, json_array_get(threads_of(rank), 0));
+	return frames_of(rank, thread_at(threads_of(rank), 0));
 }
 
 static bool has(const struct frame *frame, const char *text)
@@ -129,11 +181,11 @@ static void write_frames(const char *frames, struct buf *out)
 /* An idle thread or worker has only a library's frames. */
 static void write_other_threads(const struct rank *rank, struct buf *out)
 {
-	const json_t *threads = threads_of(rank);
+	struct threads threads = threads_of(rank);
 	size_t shown = 0;
 
-	for (size_t i = 1; i < json_array_size(threads) && shown < MOST_THREADS; i++) {
-		const json_t *thread = json_array_get(threads, i);
+	for (size_t i = 1; i < threads.count && shown < MOST_THREADS; i++) {
+		const json_t *thread = thread_at(threads, i);
 		const char *name = json_get_text(thread, "thread");
 		struct stack stack;
 
@@ -174,7 +226,7 @@ json_t *rank_where(const struct rank *rank, enum trouble trouble)
 		return take_text(&out);
 	}
 	write_frames(rank_stack(rank), &out);
-	if (out.len && strstr(json_get_text(json_array_get(threads_of(rank), 0), "thread"), "GIL"))
+	if (out.len && strstr(json_get_text(thread_at(threads_of(rank), 0), "thread"), "GIL"))
 		buf_puts(&out, " (holds the GIL)");
 	write_other_threads(rank, &out);
 	return take_text(&out);

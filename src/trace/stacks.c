@@ -29,14 +29,19 @@ static json_t *take_frames(char **rest)
 	return json;
 }
 
+static bool is_role(const char *role)
+{
+	return role && (text_equal(role, "rank") || text_equal(role, "child") ||
+			text_equal(role, "stopped"));
+}
+
 static int take_thread(json_t *threads, char **rest)
 {
 	char *name = take_line(rest);
 	long pid = strtol(strsep(&name, " "), NULL, 10);
 	const char *role = strsep(&name, " ");
 
-	if (pid <= 0 || pid > INT32_MAX || !role ||
-	    (!text_equal(role, "rank") && !text_equal(role, "child")))
+	if (pid <= 0 || pid > INT32_MAX || !is_role(role))
 		return 0;
 	return json_array_append_new(threads, json_pack("{s:i, s:s, s:s, s:o}", "pid", (int)pid,
 							"role", role, "thread", name ? name : "",

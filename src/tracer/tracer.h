@@ -96,7 +96,8 @@ int64_t tracer_period_ms(void);
  * Replaces the rank's stacks. Nobody asks for them, since a stopped process could not answer and a
  * signal could harm it. The producer takes them of its own accord, and the agent reads the latest.
  * Each thread has a line "PID ROLE THREAD", and then a line for each frame, innermost first, that
- * begins with a space. ROLE is "rank" or "child". A process's main thread comes first.
+ * begins with a space. ROLE is "rank", then "child", and last "stopped", for a stopped sibling
+ * of the rank, which cannot take its own. A process's main thread comes first.
  *
  *   811 rank MainThread
  *    /home/ann/loader.py:31 in wait_for_tokenizer

@@ -8,4 +8,7 @@ plugins += {'libripstop-trace-torch': {
 }}
 plugin_scripts += files('ripstop_torch.py', 'sitecustomize.py')
 
+unit_tests += {'torch_backend': {
+  'sources': files('backend.c'), 'dependencies': [base_dep, public_headers],
+}}
 fuzzers += {'python_lines': {'sources': files('lines.c'), 'dependencies': []}}

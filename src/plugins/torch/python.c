@@ -107,30 +107,30 @@ static bool find_mapping(pid_t pid, uintptr_t address, struct mapping *found)
 }
 
 /* Both types are objects of the type `type`, which lies at a fixed distance from them. */
-static bool is_same_python(const struct python *self, const struct python *child)
+static bool is_same_python(const struct python *self, const struct python *other)
 {
-	return pointer_at(child, child->code_type + OBJECT_TYPE) - child->code_type ==
+	return pointer_at(other, other->code_type + OBJECT_TYPE) - other->code_type ==
 	       pointer_at(self, self->code_type + OBJECT_TYPE) - self->code_type;
 }
 
 /* A forked child has our addresses. One that was spawned has loaded Python somewhere else. */
-bool python_of_child(const struct python *self, pid_t pid, struct python *child)
+bool python_of_other(const struct python *self, pid_t pid, struct python *other)
 {
 	struct mapping ours, theirs;
 
-	*child = *self;
-	child->pid = pid;
-	if (is_same_python(self, child))
+	*other = *self;
+	other->pid = pid;
+	if (is_same_python(self, other))
 		return true;
 	if (!find_mapping(self->pid, self->code_type, &ours))
 		return false;
 	theirs = ours;
 	if (!find_mapping(pid, 0, &theirs))
 		return false;
-	child->runtime += theirs.start - ours.start;
-	child->code_type += theirs.start - ours.start;
-	child->string_type += theirs.start - ours.start;
-	return is_same_python(self, child);
+	other->runtime += theirs.start - ours.start;
+	other->code_type += theirs.start - ours.start;
+	other->string_type += theirs.start - ours.start;
+	return is_same_python(self, other);
 }
 
 static void put_utf8(struct buf *out, uint32_t c)

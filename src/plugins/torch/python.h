@@ -18,8 +18,8 @@ struct python {
 
 /* Describes this process. Returns false if we do not know its version of Python. */
 bool python_of_self(struct python *python);
-/* Describes a descendant. Returns false unless it runs the same Python and may be read. */
-bool python_of_child(const struct python *self, pid_t pid, struct python *child);
+/* Describes another process. Returns false unless it runs the same Python and may be read. */
+bool python_of_other(const struct python *self, pid_t pid, struct python *other);
 /* Appends each thread with its innermost frames, in the format of tracer_set_stacks. */
 void python_write_stacks(const struct python *python, const char *role, int most_frames,
 			 struct buf *out);

@@ -156,10 +156,19 @@ int recorder_find(struct recorder *recorder, const char *const *libraries, struc
 	return 0;
 }
 
-static bool is_entry_size(size_t size)
+/* Whether the ring is exactly `count` entries of a size that we know. */
+static bool measure_entries(struct recorder *recorder, const struct std_vector *ring,
+			    uint64_t count)
 {
-	return size == sizeof(struct entry_body) + sizeof(uint64_t) ||
-	       size == sizeof(struct entry_body) + 2 * sizeof(uint64_t);
+	for (size_t ids = 1; ids <= 2; ids++) {
+		size_t size = ids * sizeof(uint64_t) + sizeof(struct entry_body);
+
+		if (ring->end - ring->begin == count * size) {
+			recorder->entry_size = size;
+			return true;
+		}
+	}
+	return false;
 }
 
 /*
@@ -169,28 +178,30 @@ static bool is_entry_size(size_t size)
 int recorder_refresh(struct recorder *recorder, struct error *err)
 {
 	struct flight_recorder now, again;
-	uint64_t used, previous = recorder->next_id;
+	uint64_t end, previous = recorder->next_id;
+	bool is_locked;
 
 	if (!memory_read(recorder->pid, recorder->address, &now, sizeof now) ||
 	    !memory_read(recorder->pid, recorder->address, &again, sizeof again) ||
 	    now.id != again.id || now.next != again.next || now.entries.end != again.entries.end)
 		return 0;
 	recorder->next_id = now.id;
-	if (!now.entries.begin || ((now.is_locked || again.is_locked) && now.id != previous))
+	is_locked = now.is_locked || again.is_locked;
+	if (!now.entries.begin || (is_locked && now.id != previous))
 		return 0;
-	/* Until the ring is full, it ends at `next`. */
-	used = now.entries.end - now.entries.begin;
-	if (now.next && used % now.next == 0 && is_entry_size(used / now.next))
-		recorder->entry_size = used / now.next;
-	else if (used % recorder->capacity == 0 && is_entry_size(used / recorder->capacity))
-		recorder->entry_size = used / recorder->capacity;
-	else if (now.is_locked || again.is_locked)
-		return 0;
+	/* Older versions leave `next` at 0 until the ring is full. */
+	end = now.next ? now.next : now.id;
+	if (end < recorder->capacity && measure_entries(recorder, &now.entries, end))
+		recorder->next_slot = end;
+	else if (measure_entries(recorder, &now.entries, recorder->capacity))
+		recorder->next_slot = now.next;
 	else
-		return error_set(err, "this PyTorch's flight recorder has entries that Ripstop "
-				      "does not know");
+		return is_locked
+			       ? 0
+			       : error_set(
+					 err,
+					 "this PyTorch's flight recorder has entries that Ripstop does not know");
 	recorder->entries = now.entries.begin;
-	recorder->next_slot = now.next;
 	recorder->written = now.id;
 	return 0;
 }

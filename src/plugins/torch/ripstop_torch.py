@@ -70,7 +70,7 @@ def backends_of(group: Any) -> set[str]:
 
 def members_of(group: Any, caller: FrameType) -> list[int] | None:
     """PyTorch stores a group's ranks only after registering it, so they come from its callers."""
-    for frame, _ in zip((frame for frame, _ in traceback.walk_stack(caller)), range(2)):
+    for frame in caller, caller.f_back or caller:
         for name in ("rank_mapping", "global_ranks_in_my_group", "global_ranks_in_group"):
             ranks = frame.f_locals.get(name)
             if ranks is not None and len(ranks) in (0, group.size()):
@@ -96,7 +96,7 @@ def guarded(method: Callable[..., None]) -> Callable[..., None]:
 
 
 def raised_by_job(error: Exception) -> bool:
-    ours = ("ripstop_torch", "ctypes", "re", "traceback", "weakref", "torch", "os", "posixpath")
+    ours = "ripstop_torch torch collections ctypes os posixpath re traceback weakref".split()
     return any(
         frame.f_globals.get("__name__", "").split(".")[0] not in ours
         for frame, _ in traceback.walk_tb(error.__traceback__)
@@ -110,6 +110,7 @@ class Rank:
         self.pid: int | None = None  # set when this process becomes a rank
         self.is_off = False
         self.has_failed = False
+        self.has_messages = False  # Work.wait is wrapped only then, since few jobs need it
         self.backends: set[str] = set()
         self.uses: collections.Counter[str] = collections.Counter()  # of each group's name
         self.messages: weakref.WeakKeyDictionary[Any, tuple[bytes, bool, int]]
@@ -147,7 +148,10 @@ class Rank:
         self.backends.add(backend)
 
     @guarded
-    def add_group(self, key: str, group: Any, caller: FrameType) -> None:
+    def add_group(self, caller: FrameType, key: str = "", group: Any = None) -> None:
+        # The ranks of a group that another library makes need not be those of the job.
+        if caller.f_globals.get("__name__") != "torch.distributed.distributed_c10d":
+            return
         if self.pid is None:
             self.start(group)
         elif group.size() == 1:
@@ -164,8 +168,8 @@ class Rank:
             # The parts of a split may share a name, and names start again after a destroy.
             identity = f"{backend}:{key[:40]}:{members[0] if members else ''}:{self.uses[key]}"
             self.library.ripstop_torch_add_group(
-                backend == "nccl", encode(key), encode(identity), name, group.rank(), group.size(), array
-            )
+                backend == "nccl", encode(key), encode(identity), name, group.rank(),
+                group.size(), array)
 
     @guarded
     def close_group(self, key: str | None) -> None:
@@ -173,13 +177,17 @@ class Rank:
             self.library.ripstop_torch_close_group(None if key is None else encode(key))
 
     @guarded
-    def enqueue_message(self, group: Any, work: Any, is_send: bool, tensors: Any, peer: int) -> None:
+    def enqueue_message(self, is_send: bool, work: Any, group: Any, tensors: Any = (),
+                        peer: int = -1, tag: int = 0) -> None:
         if work is not None and tensors and tensors[0].is_cpu:
+            if not self.has_messages:
+                self.has_messages = True
+                call_after(self.c10d.Work, "wait", lambda _, *args: self.complete_message(*args))
             self.messages[work] = (encode(group.group_name), is_send, peer)
             self.library.ripstop_torch_message(*self.messages[work], False)
 
     @guarded
-    def complete_message(self, work: Any) -> None:
+    def complete_message(self, work: Any, timeout: object = None) -> None:
         if work in self.messages:
             self.library.ripstop_torch_message(*self.messages.pop(work), True)
 
@@ -217,28 +225,18 @@ class Rank:
             earlier_exit(status)
 
         sys.excepthook, sys.exit = excepthook, exit
-        # For a job that replaces the hook later.
-        before = getattr(sys, "last_value", None)
-        atexit.register(
-            lambda: getattr(sys, "last_value", None) is before or self.note_exception(sys.last_value)
-        )
+        atexit.register(self.note_unhooked_exception, getattr(sys, "last_value", None))
+
+    def note_unhooked_exception(self, earlier: BaseException | None) -> None:
+        """For a job that has replaced sys.excepthook, and does not call ours."""
+        if getattr(sys, "last_value", None) is not earlier:
+            self.note_exception(getattr(sys, "last_value", None))
 
     def wrap_messages(self) -> None:
-        """The wrapper of Work.wait is added at the first message, since few jobs need it."""
-        is_waiting_wrapped = False
-
-        def posted(is_send: bool, work: Any, group: Any, tensors: Any = (), peer: int = -1,
-                   *rest: Any) -> None:
-            nonlocal is_waiting_wrapped
-            if not is_waiting_wrapped:
-                is_waiting_wrapped = True
-                call_after(self.c10d.Work, "wait", lambda _, work, *rest: self.complete_message(work))
-            self.enqueue_message(group, work, is_send, tensors, peer)
-
-        group_class = self.c10d.ProcessGroup
-        call_after(group_class, "send", functools.partial(posted, True))
-        call_after(group_class, "recv", functools.partial(posted, False))
-        call_after(group_class, "recv_anysource", lambda work, *args: posted(False, work, *args[:2]))
+        owner, enqueue = self.c10d.ProcessGroup, self.enqueue_message
+        call_after(owner, "send", functools.partial(enqueue, True))
+        call_after(owner, "recv", functools.partial(enqueue, False))
+        call_after(owner, "recv_anysource", lambda work, *args: enqueue(False, work, *args[:2]))
 
 
 def call_after(owner: Any, name: str, after: Callable[..., None]) -> None:
@@ -267,6 +265,6 @@ def install() -> None:
     if torch_version() < (2, 10) and not any(name in os.environ for name in sizes):
         os.putenv(sizes[0], "2000")  # the default of later versions
     call_after(c10d, "_register_process_group",
-               lambda _, key, group: rank.add_group(key, group, sys._getframe(2)))
-    call_after(c10d, "_unregister_process_group", lambda _, key: rank.close_group(key))
+               lambda _, *args: rank.add_group(sys._getframe(2), *args))
+    call_after(c10d, "_unregister_process_group", lambda _, key="": rank.close_group(key))
     call_after(c10d, "_unregister_all_process_groups", lambda _: rank.close_group(None))

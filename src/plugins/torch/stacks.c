@@ -1,12 +1,15 @@
 /*
  * A rank that is stopped or killed cannot be asked for its stacks, so they are sampled all the
  * time. Those of its children, such as a data loader's workers, are added only during a silence.
+ * So are those of a sibling that is stopped, where Linux lets siblings read each other.
  */
 #include "plugins/torch/stacks.h"
 
 #include <dirent.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -58,11 +61,36 @@ static void write_descendants(const struct python *self, struct buf *out)
 	struct family family = {.pids = {self->pid}, .count = 1};
 	struct python child;
 
-	for (size_t i = 0; i < family.count && out->len < SEGMENT_STACKS_SIZE; i++) {
+	for (size_t i = 0; i < family.count && out->len < SEGMENT_STACKS_SIZE * 3 / 4; i++) {
 		add_children(&family, family.pids[i]);
-		if (i && python_of_child(self, family.pids[i], &child))
+		if (i && python_of_other(self, family.pids[i], &child))
 			python_write_stacks(&child, "child", CHILD_FRAMES, out);
 	}
+}
+
+static bool is_stopped(pid_t pid)
+{
+	struct buf status = {0};
+	char path[32];
+	bool stopped;
+
+	TEXT_FORMAT(path, "/proc/%d/status", pid);
+	stopped = file_read(path, 1 << 16, &status, NULL) == 0 &&
+		  strcasestr(buf_text(&status), "\nState:\tT");
+	buf_free(&status);
+	return stopped;
+}
+
+static void write_stopped_siblings(const struct python *self, struct buf *out)
+{
+	struct family siblings = {0};
+	struct python sibling;
+
+	add_children(&siblings, getppid());
+	for (size_t i = 0; i < siblings.count; i++)
+		if (is_stopped(siblings.pids[i]) &&
+		    python_of_other(self, siblings.pids[i], &sibling))
+			python_write_stacks(&sibling, "stopped", CHILD_FRAMES, out);
 }
 
 static void take_sample(struct stacks *stacks, bool with_children)
@@ -72,8 +100,10 @@ static void take_sample(struct stacks *stacks, bool with_children)
 
 	python_write_stacks(&stacks->python, "rank", RANK_FRAMES, &text);
 	stacks->cost = clock_us(CLOCK_THREAD_CPUTIME_ID) - start;
-	if (with_children)
+	if (with_children) {
 		write_descendants(&stacks->python, &text);
+		write_stopped_siblings(&stacks->python, &text);
+	}
 	if (text.len && !text.failed)
 		tracer_set_stacks(text.data);
 	buf_free(&text);
