@@ -158,8 +158,9 @@ def test_a_job_that_ended_well_has_the_findings_that_were_open_at_its_start(agen
     for name in ("again", "gone"):
         agent.cli("report", name, "--ok")
     agent.cli("report", "again", "--severity", "warning", "--message", "second")
+    agent.kill()  # with that clock, it would not wait for its threads
     agent.env = {}
-    ranks(agent.restart()).exit()
+    ranks(agent.start()).exit()
     await_status(agent, "ended")
     assert [(event["kind"], event["subject"]) for event in evidence(agent)["events"]] == [
         ("finding_raised", "stays"), ("finding_raised", "again")]
