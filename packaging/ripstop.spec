@@ -7,6 +7,7 @@ Summary:        Health of the RDMA fabric and the jobs on a GPU node
 License:        LicenseRef-Proprietary
 Source0:        %{name}-%{version}.tar.gz
 
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
 BuildRequires:  gcc meson python3-devel systemd-rpm-macros
 BuildRequires:  jansson-devel libcurl-devel libevent-devel libmnl-devel libyaml-devel
 BuildRequires:  lldpd-devel openssl-devel pmix-devel rdma-core-devel slurm-devel sqlite-devel
@@ -20,7 +21,8 @@ configuration tells it to act.
 %package libs
 Summary:        Heartbeats for the ranks of a job
 %description libs
-The heartbeat library, and the one that serves PMIx's heartbeat calls with it.
+The heartbeat library, the one that serves PMIx's heartbeat calls with it, and
+those that trace a job's collectives.
 
 %package devel
 Summary:        Development files for libripstop

@@ -2,13 +2,9 @@
  * What the records of PyTorch's NCCL backend become. No test has a GPU, so they are made up here,
  * after ProcessGroupNCCL.cpp. The recorder and the tracer are stand-ins.
  */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
+#include "tests/unit/unit.h"
 
-#include <cmocka.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "plugins/torch/backend.h"
@@ -106,7 +102,7 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static void test_a_later_completion_does_not_hide_a_wait(void **state)
+static void a_later_completion_does_not_hide_a_wait(void **state)
 {
 	struct record *first = add("nccl:_all_gather_base", 1, true);
 
@@ -117,7 +113,7 @@ static void test_a_later_completion_does_not_hide_a_wait(void **state)
 	assert_string_equal(poll_once(), "");
 }
 
-static void test_a_batch_of_collectives_is_one(void **state)
+static void a_batch_of_collectives_is_one(void **state)
 {
 	add("nccl:broadcast", 1, false);
 	add("nccl:broadcast", 1, false);
@@ -125,7 +121,7 @@ static void test_a_batch_of_collectives_is_one(void **state)
 	assert_string_equal(poll_once(), "1 coalesced -1; 1 done; ");
 }
 
-static void test_messages_complete_with_their_batch(void **state)
+static void messages_complete_with_their_batch(void **state)
 {
 	struct record *batch;
 
@@ -139,7 +135,7 @@ static void test_messages_complete_with_their_batch(void **state)
 	assert_string_equal(poll_once(), "to 12 done; from 0 done; ");
 }
 
-static void test_an_overwritten_call_does_not_wait_for_ever(void **state)
+static void an_overwritten_call_does_not_wait_for_ever(void **state)
 {
 	add("nccl:all_reduce", 1, true);
 	assert_string_equal(poll_once(), "1 all_reduce 64; ");
@@ -151,14 +147,13 @@ static void test_an_overwritten_call_does_not_wait_for_ever(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(test_a_later_completion_does_not_hide_a_wait,
-						set_up, tear_down),
-		cmocka_unit_test_setup_teardown(test_a_batch_of_collectives_is_one, set_up,
+		cmocka_unit_test_setup_teardown(a_later_completion_does_not_hide_a_wait, set_up,
 						tear_down),
-		cmocka_unit_test_setup_teardown(test_messages_complete_with_their_batch, set_up,
+		cmocka_unit_test_setup_teardown(a_batch_of_collectives_is_one, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(messages_complete_with_their_batch, set_up,
 						tear_down),
-		cmocka_unit_test_setup_teardown(test_an_overwritten_call_does_not_wait_for_ever,
-						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(an_overwritten_call_does_not_wait_for_ever, set_up,
+						tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
