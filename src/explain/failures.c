@@ -53,6 +53,12 @@ static bool was_killed(const struct rank *rank)
 	       (rank->signal == SIGKILL || (rank->signal < 0 && rank->exit_status < 0));
 }
 
+/* A rank that exits at once may leave its last completion unrecorded. The others then went on. */
+static bool ended_while_waiting(const struct rank *rank)
+{
+	return rank->waits_in && (!rank->awaited_by || rank->ahead || rank->signal == SIGABRT);
+}
+
 static enum failure failure_by_exception(const struct rank *rank)
 {
 	const char *text = exception_of(rank);
@@ -75,7 +81,7 @@ enum failure rank_failure(const struct rank *rank)
 	if (rank->signal == SIGKILL)
 		return FAILURE_UNCLEAR;
 	if (rank->signal > 0 || rank->exit_status > 0)
-		return rank->waits_in ? FAILURE_OF_PEER : FAILURE_UNCLEAR;
+		return ended_while_waiting(rank) ? FAILURE_OF_PEER : FAILURE_UNCLEAR;
 	return FAILURE_NONE;
 }
 
@@ -99,13 +105,14 @@ static bool left_early(const struct rank *rank)
 }
 
 /*
- * A rank that closes its groups on the way out makes its peers fail at once, and the launcher can
- * kill it before it has said why. Since SIGTERM killed it, no handler of that signal closed them.
+ * A rank that closes its groups on the way out makes its peers fail long before it ends, and the
+ * launcher may even kill it. If SIGTERM killed it, no handler of that signal closed them.
  */
 static bool was_leaving(const struct rank *rank)
 {
 	return rank->left_group && !rank->ahead && !rank->waits_in && rank->raised == NEVER &&
-	       rank->signal == SIGTERM && rank_failure(rank->awaited_by->rank) == FAILURE_OF_PEER;
+	       (rank->by_launcher ? rank->signal == SIGTERM : rank->ended != NEVER) &&
+	       rank_failure(rank->awaited_by->rank) == FAILURE_OF_PEER;
 }
 
 static bool is_candidate(const struct rank *rank)

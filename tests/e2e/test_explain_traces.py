@@ -155,6 +155,12 @@ def test_a_rank_that_the_launcher_killed_is_named_only_if_it_had_left(cluster, c
     assert named(cluster.explain(job, evidence)) == ("rank_failed", 1 if closed else None)
 
 
+def test_an_exit_is_named_though_its_last_completion_was_not_recorded(cluster):
+    job = Job(1, "exit", culprit=1)
+    job.culprit.parts["data"].completed -= 1
+    assert named(cluster.explain(job)) == ("rank_failed", 1)
+
+
 def test_a_last_checkpoint_past_the_period_is_no_stall_once_it_ends(cluster):
     job = Job(1)
     for rank in job.ranks:
