@@ -200,6 +200,14 @@ def test_a_node_that_is_asked_twice_counts_once_but_two_jobs_name_no_rank(cluste
     assert named(cluster.explain(job, evidence)) == ("rank_stalled", None)
 
 
+def test_a_node_with_malformed_traces_counts_as_silent(cluster):
+    argv = cluster.load(Job(1, "hang", data=16, culprit=1, per_node=2))
+    cluster.bodies[5] = cluster.bodies[5].replace(b'"world":16', b'"world":x')
+    report = fleet_json(*argv)
+    assert named(report) == ("rank_stalled", 1)
+    assert [node["node"] for node in report["unreachable"]] == [cluster.fakes.addresses[5]]
+
+
 def test_exceptions_and_stacks_stay_text(cluster, work):
     job = Job(1, "raise", culprit=1)
     evidence = [job.evidence(0)]

@@ -1,5 +1,7 @@
 #include "cmd/ripstop-fleet/commands.h"
 
+#include <malloc.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -187,6 +189,8 @@ int cmd_explain(struct options *options, int argc, char **argv)
 	bool heard;
 
 	cli_parse(&cli, argc, argv);
+	/* With fast bins, freeing a large job's millions of values takes a fifth of the time. */
+	mallopt(M_MXFAST, 0);
 	if (!options_choose_nodes(options))
 		options->job = argv[1];
 	if (options_open(options) < 0 ||
