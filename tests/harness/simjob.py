@@ -211,7 +211,8 @@ class Job:
             group["times"] = {
                 "first": len(part.calls) - len(times) + 1,
                 "base_us": math.floor((self.start + self.skews[node]) * 1e6),
-                "enqueued": " ".join(str(b - a) for a, b in zip([0, *times], times))}
+                "enqueued": " ".join(str(b - a) for a, b in zip([0, *times], times)),
+                "waited": " ".join("10000" for _ in times)}  # the recorder is polled
         if part.peers:
             group["peers"] = [{"peer": peer, **counts} for peer, counts in part.peers.items()]
         return group

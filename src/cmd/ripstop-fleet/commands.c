@@ -191,6 +191,8 @@ int cmd_explain(struct options *options, int argc, char **argv)
 	cli_parse(&cli, argc, argv);
 	/* With fast bins, freeing a large job's millions of values takes a fifth of the time. */
 	mallopt(M_MXFAST, 0);
+	/* A thread's heap otherwise grows a page at a time, with a system call for each. */
+	mallopt(M_TOP_PAD, 8 << 20);
 	if (!options_choose_nodes(options))
 		options->job = argv[1];
 	if (options_open(options) < 0 ||
