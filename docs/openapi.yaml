@@ -81,6 +81,21 @@ paths:
                       properties:
                         loaded: {type: [boolean, "null"]}
                         version: {$ref: "#/components/schemas/Known"}
+                  mounts:
+                    type: array
+                    description: Those of the spec, then other disks and shares, which are not probed
+                    items:
+                      type: object
+                      properties:
+                        path: {type: string}
+                        type: {type: [string, "null"], description: Null if it is not mounted}
+                        source: {$ref: "#/components/schemas/Known"}
+                        responds: {type: [boolean, "null"]}
+                        writable: {type: [boolean, "null"]}
+                        bytes: {type: [integer, "null"]}
+                        free_bytes: {type: [integer, "null"]}
+                        inodes: {type: [integer, "null"]}
+                        free_inodes: {type: [integer, "null"]}
                   pci: {type: array, items: {$ref: "#/components/schemas/Function"}}
                   gpus: {type: array, items: {$ref: "#/components/schemas/Gpu"}}
   /v1/status:

@@ -4,32 +4,40 @@
 
 #include "base/text.h"
 
+enum { ESCAPE_LENGTH = 4 };
+
 /* The length of the character at `text` if a name can hold it as it is; else 0. */
 static size_t plain_length(const char *text)
 {
-	size_t length = text_char_length(text);
 	char cleaned[8] = "";
+	size_t length;
 
+	if (*text >= ' ' && *text <= '~')
+		return *text != '\\';
+	length = text_char_length(text);
 	memcpy(cleaned, text, length);
 	text_clean(cleaned);
-	return text[0] != '\\' && memcmp(cleaned, text, length) == 0 ? length : 0;
+	return memcmp(cleaned, text, length) == 0 ? length : 0;
 }
 
 bool mount_name_from_path(char name[SUBJECT_SIZE], const char *path)
 {
-	bool fits = true;
+	size_t used = 0;
 
-	name[0] = '\0';
-	while (*path && fits) {
-		size_t length = plain_length(path);
+	while (*path) {
+		size_t length = plain_length(path), needed = length ? length : ESCAPE_LENGTH;
 
+		if (used + needed >= SUBJECT_SIZE)
+			break;
 		if (length)
-			fits = text_append(name, SUBJECT_SIZE, "%.*s", (int)length, path);
+			memcpy(name + used, path, length);
 		else
-			fits = text_append(name, SUBJECT_SIZE, "\\%03o", (unsigned char)*path);
+			text_format(name + used, ESCAPE_LENGTH + 1, "\\%03o", (unsigned char)*path);
+		used += needed;
 		path += length ? length : 1;
 	}
-	return fits;
+	name[used] = '\0';
+	return !*path;
 }
 
 /* The byte that an escape at `text` stands for, or 0 if there is none. */
@@ -48,7 +56,12 @@ void mount_unescape(char *text)
 		int byte = escaped_byte(text);
 
 		*to++ = (char)(byte ? byte : *text);
-		text += byte ? 4 : 1;
+		text += byte ? ESCAPE_LENGTH : 1;
 	}
 	*to = '\0';
+}
+
+bool mount_name_is_below(const char *name, const char *folder)
+{
+	return text_starts(name, folder) && name[strlen(folder)] == '/';
 }

@@ -12,5 +12,7 @@
 bool mount_name_from_path(char name[SUBJECT_SIZE], const char *path);
 /* Turns a name, or a field of mountinfo, into the bytes that it stands for. */
 void mount_unescape(char *text);
+/* Whether `name` lies inside `folder`. "/" is not counted as a folder. */
+bool mount_name_is_below(const char *name, const char *folder);
 
 #endif

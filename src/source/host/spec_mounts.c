@@ -9,6 +9,8 @@
 #include "source/source.h"
 #include "spec/key.h"
 
+#define DEFAULT_EVERY (30 * SECOND)
+
 MOUNT_CODES(CODE_DEFINE)
 static const struct code *const codes[] = {MOUNT_CODES(CODE_ENTRY) NULL};
 
@@ -87,9 +89,10 @@ static int parse_needs(const struct yaml *node, struct mount_needed *mount, stru
 			node, err,
 			"expected 'mounted' or a map such as {type: lustre, writable: true}, saw '%.80s'",
 			node->text);
-	if (yaml_map(node, TEXTS("type", "writable", "free", "inodes"), err) < 0 ||
+	if (yaml_map(node, TEXTS("type", "writable", "free", "inodes", "every"), err) < 0 ||
 	    parse_types(yaml_get(node, "type"), &mount->types, err) < 0 ||
 	    yaml_bool(yaml_get(node, "writable"), &mount->writable, err) < 0 ||
+	    yaml_duration(yaml_get(node, "every"), SECOND, &mount->every, err) < 0 ||
 	    parse_space(yaml_get(node, "free"), &mount->space, err) < 0)
 		return -1;
 	return parse_inodes(yaml_get(node, "inodes"), &mount->inodes, err);
@@ -104,6 +107,7 @@ static int parse_mount(const struct yaml *node, void *section, struct error *err
 		return yaml_error(node, err, "more mounts than the limit of %d", MOST_MOUNTS);
 	if (!(mount = ARRAY_PUSH(spec->mounts, spec->count)))
 		return error_no_memory(err);
+	mount->every = DEFAULT_EVERY;
 	if (parse_name(node, mount->name, err) < 0)
 		return -1;
 	for (size_t i = 0; i + 1 < spec->count; i++)
@@ -123,7 +127,8 @@ static uint64_t digest_mount(uint64_t hash, const struct mount_needed *mount)
 	uint64_t sum;
 
 	hash = hash64_integer(spec_digest_text(hash, mount->name), mount->writable);
-	sum = hash = digest_reserve(digest_reserve(hash, &mount->space), &mount->inodes);
+	hash = digest_reserve(digest_reserve(hash, &mount->space), &mount->inodes);
+	sum = hash = hash64_integer(hash, mount->every);
 	for (size_t i = 0; i < mount->types.count; i++)
 		sum += spec_digest_text(hash, mount->types.items[i]);
 	return sum;
@@ -161,6 +166,25 @@ static const struct spec_key keys[] = {
 	{0},
 };
 
+/* For `ripstop fleet diff`. Free space differs between healthy nodes, and so is left out. */
+static int put_traits(const struct traits_sink *sink, json_t *mounts)
+{
+	int rc = 0;
+
+	for (size_t i = 0; i < traits_limit(mounts); i++) {
+		const json_t *mount = json_array_get(mounts, i);
+		const char *name = json_get_text(mount, "path"),
+			   *type = json_get_text(mount, "type");
+		char value[NAME_SIZE + 16];
+
+		TEXT_FORMAT(value, "%s%s", type[0] ? type : "not mounted",
+			    json_is_false(json_object_get(mount, "writable")) ? ", read-only" : "");
+		if (name[0])
+			rc |= sink->setting(sink->arg, "mount", name, value);
+	}
+	return rc;
+}
+
 const struct source_schema mounts_schema = {
 	.name = "mounts",
 	.codes = codes,
@@ -168,4 +192,6 @@ const struct source_schema mounts_schema = {
 	.section_size = sizeof(struct mounts_spec),
 	.default_section = &(const struct mounts_spec){0},
 	.free_section = free_section,
+	.member = "mounts",
+	.traits = put_traits,
 };
