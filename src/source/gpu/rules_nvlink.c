@@ -136,7 +136,7 @@ static void judge_link_count(const struct judged_gpu *judged)
 		gpu_unreadable(judged, &code_nvlink_down, "NVLinks");
 	else if (up == UNKNOWN || judged->gpu->mig == UNKNOWN)
 		gpu_keep_open(judged, &code_nvlink_down);
-	else if (up < needed)
+	else if (up >= 0 && up < needed)
 		raise_down(judged, needed, "the spec needs", SEVERITY_CRITICAL);
 	else if (up >= 0 && up < neighbours_links(judged) && (up || !may_be_unbridged(judged->gpu)))
 		raise_down(judged, neighbours_links(judged), "its neighbours have",
