@@ -8,6 +8,7 @@ from harness import tool
 from harness.fake_agents import FakeAgents
 from harness.fleets import Fleet, Mock, fleet, names, vacancy
 from harness.simjob import JOB, Job, encode
+from harness.nvml import StandIn
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -67,6 +68,18 @@ def test_the_page_of_a_diff(browser, work):
         text = fleet("diff", "--nodes", away, "--html", work / "page.html", status=3).stdout
     browser.show(work / "page.html")
     assert away in text and browser.texts("main pre") == [text]
+
+
+def test_a_gpus_fault_has_its_own_column(browser, agents, node, work):
+    gpus = StandIn.beside(node)
+    gpus.set(gpus.addresses[2], remap_failed=1)
+    agent = agents(node, node.spec, env=gpus.env)
+    uuid = agent.await_verdict("unfit")["gpus"][2]["uuid"]
+    fleet("check", "--nodes", agent.address, "--html", work / "page.html", status=2)
+    browser.show(work / "page.html")
+    assert browser.texts("#rails th")[-2:] == ["GPUs", "Other"]
+    assert browser.texts("#nodes td")[-2:] == ["✕ 1", "✓"]
+    assert uuid in browser.texts("#detail")[0] and "Repairreplace" in browser.texts("#detail")[0]
 
 
 def test_the_map_of_real_agents(browser, work):

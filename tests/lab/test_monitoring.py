@@ -10,6 +10,7 @@ from urllib.request import Request, urlopen
 import pytest
 from harness import PROJECT, RELEASE, eventually, free_port, run, tool
 from harness.fleets import Fleet, slurm_with_idle_nodes
+from harness.nvml import StandIn
 from harness.web import Recorder, seed_state, series
 
 DEPLOY = PROJECT / "deploy"
@@ -52,8 +53,9 @@ def test_promtool_passes_the_rules_and_their_tests():
 def test_promtool_has_only_its_known_remark_on_the_metrics(agents, node):
     node.install_spec()
     node.inject("slow-cable", "mlx5_4")
-    agent = agents(node)
+    agent = agents(node, env=StandIn.beside(node).env)
     agent.await_sweeps()
+    eventually(lambda: agent.verdict()["gpus"])
     run(tool("promtool"), "check", "metrics",
         input=agent.request("GET", "/metrics/node_exporter").text)
     text = agent.request("GET", "/metrics").text
@@ -69,7 +71,8 @@ def test_prometheus_scrapes_it_and_every_shipped_query_finds_data(agents, node, 
     node.inject("slow-cable", "mlx5_4")
     absent = f"http://127.0.0.1:{free_port()}"
     agent = agents(node, config={"alarms": {"to": [{"webhook": absent}]},
-                                 "slurm": {"drain": True, "node": "n1", "bin": work / "none"}})
+                                 "slurm": {"drain": True, "node": "n1", "bin": work / "none"}},
+                   env=StandIn.beside(node).env)
     (work / "prometheus.yml").write_text(json.dumps({
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": [str(DEPLOY / "prometheus/rules.yml")],
@@ -83,11 +86,12 @@ def test_prometheus_scrapes_it_and_every_shipped_query_finds_data(agents, node, 
         reply = fetch(f"{url}/api/v1/query?{urlencode({'query': expression})}")
         return json.loads(reply)["data"]["result"]
 
-    dashboard = json.loads((DEPLOY / "grafana/ripstop.json").read_text())
-    expressions = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    panels = [panel for path in DEPLOY.glob("grafana/*.json")
+              for panel in json.loads(path.read_text())["panels"]]
+    expressions = [target["expr"] for panel in panels for target in panel["targets"]]
     rules = (DEPLOY / "prometheus/rules.yml").read_text().split("name: ripstop-leases")[0]
     assert len(expressions) > 10
-    for expression in expressions + re.findall(r"ripstop_\w+", rules + json.dumps(dashboard)):
+    for expression in expressions + re.findall(r"ripstop_\w+", rules + json.dumps(panels)):
         eventually(lambda: query(expression.replace("$instance", ".*")), every=0.2)
     [alert] = eventually(lambda: query('ALERTS{alertname="RipstopFinding"}'), every=0.2)
     assert alert["metric"].items() >= {"node": "gpu001", "code": "rate_low",
@@ -213,6 +217,19 @@ def test_the_example_hides_only_what_a_switchs_page_explains(example):
         (["a"], {"RipstopGpuXid": 1}),
         (["leaf7"], {"RipstopLinkDown": 2, "RipstopWatchStalled": 1}),
         (["leaf8"], {"RipstopLinkDown": 1}))
+
+
+def test_the_log_and_nvml_make_one_page_for_one_fault(example, agents, node):
+    gpus = StandIn.beside(node)
+    agent = agents(node, node.spec, {"alarms": {"to": [{"alertmanager": example.url}]}}, gpus.env)
+    node.inject("xid", "gpu0", 48)
+    example.await_pages((["gpu001"], {"RipstopGpuXid": 1}))
+    gpus.set(gpus.addresses[0], ecc_uncorrected=1, remap_pending=1, recovery_action=1)
+    eventually(lambda: len(json.loads(fetch(f"{example.url}/api/v2/alerts"))) == 4)
+    # Another GPU's fault is news, and its page shows that the first one's stayed hidden.
+    gpus.set(gpus.addresses[1], remap_failed=1)
+    example.await_pages((["gpu001"], {"RipstopGpuXid": 1, "RipstopGpuRemap": 1}))
+    assert len(agent.faults()) == 5
 
 
 def test_the_pushgateway_follows_the_node(agents, node, serve):
