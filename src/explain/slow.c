@@ -24,10 +24,8 @@
 #define LATE_SHARE 0.12	   /* of its peers' time for a step */
 #define LEAST_LATE_US 1000 /* less is the scheduler's doing */
 #define LATE_STEPS 0.7	   /* the share of the steps in which a straggler is late */
-/* A record needs this many steps. Fewer will do if they are long, and it was late in all. */
 #define ENOUGH_STEPS 24
 #define FEWEST_STEPS 5
-#define LONG_STEP_US 1000000
 
 /* One member's latest collectives, in microseconds, from the group's first common one. */
 struct series {
@@ -232,6 +230,16 @@ static size_t count_late(const struct meeting *steps, size_t count, size_t membe
 	return late;
 }
 
+/* A step of many collectives leaves few in the record. Those must be longer, and agree better. */
+static bool is_beyond_chance(size_t steps, size_t late_steps, int64_t step_us)
+{
+	if (steps >= ENOUGH_STEPS)
+		return true;
+	if (steps >= ENOUGH_STEPS / 2)
+		return late_steps + 1 >= steps && step_us >= SECOND * 1000 / 10;
+	return late_steps == steps && step_us >= SECOND * 1000;
+}
+
 /* Returns whether the member is a straggler in these steps. */
 static bool measure(const struct meeting *steps, size_t count, size_t member,
 		    struct slowness *slowness)
@@ -251,8 +259,7 @@ static bool measure(const struct meeting *steps, size_t count, size_t member,
 	*slowness = (struct slowness){0, sorted_at(lates, count, half), count, early + recent};
 	slowness->share = (double)slowness->late_us / (double)(length - slowness->late_us);
 	/* A rank that is always more than a step behind is not waited for, or has a wrong clock. */
-	return length > slowness->late_us &&
-	       (count >= ENOUGH_STEPS || (length >= LONG_STEP_US && early + recent == count));
+	return length > slowness->late_us && is_beyond_chance(count, early + recent, length);
 }
 
 /* Only the member that is last in more than half of the steps can be a straggler. */

@@ -99,7 +99,7 @@ def test_the_answer_opens_the_text_and_the_odd_stack_comes_first(cluster):
     assert len(lines) < 35
 
 
-@pytest.mark.parametrize("buckets", [1, 3])
+@pytest.mark.parametrize("buckets", [1, 3, 7])
 def test_a_slow_rank_is_measured_and_a_finding_on_its_gpu_explains_it(cluster, buckets):
     job = Job(1, "slow", culprit=2, buckets=buckets)
     cause = cluster.explain(job)["cause"]
