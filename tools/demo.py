@@ -90,18 +90,19 @@ def single_check() -> None:
 def the_agent() -> None:
     node = Node.create("gpu002", hostname="gpu002", nvml=True)
     with agent("gpu002"):
-        say("The agent watches gpu002, where a link now flaps too fast for one check to see.")
+        say("The agent watches gpu002, where a GPU's memory wears out.")
+        node.inject("remap-failed", "gpu5")
+        await_status("gpu002", 2)
+        ripstop("status --socket gpu002.sock", (2,))
+        say("A new card ends that finding by itself.")
+        node.inject("gpu-replaced", "gpu5")
+        await_status("gpu002", 0)
+        say("Now a link flaps, too fast for one check to see.")
         node.inject("flap", "mlx5_2")
         await_status("gpu002", 2)
         ripstop("status --socket gpu002.sock", (2,))
         say("The technician changes the cable, and clears the finding.")
         ripstop("clear link_flap mlx5_2:1 --socket gpu002.sock")
-        say("Then a GPU's memory wears out. A new card ends that finding by itself.")
-        node.inject("remap-failed", "gpu5")
-        await_status("gpu002", 2)
-        ripstop("status --socket gpu002.sock", (2,))
-        node.inject("gpu-replaced", "gpu5")
-        await_status("gpu002", 0)
         ripstop("events --socket gpu002.sock")
 
 
