@@ -111,7 +111,10 @@ static void record_each(struct judging *judging, const char *kind, const struct 
 static void record(struct judging *judging)
 {
 	struct recorder *recorder = judging->deps.recorder;
+	const json_t *events = judging->judgement.events;
 
+	for (size_t i = 0; i < json_array_size(events); i++)
+		recorder_add(recorder, json_incref(json_array_get(events, i)));
 	record_each(judging, EVENT_FINDING_CLEARED, &judging->judgement.cleared);
 	record_each(judging, EVENT_FINDING_RAISED, &judging->judgement.raised);
 	if (judge_memory_changed(judging->memory) &&

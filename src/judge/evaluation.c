@@ -92,6 +92,14 @@ void evaluation_unreadable(struct evaluation *evaluation, struct finding *findin
 		evaluation_raise(evaluation, finding, max_severity);
 }
 
+void evaluation_record(struct evaluation *evaluation, json_t *event)
+{
+	if (!evaluation->events)
+		evaluation->events = json_array();
+	evaluation->failed |= json_array_append_new(evaluation->events, event) < 0;
+	evaluation->memory->changed = true;
+}
+
 int64_t evaluation_time(const struct evaluation *evaluation, int64_t mono)
 {
 	return evaluation->memory->clock - (evaluation->memory->instant.mono - mono);

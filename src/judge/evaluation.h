@@ -26,6 +26,7 @@ struct evaluation {
 
 	enum source_id source; /* whose rules are running */
 	struct findings found; /* so far, by this source and those above it in the table */
+	json_t *events;	       /* see evaluation_record */
 	bool failed;	       /* a rule sets this when it runs out of memory */
 };
 
@@ -44,6 +45,12 @@ void evaluation_raise(struct evaluation *evaluation, const struct finding *findi
  */
 void evaluation_unreadable(struct evaluation *evaluation, struct finding *finding,
 			   const char *value, bool takes_root, enum severity max_severity);
+
+/*
+ * Has the agent record something that is no finding: see model/event.h. It takes the reference. The
+ * memory is stored with the event, so a rule that notes there how far it has come repeats none.
+ */
+void evaluation_record(struct evaluation *evaluation, json_t *event);
 
 /* Keeps the finding open if it is open, and returns whether it is. */
 bool evaluation_keep_open(struct evaluation *evaluation, const struct code *code,

@@ -136,6 +136,7 @@ static int evaluate(const struct judge_input *input, struct judge_memory *memory
 	evaluation.failed |= unknown_raise(memory->unknown_entries, &evaluation.found) < 0;
 	findings_sort(&evaluation.found);
 	judgement->findings = evaluation.found;
+	judgement->events = evaluation.events;
 	return evaluation.failed ? -1 : 0;
 }
 

@@ -11,6 +11,7 @@
 #define EVENT_FINDING_RAISED "finding_raised"
 #define EVENT_FINDING_CLEARED "finding_cleared"
 #define EVENT_SPEC_CHANGED "spec_changed"
+#define EVENT_OOM_KILL "oom_kill"
 #define EVENT_WATCH_STALLED "watch_stalled"
 #define EVENT_WATCH_RESUMED "watch_resumed"
 #define EVENT_WATCH_DIED "watch_died"

@@ -92,6 +92,8 @@ void judgement_free(struct judgement *judgement)
 	findings_free(&judgement->findings);
 	findings_free(&judgement->raised);
 	findings_free(&judgement->cleared);
+	json_decref(judgement->events);
+	judgement->events = NULL;
 }
 
 static bool words_have(const char *words, const char *word)

@@ -66,6 +66,7 @@ struct judgement {
 	 * again.
 	 */
 	struct findings raised, cleared;
+	json_t *events; /* a list of what else happened, for the journal; or NULL */
 };
 
 /* The index in a NULL-terminated list of names, or -1. */
