@@ -4,6 +4,7 @@ project('ripstop', 'c', version: '0.1.0', meson_version: '>=0.61',
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE', '-DRIPSTOP_VERSION="@0@"'.format(meson.project_version()),
+  '-DLIBRARY_FOLDER="@0@"'.format(get_option('prefix') / get_option('libdir') / 'ripstop'),
   cc.get_supported_arguments(
     '-Wshadow', '-Wformat=2', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wundef',
     '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wno-format-nonliteral',

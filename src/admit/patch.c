@@ -87,11 +87,11 @@ static void escape(const char *value, struct buf *out)
 	}
 }
 
-static void begin_operation(struct patch *patch, const char *op, const struct container *container,
+static void begin_operation(struct patch *patch, const char *op, const char *path,
 			    const char *place)
 {
 	buf_printf(&patch->operations, "%c{\"op\":\"%s\",\"path\":\"%s%s\",\"value\":",
-		   patch->operations.len ? ',' : '[', op, container->path, place);
+		   patch->operations.len ? ',' : '[', op, path, place);
 }
 
 static void put_entry(struct buf *out, const char *name, const char *value)
@@ -108,7 +108,7 @@ static void add_entry(struct patch *patch, struct container *container, const ch
 	bool has_list = json_is_array(container->env);
 
 	if (has_list || !container->added)
-		begin_operation(patch, "add", container, has_list ? "/-" : "");
+		begin_operation(patch, "add", container->path, has_list ? "/-" : "");
 	if (!has_list)
 		buf_putc(&patch->operations, container->added ? ',' : '[');
 	put_entry(&patch->operations, name, value);
@@ -123,7 +123,7 @@ static void replace_entry(struct patch *patch, const struct container *container
 	char place[32];
 
 	TEXT_FORMAT(place, "/%zu", index);
-	begin_operation(patch, "replace", container, place);
+	begin_operation(patch, "replace", container->path, place);
 	put_entry(&patch->operations, name, value);
 	buf_putc(&patch->operations, '}');
 }
@@ -166,11 +166,15 @@ static void patch_container(struct patch *patch, struct container *container,
 		const struct setting *setting = &env->items[i];
 
 		buf_reset(&value);
-		escape(setting->value, &value);
+		if (setting->extends) /* the pod's own part may refer to $(OTHER) */
+			buf_puts(&value, setting->value);
+		else
+			escape(setting->value, &value);
 		patch->operations.failed |= value.failed;
 		if (replace_existing(patch, container, setting, buf_text(&value)))
 			continue;
-		if (has_env_from && !setting->force)
+		/* envFrom is very unlikely to hold the variables of tracing. */
+		if (has_env_from && !setting->force && setting->origin != env->trace.origin)
 			TEXT_APPEND(left_out, "%s%s", left_out[0] ? ", " : "", setting->name);
 		else
 			add_entry(patch, container, setting->name, buf_text(&value));
@@ -184,11 +188,55 @@ static void patch_container(struct patch *patch, struct container *container,
 	buf_free(&value);
 }
 
+static bool is_list_or_absent(const json_t *value)
+{
+	return json_is_array(value) || !value || json_is_null(value);
+}
+
+/* Appends `items`, whose reference it takes, to the list `old` at `path`. That may be absent. */
+static void append_items(struct patch *patch, const char *path, const json_t *old, json_t *items)
+{
+	size_t count = json_is_array(old) ? json_array_size(items) : json_array_size(items) > 0;
+
+	patch->operations.failed |= !items;
+	for (size_t i = 0; i < count; i++) {
+		begin_operation(patch, "add", path, json_is_array(old) ? "/-" : "");
+		buf_json(&patch->operations, json_is_array(old) ? json_array_get(items, i) : items);
+		buf_putc(&patch->operations, '}');
+	}
+	json_decref(items);
+}
+
+/* The variables of tracing depend on the container's own, so it gets a copy of `env`. */
+static void patch_traced(struct patch *patch, struct container *container, size_t index,
+			 const struct job_env *env)
+{
+	const json_t *mounts = json_object_get(container->json, "volumeMounts");
+	struct job_env own = {.trace = env->trace};
+	char path[64];
+	int rc = 0;
+
+	for (size_t i = 0; i < env->count; i++)
+		rc |= job_env_set(&own, &env->items[i], NULL);
+	if (rc == 0 && is_list_or_absent(mounts))
+		rc = pod_trace_env(container->json, &own);
+	patch->operations.failed |= rc < 0;
+	patch_container(patch, container, &own);
+	if (rc > 0) {
+		TEXT_FORMAT(path, "/spec/containers/%zu/volumeMounts", index);
+		append_items(patch, path, mounts, pod_trace_mounts(container->json));
+		patch->is_traced = true;
+	}
+	job_env_free(&own);
+}
+
 /* Returns whether any of the containers asks for a GPU. */
 static bool patch_list(struct patch *patch, const json_t *spec, const char *key,
 		       const struct job_env *env, const struct strlist *gpu_resources)
 {
 	const json_t *list = json_object_get(spec, key);
+	bool may_trace = env->trace.on && text_equal(key, "containers") &&
+			 is_list_or_absent(json_object_get(spec, "volumes"));
 	bool has_gpu = false;
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
@@ -199,11 +247,13 @@ static bool patch_list(struct patch *patch, const json_t *spec, const char *key,
 		has_gpu = true;
 		container.env = json_object_get(container.json, "env");
 		TEXT_FORMAT(container.path, "/spec/%s/%zu/env", key, i);
-		if (json_is_array(container.env) || !container.env || json_is_null(container.env))
-			patch_container(patch, &container, env);
-		else
+		if (!is_list_or_absent(container.env))
 			warn(patch, "the env of container %.63s is not a list; nothing is set",
 			     json_get_text(container.json, "name"));
+		else if (may_trace)
+			patch_traced(patch, &container, i, env);
+		else
+			patch_container(patch, &container, env);
 	}
 	return has_gpu;
 }
@@ -224,7 +274,7 @@ static bool tolerates_every_taint(const json_t *tolerations)
 }
 
 void patch_pod(struct patch *patch, const json_t *pod, const struct job_env *env,
-	       const struct strlist *gpu_resources)
+	       const struct strlist *gpu_resources, const struct host_folders *folders)
 {
 	const json_t *spec = json_object_get(pod, "spec");
 	bool has_gpu;
@@ -233,6 +283,9 @@ void patch_pod(struct patch *patch, const json_t *pod, const struct job_env *env
 		warn(patch, "the pod has no list of containers");
 	has_gpu = patch_list(patch, spec, "initContainers", env, gpu_resources);
 	has_gpu |= patch_list(patch, spec, "containers", env, gpu_resources);
+	if (patch->is_traced)
+		append_items(patch, "/spec/volumes", json_object_get(spec, "volumes"),
+			     pod_trace_volumes(spec, folders));
 	if (patch->operations.len > PATCH_LIMIT) {
 		patch_free(patch);
 		warn(patch, "the job policy would add more than %zu KiB to the pod; nothing is set",

@@ -1,9 +1,9 @@
-/* The JSON Patch that gives a pod's GPU containers their variables. Pure; any thread. */
+/* The JSON Patch that gives a pod's GPU containers their variables, and tracing. Pure; any thread.
+ */
 #ifndef RIPSTOP_ADMIT_PATCH_H
 #define RIPSTOP_ADMIT_PATCH_H
 
-#include "base/json.h"
-#include "policy/job.h"
+#include "admit/pod_trace.h"
 
 /* Well below etcd's 1.5 MiB for an object: a patch must never be why a pod cannot be stored. */
 #define PATCH_LIMIT ((size_t)256 << 10)
@@ -14,6 +14,7 @@ struct patch {
 	struct buf operations; /* a JSON list, or empty */
 	struct buf warnings;   /* JSON strings between commas */
 	size_t warning_count;
+	bool is_traced; /* some container is */
 };
 
 /*
@@ -21,7 +22,7 @@ struct patch {
  * an unexpected shape is left alone, with a warning.
  */
 void patch_pod(struct patch *patch, const json_t *pod, const struct job_env *env,
-	       const struct strlist *gpu_resources);
+	       const struct strlist *gpu_resources, const struct host_folders *folders);
 void patch_free(struct patch *patch);
 
 #endif

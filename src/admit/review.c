@@ -45,7 +45,7 @@ static void judge_pod(const struct admission *admission, const json_t *request, 
 	if (job_env_make(admission->policy, &facts, admission->ports, &env, NULL) < 0)
 		patch->operations.failed = true;
 	else
-		patch_pod(patch, pod, &env, admission->gpu_resources);
+		patch_pod(patch, pod, &env, admission->gpu_resources, &admission->folders);
 	job_env_free(&env);
 }
 

@@ -2,7 +2,7 @@
 #ifndef RIPSTOP_ADMIT_REVIEW_H
 #define RIPSTOP_ADMIT_REVIEW_H
 
-#include "policy/policy.h"
+#include "admit/pod_trace.h"
 
 #define REVIEW_LIMIT ((size_t)8 << 20)
 
@@ -10,6 +10,7 @@ struct admission {
 	const struct policy *policy;
 	const struct strlist *ports;	     /* from ports_of_any_node */
 	const struct strlist *gpu_resources; /* globs, beside the known resources */
+	struct host_folders folders;
 };
 
 struct review_result {

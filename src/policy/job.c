@@ -73,7 +73,7 @@ static bool expand(const char *value, const struct strlist *ports, struct buf *o
 	return true;
 }
 
-static struct setting *find(const struct job_env *env, const char *name)
+struct setting *job_env_find(const struct job_env *env, const char *name)
 {
 	for (size_t i = 0; i < env->count; i++)
 		if (text_equal(env->items[i].name, name))
@@ -83,7 +83,7 @@ static struct setting *find(const struct job_env *env, const char *name)
 
 int job_env_set(struct job_env *env, const struct setting *setting, struct error *err)
 {
-	struct setting *slot = find(env, setting->name);
+	struct setting *slot = job_env_find(env, setting->name);
 	char *value;
 
 	if (slot && slot->force && !setting->force)
@@ -116,6 +116,19 @@ static int apply(const struct policy_variable *variable, bool force, const struc
 	return rc;
 }
 
+static void apply_trace(const struct policy_rule *rule, struct job_env *env)
+{
+	if (env->trace.force && !rule->force)
+		return;
+	if (rule->trace_period)
+		env->trace.period = rule->trace_period;
+	if (!rule->trace)
+		return;
+	env->trace.on = rule->is_traced;
+	env->trace.force = rule->force;
+	env->trace.origin = rule->trace;
+}
+
 int job_env_make(const struct policy *policy, const struct job_facts *facts,
 		 const struct strlist *ports, struct job_env *env, struct error *err)
 {
@@ -124,6 +137,7 @@ int job_env_make(const struct policy *policy, const struct job_facts *facts,
 
 		if (!fits(rule, facts))
 			continue;
+		apply_trace(rule, env);
 		for (size_t j = 0; j < rule->count; j++)
 			if (apply(&rule->variables[j], rule->force, ports, env, err) < 0)
 				return -1;
@@ -136,5 +150,6 @@ void job_env_free(struct job_env *env)
 	for (size_t i = 0; i < env->count; i++)
 		free(env->items[i].value);
 	free(env->items);
+	strlist_free(&env->trace.names);
 	*env = (struct job_env){0};
 }

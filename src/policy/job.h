@@ -19,12 +19,20 @@ struct setting {
 	char *value;
 	bool force;
 	const struct yaml *origin;
+	bool extends; /* the value was built on the job's own, as for a search path */
 };
 
 /* Start it as {0}. */
 struct job_env {
 	struct setting *items;
 	size_t count;
+	/* What the rules say of tracing; job_trace.h turns that into settings. */
+	struct {
+		bool on, force;
+		int64_t period; /* 0 for the default */
+		const struct yaml *origin;
+		struct strlist names; /* holds the names of those settings */
+	} trace;
 };
 
 /*
@@ -43,6 +51,8 @@ int job_env_make(const struct policy *policy, const struct job_facts *facts,
 		 const struct strlist *ports, struct job_env *env, struct error *err);
 /* `origin` may be NULL. */
 int job_env_set(struct job_env *env, const struct setting *setting, struct error *err);
+/* NULL if the variable is not set. */
+struct setting *job_env_find(const struct job_env *env, const char *name);
 void job_env_free(struct job_env *env);
 
 /* Looks up a name in a `struct strlist` of "NAME=VALUE". NULL if absent. It fits `label` above. */

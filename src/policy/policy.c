@@ -5,12 +5,14 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/snapshot.h"
 #include "policy/names.h"
 
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+#define LONGEST_TRACE_PERIOD (24 * DAY) /* the tracer takes 31 bits of milliseconds */
 #define REFERENCE "${ports."
 
 const char *policy_next_reference(const char *value, char *group, size_t size, const char **end)
@@ -147,6 +149,19 @@ static int parse_conditions(struct policy_rule *rule, const struct yaml *when, s
 	return 0;
 }
 
+static int parse_trace(struct policy_rule *rule, const struct yaml *node, struct error *err)
+{
+	const struct yaml *period = yaml_get(node, "trace_period");
+
+	rule->trace = yaml_get(node, "trace");
+	if (yaml_bool(rule->trace, &rule->is_traced, err) < 0 ||
+	    yaml_duration(period, SECOND, &rule->trace_period, err) < 0)
+		return -1;
+	if (rule->trace_period > LONGEST_TRACE_PERIOD)
+		return yaml_error(period, err, "expected at most 24d, saw '%.80s'", period->text);
+	return 0;
+}
+
 static int parse_rule(struct policy *policy, const struct yaml *node, struct error *err)
 {
 	struct policy_rule *rule = ARRAY_PUSH(policy->rules, policy->count);
@@ -154,15 +169,16 @@ static int parse_rule(struct policy *policy, const struct yaml *node, struct err
 
 	if (!rule)
 		return error_no_memory(err);
-	if (yaml_map(node, TEXTS("when", "set", "force"), err) < 0 ||
+	if (yaml_map(node, TEXTS("when", "set", "force", "trace", "trace_period"), err) < 0 ||
+	    parse_trace(rule, node, err) < 0 ||
 	    parse_conditions(rule, yaml_get(node, "when"), err) < 0 ||
 	    yaml_bool(yaml_get(node, "force"), &rule->force, err) < 0 ||
 	    yaml_map(set, NULL, err) < 0)
 		return -1;
 	yaml_warn_blank(node, "when", "the rule applies to every job");
-	if (!set)
+	if (!set && !rule->trace && !rule->trace_period)
 		return yaml_error(node, err, "the rule sets nothing; add 'set: {NAME: VALUE}'");
-	for (size_t i = 0; i < set->count; i++)
+	for (size_t i = 0; set && i < set->count; i++)
 		if (parse_variable(rule, set->items[i], err) < 0)
 			return -1;
 	return 0;

@@ -35,6 +35,9 @@ struct policy_rule {
 	struct policy_variable *variables;
 	size_t count;
 	bool force;
+	const struct yaml *trace; /* the key, or NULL if the rule leaves tracing as it is */
+	bool is_traced;
+	int64_t trace_period; /* 0 if it is not set */
 };
 
 struct policy {

@@ -25,7 +25,8 @@ static struct outcome outcome_of(const struct setting *setting, const struct str
 		outcome.value = value;
 	if (origin)
 		TEXT_FORMAT(outcome.from, "%s%s:%u%s", outcome.kept ? "the user's own, over " : "",
-			    origin->file, origin->line, setting->force ? ", forced" : "");
+			    origin->file, origin->line,
+			    setting->force && !setting->extends ? ", forced" : "");
 	return outcome;
 }
 

@@ -8,5 +8,4 @@ run_dep = declare_dependency(dependencies: run_deps,
     'agent.c', 'beat_socket.c', 'command.c', 'descendants.c', 'file_poll.c', 'heartbeat.c',
     'init.c', 'monitor.c', 'output.c', 'ranks.c', 'run.c', 'say.c', 'stream.c', 'trace_setup.c',
     'watcher.c',
-    c_args: '-DLIBRARY_FOLDER="@0@"'.format(get_option('prefix') / get_option('libdir') / 'ripstop'),
     dependencies: run_deps, kwargs: common))

@@ -6,7 +6,7 @@
 
 static const char policy_text[] = "libcuda_log_level: 0\n"
 				  "env:\n"
-				  "- {set: {A: '$(B)'}, force: true}\n"
+				  "- {set: {A: '$(B)'}, force: true, trace: true}\n"
 				  "- {when: {namespace: t*, labels: {team: '*'}}, set: {B: ''}}\n";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -36,6 +36,9 @@ agent:
   tlsSecret: ""    # a Secret with tls.crt and tls.key
   stateDir: /var/lib/ripstop  # on the host, so that the journal outlives the pod
   runDir: /run/ripstop        # on the host, for the sockets; jobs mount its subfolder `watch`
+  # On the host, for the tracer's files if a rule of the policy has `trace`. It must not be noexec:
+  # on GKE, use a folder under /home/kubernetes/bin.
+  traceDir: /var/lib/ripstop-trace
   # The host's folder that holds NVIDIA's libraries: /run/nvidia for the GPU Operator's driver, and
   # /home/kubernetes/bin/nvidia on GKE. With "" nothing is mounted.
   nvidiaDir: /usr

@@ -33,7 +33,8 @@ static void on_mutate(struct http_request *request, void *arg)
 {
 	struct service *service = arg;
 	const struct admission admission = {service->rules.policy, &service->rules.ports,
-					    &service->options->gpu_resources};
+					    &service->options->gpu_resources,
+					    service->options->folders};
 	struct review_result result;
 	struct buf reply = {0};
 	struct error err;

@@ -2,8 +2,9 @@
 #ifndef RIPSTOP_ADMIT_SERVICE_SERVICE_H
 #define RIPSTOP_ADMIT_SERVICE_SERVICE_H
 
-#include "base/strlist.h"
+#include "admit/pod_trace.h"
 #include "admit/service/cert_renewer.h"
+#include "base/strlist.h"
 #include "http/server.h"
 
 struct webhook_options {
@@ -11,6 +12,7 @@ struct webhook_options {
 	const char *spec; /* or NULL */
 	const char *listen;
 	struct strlist gpu_resources;
+	struct host_folders folders;
 	struct http_tls tls;
 	struct cert_renewer_options renewer; /* used if it has a `secret` */
 };

@@ -6,6 +6,7 @@
 #include "cmd/ripstop/commands.h"
 #include "cmd/ripstop/oneshot.h"
 #include "inventory/read_capacity.h"
+#include "policy/job_trace.h"
 #include "policy/ports.h"
 #include "policy/share.h"
 #include "policy/show.h"
@@ -58,6 +59,9 @@ static int print_env(const struct request *request, const struct strlist *ports,
 	struct job_env env = {0};
 	int rc = job_env_make(request->policy, &request->facts, ports, &env, err);
 
+	if (rc == 0)
+		rc = job_env_add_trace(
+			&env, &(struct job_trace){LIBRARY_FOLDER, pairs_get, &request->own}, err);
 	if (rc == 0 && (rc = add_shares(request, &env, err)) == 0)
 		job_env_show(&env, &request->own, format, out);
 	job_env_free(&env);

@@ -18,7 +18,7 @@ static int read_argument(struct step *step, const char *argument, const char **p
 	} known[] = {
 		{"policy=", policy},	      {"spec=", &step->paths.file},
 		{"root=", &step->paths.root}, {"state_dir=", &step->paths.state_dir},
-		{"timeout=", &timeout},
+		{"timeout=", &timeout},	      {"trace_dir=", &step->trace_dir},
 	};
 
 	for (size_t i = 0; i < COUNT(known); i++) {
@@ -30,8 +30,9 @@ static int read_argument(struct step *step, const char *argument, const char **p
 			return error_set(err, "expected a timeout of up to 1m, saw '%s'", timeout);
 		return 0;
 	}
-	return error_set(err, "expected policy=, spec=, state_dir=, root= or timeout=, saw '%s'",
-			 argument);
+	return error_set(
+		err, "expected policy=, spec=, state_dir=, root=, trace_dir= or timeout=, saw '%s'",
+		argument);
 }
 
 static struct policy *load(struct step *step, int argc, char **argv, struct error *err)
@@ -61,7 +62,7 @@ static void log_warnings(const struct policy *policy)
 static int with_policy(spank_t spank, int argc, char **argv, void (*act)(const struct step *),
 		       bool is_first)
 {
-	struct step step = {spank, .timeout = 4 * SECOND};
+	struct step step = {spank, .trace_dir = LIBRARY_FOLDER, .timeout = 4 * SECOND};
 	struct error err;
 	struct policy *policy = load(&step, argc, argv, &err);
 

@@ -7,6 +7,7 @@
 #include "inventory/read_capacity.h"
 #include "plugins/spank/cgroup.h"
 #include "plugins/spank/lookup.h"
+#include "policy/job_trace.h"
 #include "policy/marks.h"
 #include "policy/share.h"
 
@@ -143,9 +144,11 @@ static void set_variables(const struct step *step, const struct job_env *env)
 		spank_err_t rc =
 			spank_setenv(step->spank, setting->name, setting->value, setting->force);
 
-		if (rc == ESPANK_SUCCESS)
+		/* A search path also holds the user's entries, so an inner step must not unset it.
+		 */
+		if (rc == ESPANK_SUCCESS && !setting->extends)
 			marks_add(&marks, setting->name, setting->value);
-		else if (rc != ESPANK_ENV_EXISTS)
+		else if (rc != ESPANK_SUCCESS && rc != ESPANK_ENV_EXISTS)
 			slurm_error("ripstop: %s is not set: %s", setting->name,
 				    spank_strerror(rc));
 	}
@@ -170,6 +173,14 @@ static void find_ports(const struct step *step, const struct job_facts *facts,
 	strlist_free(&notes);
 }
 
+/* The user's own value: not one that the policy gave an outer step. */
+static const char *own_value(const void *own, const char *name)
+{
+	const char *value = pairs_get(own, name);
+
+	return value && marks_have(pairs_get(own, MARKS_VARIABLE), name, value) ? NULL : value;
+}
+
 static int apply_rules(const struct step *step, const struct strlist *own, struct error *err)
 {
 	const struct job_facts facts = {
@@ -183,6 +194,9 @@ static int apply_rules(const struct step *step, const struct strlist *own, struc
 
 	find_ports(step, &facts, &ports);
 	if ((rc = job_env_make(step->policy, &facts, &ports, &env, err)) == 0) {
+		if (job_env_add_trace(&env, &(struct job_trace){step->trace_dir, own_value, own},
+				      err) < 0)
+			step_log("the step is not traced", err);
 		unset_inherited(step, own);
 		set_variables(step, &env);
 	}

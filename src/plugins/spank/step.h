@@ -16,7 +16,8 @@ struct step {
 	spank_t spank;
 	const struct policy *policy;
 	struct spec_paths paths;
-	int64_t timeout; /* for each lookup */
+	const char *trace_dir; /* has the tracer and its producers */
+	int64_t timeout;       /* for each lookup */
 };
 
 void step_set_environment(const struct step *step);

@@ -6,7 +6,7 @@ plugins += {'libripstop-trace-torch': {
   'install_dir': get_option('libdir') / 'ripstop',
   'install_rpath': '$ORIGIN',
 }}
-plugin_scripts += files('ripstop_torch.py', 'sitecustomize.py')
+plugin_scripts += files('ripstop_torch.py', 'sitecustomize.py', 'usercustomize.py')
 
 unit_tests += {'torch_backend': {
   'sources': files('backend.c'), 'dependencies': [base_dep, public_headers],

@@ -59,4 +59,5 @@ if os.environ.get("RIPSTOP_TRACE") == "1":
     # With two copies of Ripstop on the path, the first one traces.
     if not any(type(finder).__name__ == "TorchImportHook" for finder in sys.meta_path):
         sys.meta_path.insert(0, TorchImportHook())
-run_hidden_sitecustomize()
+if __name__ == "sitecustomize":  # usercustomize.py runs this file under another name
+    run_hidden_sitecustomize()

@@ -85,6 +85,10 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- toYaml $policy }}
 {{- end }}
 
+{{- define "ripstop.traces" -}}
+{{- range (.Values.policy | default dict).env }}{{ if .trace }}true{{ end }}{{ end }}
+{{- end }}
+
 {{- define "ripstop.certificateSecret" -}}
 {{- if eq .Values.webhook.certificate.source "secret" }}
 {{- required "webhook.certificate.source is secret, so set webhook.certificate.secretName" .Values.webhook.certificate.secretName }}

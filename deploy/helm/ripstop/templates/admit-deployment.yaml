@@ -63,6 +63,10 @@ spec:
             - --spec=/etc/ripstop/spec.yaml
             {{- end }}
             - --listen=:{{ $webhook.port }}
+            {{- if include "ripstop.traces" . }}
+            - {{ print "--watch-dir=" .Values.agent.runDir "/watch" | quote }}
+            - {{ print "--trace-dir=" .Values.agent.traceDir | quote }}
+            {{- end }}
             {{- range $webhook.gpuResources }}
             - {{ print "--gpu-resource=" . | quote }}
             {{- end }}

@@ -31,6 +31,17 @@ spec:
       hostPID: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- include "ripstop.placement" (list . $agent) | nindent 6 }}
+      {{- if include "ripstop.traces" . }}
+      # Each file is removed first, since running jobs have the old ones mapped.
+      initContainers:
+        - name: tracer
+          {{- include "ripstop.image" . | nindent 10 }}
+          command: [cp, --recursive, --remove-destination, /usr/lib/ripstop/., /tracer]
+          securityContext: {{- toYaml $agent.securityContext | nindent 12 }}
+          resources: {{- toYaml $agent.resources | nindent 12 }}
+          volumeMounts:
+            - {name: tracer, mountPath: /tracer}
+      {{- end }}
       containers:
         - name: agent
           {{- include "ripstop.image" . | nindent 10 }}
@@ -89,6 +100,9 @@ spec:
         - {name: kmsg, hostPath: {path: /dev/kmsg, type: CharDevice}}
         - {name: state, hostPath: {path: {{ quote $agent.stateDir }}, type: DirectoryOrCreate}}
         - {name: run, hostPath: {path: {{ quote $agent.runDir }}, type: DirectoryOrCreate}}
+        {{- if include "ripstop.traces" . }}
+        - {name: tracer, hostPath: {path: {{ quote $agent.traceDir }}, type: DirectoryOrCreate}}
+        {{- end }}
         {{- with $agent.nvidiaDir }}
         - {name: nvidia, hostPath: {path: {{ quote . }}, type: DirectoryOrCreate}}
         {{- end }}
