@@ -11,6 +11,9 @@ route:
     # Where far ends are not known, adapters of one name are taken to share a switch.
     - matchers: [*link]
       group_by: [cluster, device]
+    # A file server that is down takes all its mounts, on every node.
+    - matchers: [&mount 'code =~ "mount_missing|mount_unresponsive|mount_read_only"']
+      group_by: [cluster]
     # When one rank stops, all wait for it; when a file system hangs, all jobs do.
     - matchers: ['alertname =~ "RipstopWatch(Stalled|Died)"']
       group_by: [cluster]
@@ -26,7 +29,11 @@ inhibit_rules:
       - 'alertname =~ "Ripstop(NodeUnfit|BreakerTripped|WatchStalled|WatchDied)"'
       - 'code = ""'
     equal: [cluster, node]
-  # It names the job too, whose ranks on other nodes only wait for those that lost a link.
+  # So does a mount's.
+  - source_matchers: [*mount, 'severity = "critical"']
+    target_matchers: ['alertname = "RipstopNodeUnfit"']
+    equal: [cluster, node]
+  # The link's page names the job too, whose ranks on other nodes only wait for those that lost a link.
   - source_matchers: [*link, &watch 'alertname =~ "RipstopWatch(Stalled|Died)"', 'job != ""', 'job !~ "pid:.*"']
     target_matchers: [*watch, 'code = ""']
     equal: [cluster, job]

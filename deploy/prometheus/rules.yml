@@ -39,12 +39,12 @@ groups:
           summary: "{{ $labels.node }} cannot be judged, so a fault there goes unseen"
           action: Run `ripstop status` on the node.
 
-      # It takes the labels of a lost link, if there is one, to share the page of that link's switch.
+      # It takes the labels of a lost link or mount, if there is one, to share the page of that cause.
       - alert: RipstopBreakerTripped
         expr: |
           (
             max by (job, instance, code, device, far_switch) (
-              ripstop_finding_info{code=~"link_down|port_inactive|link_flap|bond_degraded|port_count"}
+              ripstop_finding_info{code=~"link_down|port_inactive|link_flap|bond_degraded|port_count|mount_.*"}
               and on (job, instance, code, subject) ripstop_finding{severity="critical"}
             )
             or on (job, instance) max by (job, instance) (ripstop_node_info)

@@ -97,20 +97,35 @@ static bool is_lost_link(const struct finding *finding)
 	return finding->severity == SEVERITY_CRITICAL && finding->code->flags & CODE_CUTS_TRAFFIC;
 }
 
-json_t *alarm_with_lost_link(const json_t *event, const struct judgement *judgement)
+static bool is_lost_mount(const struct finding *finding)
+{
+	return finding->severity == SEVERITY_CRITICAL && finding->code->flags & CODE_OF_MOUNT &&
+	       finding->code->flags & CODE_FROM_SWITCH;
+}
+
+static const struct finding *find_latest(const struct findings *findings,
+					 bool (*matches)(const struct finding *))
 {
 	const struct finding *latest = NULL;
+
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct finding *finding = &findings->items[i];
+
+		if (matches(finding) && (!latest || finding->since > latest->since))
+			latest = finding;
+	}
+	return latest;
+}
+
+json_t *alarm_with_lost_link(const json_t *event, const struct judgement *judgement)
+{
+	const struct finding *latest;
 	json_t *copy = json_copy((json_t *)event);
 
 	if (!judgement || !(json_object_get(event, "scheduler") || json_object_get(event, "watch")))
 		return copy;
-	for (size_t i = 0; i < judgement->findings.count; i++) {
-		const struct finding *finding = &judgement->findings.items[i];
-
-		if (is_lost_link(finding) && (!latest || finding->since > latest->since))
-			latest = finding;
-	}
-	if (!latest)
+	if (!(latest = find_latest(&judgement->findings, is_lost_link)) &&
+	    !(latest = find_latest(&judgement->findings, is_lost_mount)))
 		return copy;
 	return json_with(copy, "lost_link",
 			 map_of(LABELS("code", latest->code->name, "device", latest->device,

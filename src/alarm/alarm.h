@@ -18,8 +18,8 @@ json_t *alarm_of_unknown(const char *reason);
 json_t *alarm_of_event(const json_t *event);
 /*
  * Returns a copy of the event. If the event is from enforcement or a watch and the node has lost a
- * link, its alarm gets that link's labels, so that a receiver can group it with its cause.
- * `judgement` may be NULL.
+ * link, or else a mount, its alarm gets that finding's labels, so that a receiver can group it with
+ * its cause. `judgement` may be NULL.
  */
 json_t *alarm_with_lost_link(const json_t *event, const struct judgement *judgement);
 /* The value of one label of a description, or "". */

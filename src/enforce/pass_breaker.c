@@ -192,8 +192,8 @@ static int check_place(struct enforce_pass *pass, const struct census *census, s
 }
 
 /*
- * An outage that a switch caused does not count as a bounce. The first node to go out sees the
- * others only at a later count.
+ * An outage that a switch or a file server caused does not count as a bounce. The first node to go
+ * out sees the others only at a later count.
  */
 static void excuse_switch_outage(struct enforce_pass *pass, const struct census *census)
 {
@@ -203,7 +203,7 @@ static void excuse_switch_outage(struct enforce_pass *pass, const struct census 
 		return;
 	memory->excused = true;
 	if (memory->unsettled && memory->since > pass->clock() - SETTLE_TIME)
-		pass_unlatch(pass, "other nodes lost a port at the same time");
+		pass_unlatch(pass, "other nodes lost a port or a mount at the same time");
 }
 
 static bool wants_count(const struct enforce_pass *pass)

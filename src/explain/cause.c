@@ -23,11 +23,12 @@ static bool lists_a_gpu(const json_t *affects)
 }
 
 /* An adapter's finding lists the GPU that it serves. That does not show that a job uses it. */
-bool finding_is_on_grouped_port_or_gpu(const json_t *event)
+bool finding_can_stop_job(const json_t *event)
 {
 	const struct code *code = code_find(json_get_text(event, "code"));
 
-	return json_get_text(event, "group")[0] || (code && code->flags & CODE_OF_GPU) ||
+	return json_get_text(event, "group")[0] ||
+	       (code && code->flags & (CODE_OF_GPU | CODE_OF_MOUNT)) ||
 	       (!json_get_text(event, "device")[0] &&
 		lists_a_gpu(json_object_get(event, "affects")));
 }
@@ -59,7 +60,7 @@ bool timeline_is_candidate(const struct timeline *timeline, const struct entry *
 {
 	return text_equal(json_get_text(entry->event, "kind"), EVENT_FINDING_RAISED) &&
 	       finding_severity(entry->event) >= SEVERITY_WARNING &&
-	       finding_is_on_grouped_port_or_gpu(entry->event) && is_in_time(timeline, entry) &&
+	       finding_can_stop_job(entry->event) && is_in_time(timeline, entry) &&
 	       has_member_on(timeline, entry->origin, timeline->member_count);
 }
 

@@ -64,7 +64,7 @@ static enum bearing bearing_on(const struct rank *rank, const struct entry *entr
 		return ON_NOTHING;
 	if (identified && names_gpu(entry->event, gpu))
 		return ON_ITS_GPU;
-	if (finding_is_on_grouped_port_or_gpu(entry->event))
+	if (finding_can_stop_job(entry->event))
 		return identified && !json_get_text(entry->event, "group")[0] ? ON_ITS_NODE
 									      : ON_WHAT_IT_USES;
 	return ON_ITS_NODE;
@@ -104,7 +104,7 @@ static enum bearing bearing_of(const struct attempt *attempt, const struct timel
 	    entry->time > diagnosis->noticed + FINDING_DELAY)
 		return ON_NOTHING;
 	if (!diagnosis->rank)
-		return entry->time >= from && finding_is_on_grouped_port_or_gpu(entry->event) &&
+		return entry->time >= from && finding_can_stop_job(entry->event) &&
 				       has_rank_on(attempt, entry->origin)
 			       ? ON_WHAT_IT_USES
 			       : ON_NOTHING;

@@ -76,7 +76,7 @@ void timeline_choose_suspects(struct timeline *timeline);
 void timeline_find_cause(struct timeline *timeline);
 bool timeline_is_candidate(const struct timeline *timeline, const struct entry *entry);
 int finding_severity(const json_t *event);
-bool finding_is_on_grouped_port_or_gpu(const json_t *event);
+bool finding_can_stop_job(const json_t *event);
 json_t *finding_as_cause(const struct entry *entry);
 /*
  * traced.c. Returns the members of the explanation that the traces decide, which are none if the

@@ -28,8 +28,8 @@ enum code_flag {
 	CODE_ENDS_WHEN_CALM = 1 << 2, /* it ends once the link has stayed up for a while */
 
 	/* What else can cause it. */
-	CODE_FROM_SWITCH = 1 << 3, /* a switch can give it to many nodes at once */
-	CODE_FROM_BOOT = 1 << 4,   /* a healthy node has it while its ports come up */
+	CODE_FROM_SWITCH = 1 << 3, /* a switch or a server can give it to many nodes at once */
+	CODE_FROM_BOOT = 1 << 4,   /* a healthy node has it while its ports and mounts come up */
 
 	/* What it is about. */
 	CODE_OF_PORT = 1 << 5, /* the present state or a setting of a port that exists */
@@ -37,6 +37,7 @@ enum code_flag {
 		1 << 6,	       /* its subject is a group; `device` is set if one port is to blame */
 	CODE_OF_PCIE = 1 << 7, /* a value of a PCI function */
 	CODE_OF_GPU = 1 << 8,  /* a GPU, and so it can stop any job on the node */
+	CODE_OF_MOUNT = 1 << 16, /* a mount of the spec, which can stop any job too */
 
 	/* What it does to traffic. */
 	CODE_LINK_LOST = 1 << 9,     /* the port's whole link is, or was, lost */

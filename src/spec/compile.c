@@ -87,7 +87,8 @@ static void compiler_free(struct compiler *c)
 
 /*
  * Whether the chosen documents amount to a spec for this node. If the main file has no document for
- * it, a layer that only adjusts settings must not be mistaken for the node's whole spec.
+ * it, a layer that only adjusts settings must not be mistaken for the node's whole spec. Nor must
+ * one with only `host` or `modules`, which a site often gives to all its nodes alike.
  */
 static bool covers_node(const struct compiler *c)
 {

@@ -23,15 +23,18 @@
 	  "Check the time service and its servers, as with chronyc tracking.", NULL)
 
 #define MOUNT_CODES(X)                                                                                \
-	X(mount_missing, CRITICAL, CONFIGURE, 360, CODE_NEEDS_SPEC,                                   \
+	X(mount_missing, CRITICAL, CONFIGURE, 360,                                                    \
+	  CODE_NEEDS_SPEC | CODE_OF_MOUNT | CODE_FROM_SWITCH | CODE_FROM_BOOT,                        \
 	  "Mount it; if that fails, check its server or its disk.", "was not mounted")                \
-	X(mount_unresponsive, CRITICAL, FABRIC, 370, CODE_NEEDS_SPEC,                                 \
+	X(mount_unresponsive, CRITICAL, FABRIC, 370,                                                  \
+	  CODE_NEEDS_SPEC | CODE_OF_MOUNT | CODE_FROM_SWITCH,                                         \
 	  "Check the file server and the network to it; if other nodes reach it, remount or reboot.", \
 	  "stopped answering")                                                                        \
-	X(mount_read_only, CRITICAL, CONFIGURE, 380, CODE_NEEDS_SPEC,                                 \
+	X(mount_read_only, CRITICAL, CONFIGURE, 380,                                                  \
+	  CODE_NEEDS_SPEC | CODE_OF_MOUNT | CODE_FROM_SWITCH,                                         \
 	  "Read the kernel log for the cause, repair the file system, and mount it writable.",        \
 	  "could not be written")                                                                     \
-	X(disk_full, WARNING, CONFIGURE, 390, CODE_NEEDS_SPEC,                                        \
+	X(disk_full, WARNING, CONFIGURE, 390, CODE_NEEDS_SPEC | CODE_OF_MOUNT,                        \
 	  "Remove what earlier jobs left there.", "was full")
 
 HOST_CODES(CODE_DECLARE)
