@@ -81,9 +81,11 @@ def seconds_past_deadline(job: Any) -> float:
 def name_trouble(launcher: Any, trouble: str) -> None:
     """A stall is explained while it lasts, and the other troubles once the job has ended."""
     right, delays, stalls = 0, [], TROUBLES[trouble][0] == "rank_stalled"
+    # A slow stage of a pipeline delays its neighbours too, and is never named.
+    shapes = [shape for shape in SHAPES if (trouble, shape) != ("slow", "pipeline")]
     for _ in range(RUNS):
         rank = random.randrange(WORLD)
-        argv = train(trouble, rank, "--shape", random.choice(SHAPES),
+        argv = train(trouble, rank, "--shape", random.choice(shapes),
                      "--at", random.randrange(2, 20))
         with launcher.start(argv, WORLD, 60 if trouble == "slow" else PERIOD) as job:
             job.await_stall_or_end()

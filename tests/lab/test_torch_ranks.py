@@ -150,6 +150,12 @@ def test_an_exception_under_the_jobs_own_hook(launcher):
     assert job.ranks()[0]["exception"]["text"] == "OSError: full"
 
 
+def test_an_exception_that_the_job_turns_into_an_exit(launcher):
+    with start(launcher, "try:\n    {}['key']\nexcept KeyError:\n    sys.exit(1)", 1) as job:
+        assert job.wait() == [1]
+    assert job.ranks()[0]["exception"]["text"] == "KeyError: 'key'"
+
+
 @pytest.mark.parametrize("before, env, why", [
     ("", {"TORCH_FR_BUFFER_SIZE": "0"}, "flight recorder is turned off"),
     ("", {"RIPSTOP_SOCKET": "/nonexistent/socket"}, "agent"),

@@ -43,7 +43,7 @@ static struct {
 	char *exit_text;
 	void (*earlier_terminate)(void);
 } self = {
-	.lock = PTHREAD_MUTEX_INITIALIZER,
+	.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP,
 	.backends = {[GLOO] = {"gloo:", gloo_libraries},
 		     [NCCL] = {"nccl:", nccl_libraries, .has_batches = true}},
 };
@@ -60,9 +60,9 @@ static bool lock_and_poll(void)
 {
 	struct error err;
 
-	if (getpid() != self.pid)
+	/* The lock is refused if the job's signal handler calls exit() while we hold it. */
+	if (getpid() != self.pid || pthread_mutex_lock(&self.lock) != 0)
 		return false;
-	pthread_mutex_lock(&self.lock);
 	for (size_t i = 0; i < COUNT(self.backends) && !self.is_off; i++)
 		if (backend_poll(&self.backends[i], &err) < 0)
 			give_up(err.text);

@@ -110,6 +110,7 @@ class Rank:
         self.pid: int | None = None  # set when this process becomes a rank
         self.is_off = False
         self.has_failed = False
+        self.exit_text = b""  # of the last call of sys.exit with an error
         self.has_messages = False  # Work.wait is wrapped only then, since few jobs need it
         self.backends: set[str] = set()
         self.uses: collections.Counter[str] = collections.Counter()  # of each group's name
@@ -201,15 +202,18 @@ class Rank:
     def note_exit(self, status: object, caller: FrameType) -> None:
         """Launchers such as Hydra and torch.multiprocessing call sys.exit in an `except`."""
         handled = sys.exc_info()[1]
-        is_passed_on = caller.f_globals.get("__name__") == "multiprocessing.spawn"
-        if status is None or self.has_failed or is_passed_on or isinstance(handled, SystemExit):
+        is_success = status is None or (isinstance(status, int) and status == 0)
+        if is_success or self.has_failed or isinstance(handled, SystemExit):
             return
+        # multiprocessing catches a child's exit, and repeats it where nothing can catch it.
+        is_final = caller.f_globals.get("__name__") == "multiprocessing.spawn"
         if handled:
-            text = describe_exception(handled)
-        else:
+            self.exit_text = describe_exception(handled)
+        elif not (is_final and self.exit_text):
             shown = status if isinstance(status, (int, str)) else type(status).__name__
-            text = describe(f"SystemExit: {shown}"[:LONGEST_MESSAGE], traceback.walk_stack(caller))
-        self.library.ripstop_torch_exception(text, True)
+            headline = f"SystemExit: {shown}"[:LONGEST_MESSAGE]
+            self.exit_text = describe(headline, traceback.walk_stack(caller))
+        self.library.ripstop_torch_exception(self.exit_text, not is_final)
 
     def wrap_exits(self) -> None:
         earlier_hook, earlier_exit = sys.excepthook, sys.exit
