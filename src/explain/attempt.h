@@ -9,6 +9,8 @@
 
 #define NEVER INT64_MAX
 #define NOT_KNOWN (-1)
+/* A group with fewer collectives shows nothing of who is slow. */
+#define FEWEST_CALLS 8
 
 /* Times are on the asker's clock, and texts point into the evidence. */
 struct rank {
@@ -40,12 +42,23 @@ struct membership {
 	const char *source, *id;
 	int64_t index; /* its rank in the group, or NOT_KNOWN */
 	int64_t enqueued, completed;
+	double waiting; /* the share of its time, as group_find_straggler finds it */
+};
+
+struct slowness {
+	double share;	 /* how much longer it needs for a step: 0.3 for 30% */
+	int64_t late_us; /* in a typical step */
+	size_t steps, late_steps;
 };
 
 struct group {
 	struct membership *members; /* those in the evidence, by index */
 	size_t count;
 	int64_t size;
+
+	/* Set by group_find_straggler. */
+	const struct membership *straggler; /* or NULL */
+	struct slowness slowness;
 };
 
 struct attempt {
@@ -80,12 +93,7 @@ struct diagnosis {
 	struct call odd, usual;
 	size_t usual_count;
 
-	/* For a slow rank. */
-	struct slowness {
-		double share;	 /* how much longer it needs for a step: 0.3 for 30% */
-		int64_t late_us; /* in a typical step */
-		size_t steps, late_steps;
-	} slowness;
+	struct slowness slowness; /* for a slow rank */
 
 	/* The finding that bears most on the trouble, and whether it can explain it. */
 	const struct entry *finding;
@@ -108,6 +116,9 @@ void diagnosis_suspect(struct diagnosis *diagnosis, struct attempt *attempt,
 
 /* waits.c */
 void attempt_find_waits(struct attempt *attempt);
+
+/* straggler.c */
+int group_find_straggler(struct group *group);
 
 /* failures.c */
 enum failure {
