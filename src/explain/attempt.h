@@ -98,6 +98,7 @@ struct diagnosis {
 	/* The finding that bears most on the trouble, and whether it can explain it. */
 	const struct entry *finding;
 	bool explained;
+	const struct entry *oom_kill; /* on a failed rank's node, as it ended; or NULL */
 };
 
 /* attempt.c. Reads the latest attempt, or one that many before it. It has no rank if none is. */

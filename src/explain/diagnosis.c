@@ -55,6 +55,15 @@ static bool names_gpu(const json_t *event, const char *gpu)
 	       text_equal(json_get_text(event, "uuid"), gpu);
 }
 
+/* Such as a mount that hangs. Every rank on the node may depend on it. */
+static bool is_fault_of_host(const json_t *event)
+{
+	const struct code *code = code_find(json_get_text(event, "code"));
+
+	return code && code->happened && !json_get_text(event, "device")[0] &&
+	       !(code->flags & (CODE_OF_PORT | CODE_OF_GROUP | CODE_OF_PCIE));
+}
+
 static enum bearing bearing_on(const struct rank *rank, const struct entry *entry)
 {
 	const char *gpu = json_get_text(rank->json, "gpu");
@@ -67,7 +76,7 @@ static enum bearing bearing_on(const struct rank *rank, const struct entry *entr
 	if (finding_can_stop_job(entry->event))
 		return identified && !json_get_text(entry->event, "group")[0] ? ON_ITS_NODE
 									      : ON_WHAT_IT_USES;
-	return ON_ITS_NODE;
+	return is_fault_of_host(entry->event) ? ON_WHAT_IT_USES : ON_ITS_NODE;
 }
 
 static bool is_cleared_by(const struct timeline *timeline, const struct entry *raised, int64_t time)
@@ -134,6 +143,19 @@ static void find_finding(const struct attempt *attempt, const struct timeline *t
 	diagnosis->explained = best >= ON_WHAT_IT_USES;
 }
 
+static const struct entry *find_oom_kill(const struct timeline *timeline, const struct rank *rank)
+{
+	for (size_t i = 0; rank && rank->ended != NEVER && i < timeline->entry_count; i++) {
+		const struct entry *entry = &timeline->entries[i];
+
+		if (entry->origin == rank->origin &&
+		    llabs(entry->time - rank->ended) <= FINDING_DELAY &&
+		    text_equal(json_get_text(entry->event, "kind"), EVENT_OOM_KILL))
+			return entry;
+	}
+	return NULL;
+}
+
 int diagnose(struct attempt *attempt, const struct timeline *timeline, struct diagnosis *diagnosis)
 {
 	*diagnosis = (struct diagnosis){0};
@@ -146,5 +168,7 @@ int diagnose(struct attempt *attempt, const struct timeline *timeline, struct di
 	}
 	if (diagnosis->trouble != TROUBLE_NONE && diagnosis->trouble != TROUBLE_MISMATCH)
 		find_finding(attempt, timeline, diagnosis);
+	if (diagnosis->trouble == TROUBLE_FAILED)
+		diagnosis->oom_kill = find_oom_kill(timeline, diagnosis->rank);
 	return 0;
 }

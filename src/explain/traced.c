@@ -44,6 +44,11 @@ static int add_about_finding(json_t *lines, const struct traced *traced)
 	const json_t *event = diagnosis->finding ? diagnosis->finding->event : NULL;
 	struct buf out = {0};
 
+	if (diagnosis->oom_kill && !diagnosis->explained) {
+		buf_printf(&out, "Memory ran out on its node as it ended: %s",
+			   json_get_text(diagnosis->oom_kill->event, "message"));
+		return add_sentence(lines, &out);
+	}
 	if (!event)
 		return !diagnosis->rank || diagnosis->trouble == TROUBLE_MISMATCH
 			       ? 0

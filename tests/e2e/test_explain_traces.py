@@ -113,6 +113,20 @@ def test_a_slow_rank_is_measured_and_a_finding_on_its_gpu_explains_it(cluster, b
     assert cluster.explain(job)["cause"]["finding"] is None
 
 
+def test_a_hung_mount_explains_a_stall_only_on_the_ranks_own_node(cluster):
+    for culprit, code in (0, "mount_unresponsive"), (3, None):
+        job = Job(1, "hang", culprit=culprit, per_node=2)
+        finding(job, job.culprit.beat + 5, "mount_unresponsive", "/scratch")
+        cause = cluster.explain(job)["cause"]
+        assert (cause["rank"], (cause["finding"] or {}).get("kind")) == (culprit, code)
+
+
+def test_a_kill_for_lack_of_memory_is_part_of_the_answer(cluster):
+    job = Job(1, "kill")
+    finding(job, job.culprit.beat, kind="oom_kill")
+    assert cluster.explain(job)["evidence"][1].startswith("Memory ran out on its node")
+
+
 def test_ranks_that_are_all_inside_a_collective_leave_the_finding_as_the_cause(cluster):
     job = Job(1, "other_call", culprit=2)
     finding(job, job.culprit.beat)
