@@ -61,7 +61,7 @@ static bool is_fault_of_host(const json_t *event)
 	const struct code *code = code_find(json_get_text(event, "code"));
 
 	return code && code->happened && !json_get_text(event, "device")[0] &&
-	       !(code->flags & (CODE_OF_PORT | CODE_OF_GROUP | CODE_OF_PCIE));
+	       !(code->flags & (CODE_OF_PORT | CODE_OF_GROUP | CODE_OF_PCIE | CODE_OF_GPU));
 }
 
 static enum bearing bearing_on(const struct rank *rank, const struct entry *entry)
@@ -73,10 +73,9 @@ static enum bearing bearing_on(const struct rank *rank, const struct entry *entr
 		return ON_NOTHING;
 	if (identified && names_gpu(entry->event, gpu))
 		return ON_ITS_GPU;
-	if (finding_can_stop_job(entry->event))
-		return identified && !json_get_text(entry->event, "group")[0] ? ON_ITS_NODE
-									      : ON_WHAT_IT_USES;
-	return is_fault_of_host(entry->event) ? ON_WHAT_IT_USES : ON_ITS_NODE;
+	if (is_fault_of_host(entry->event) || json_get_text(entry->event, "group")[0])
+		return ON_WHAT_IT_USES;
+	return !identified && finding_can_stop_job(entry->event) ? ON_WHAT_IT_USES : ON_ITS_NODE;
 }
 
 static bool is_cleared_by(const struct timeline *timeline, const struct entry *raised, int64_t time)
