@@ -107,7 +107,7 @@ def test_check_gives_its_report_when_every_call_hangs(node, gpus, name):
     ({"init": "crash"}, "signal 11"),
     ({"lacks": "nvmlInit_v2"}, "Function Not Found"),
     ({"count": 4_000_000_000}, "the limit is 64")])
-def test_a_library_that_cannot_start_is_a_note_unless_the_spec_asks(work, node, gpus, values, words):
+def test_a_failed_start_is_a_note_unless_the_spec_asks(work, node, gpus, values, words):
     gpus.set(None, **values)
     report = gpus.check(node)
     assert (report["verdict"], report["gpus"]) == ("fit", []) and words in report["reason"]
@@ -164,8 +164,9 @@ def test_an_old_driver_is_asked_by_its_older_calls(work, node, gpus):
     ripstop("capture", "--root", node, work / "capture", env=gpus.env)
     report = check(work / "capture")
     assert faults(report) == [("gpu_throttled", gpus.addresses[4])]
-    assert [report["gpus"][0][name] for name in (
-        "nvlinks_up", "fabric_state", "temperature_margin", "error")] == [18, "completed", None, None]
+    expected = {"nvlinks_up": 18, "fabric_state": "completed", "temperature_margin": None,
+                "error": None}
+    assert {name: report["gpus"][0][name] for name in expected} == expected
     assert "\nnvlink_crc 0 7 0 " in (work / "capture/ripstop/helpers/gpu/all.answer").read_text()
 
 

@@ -163,5 +163,5 @@ def recorded(name, path):
     with tarfile.open(shared("recorded/gpus.tar.gz")) as archive:
         text = archive.extractfile(f"gpus/{name}").read().decode()
     driver, gpus = (parse_xml if name.endswith(".xml") else parse_text)(text)
-    return StandIn(path, {address[4:].lower(): settings(fields) for address, fields in gpus.items()},
-                   {"driver": driver})
+    sections = {address[4:].lower(): settings(fields) for address, fields in gpus.items()}
+    return StandIn(path, sections, {"driver": driver})
