@@ -14,7 +14,8 @@ from datetime import datetime, timezone
 JOB = "42"
 PERIOD = 30
 STEP = 0.1  # seconds of computing in a step
-STACK_IN_LOADER = "/home/ann/loader.py:31 in wait_for_tokenizer\n/home/ann/train.py:88 in next_batch"
+STACK_IN_LOADER = ("/home/ann/loader.py:31 in wait_for_tokenizer\n"
+                   "/home/ann/train.py:88 in next_batch")
 STACK_IN_BACKWARD = ("/usr/lib/python3/site-packages/torch/autograd/graph.py:829 in _engine_run\n"
                      "/home/ann/train.py:93 in step")
 PEER_CLOSED = "RuntimeError: [gloo/transport/tcp/pair.cc:547] Connection closed by peer"
