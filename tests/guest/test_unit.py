@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import RELEASE, Process, check, eventually, run, script
+from harness.nvml import StandIn
 
 UNITS = Path("/run/units")
 ETC = Path("/etc/ripstop")
@@ -255,3 +256,44 @@ def test_the_lease_service_shares_its_store_and_reaches_the_partitions_file(syst
     eventually(lambda: partitions.read_text() == programmed, PATIENCE, every=1)
     systemctl("stop", "ripstop-lease")
     assert systemctl("show", "--value", "-p", "Result", "ripstop-lease") == "success"
+
+
+@pytest.fixture
+def gpus():
+    """The stand-in under the name of NVIDIA's library, in /run/nvml."""
+    gpus = StandIn("/run/gpus", {"0000:19:00.0": {"uuid": "GPU-1"}}, build=RELEASE)
+    gpus.set(None, device="/dev/standinctl", log=gpus.log)
+    Path("/run/nvml").mkdir(exist_ok=True)
+    shutil.copy(gpus.env["RIPSTOP_NVML_LIBRARY"], "/run/nvml/libnvidia-ml.so.1")
+    return gpus
+
+
+def test_nvml_makes_its_devices_in_the_sandbox_and_is_not_asked_at_each_sweep(systemctl, gpus):
+    (ETC / "ripstopd.yaml").write_text("intervals: {counters: 200ms}")
+    systemctl("set-environment", "RIPSTOP_NVML_LIBRARY=/run/nvml/libnvidia-ml.so.1",
+              f"RIPSTOP_NVML_STANDIN={gpus.path}")
+    gpus.set(None, log="/run/ripstop/calls")
+    systemctl("start", "ripstopd")
+    systemctl("unset-environment", *gpus.env)
+    eventually(lambda: [gpu["uuid"] for gpu in status()["gpus"]] == ["GPU-1"], PATIENCE, every=1)
+    goal = status()["sweeps"]["counters"] + 20
+    eventually(lambda: status()["sweeps"]["counters"] >= goal, PATIENCE, every=1)
+    assert 0 < Path("/run/ripstop/calls").read_text().count("nvmlInit") < 10
+
+
+def test_nvml_is_loaded_only_if_a_gpu_has_its_driver_and_need_not_be_installed(gpus):
+    by_name = {"RIPSTOP_NVML_LIBRARY": "", "LD_LIBRARY_PATH": "/run/nvml"}
+
+    def seen(env):
+        report = json.loads(run(RELEASE / "ripstop", "check", "--json", "--timeout", "2m",
+                                env={**gpus.env, **env}, status=None).stdout)
+        return len(report["gpus"]), "NVML" in json.dumps([report["findings"], report.get("reason")])
+
+    assert seen(by_name) == (0, False) and gpus.calls() == []
+    run("mount", "-t", "tmpfs", "drivers", "/sys/bus/pci/drivers")
+    try:
+        Path("/sys/bus/pci/drivers/nvidia/0000:19:00.0").mkdir(parents=True)
+        assert seen({"RIPSTOP_NVML_LIBRARY": ""}) == (0, False)
+        assert seen(by_name) == (1, False)
+    finally:
+        run("umount", "/sys/bus/pci/drivers")

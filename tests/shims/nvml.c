@@ -15,8 +15,9 @@
  *   handle, calls               for opening a GPU, and for that and every call about it
  *
  * "lacks SYMBOL..." hides functions, "lock on" lets only one call run at a time, "fabric_version 2"
- * refuses the newer struct, and "log FILE" appends a line "PID FUNCTION" for each call. A hang
- * ends, with the process, when the file is replaced or removed.
+ * refuses the newer struct, "device PATH" creates and opens a device at the start, and "log FILE"
+ * appends a line "PID FUNCTION" for each call. A hang ends, with the process, when the file is
+ * replaced or removed.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -27,6 +28,7 @@
 #include <strings.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "source/gpu/gpu.h"
@@ -390,10 +392,20 @@ static const char *const old_counters[] = {
 	[NVML_NVLINK_ERROR_DL_CRC_FLIT] = "old_nvlink_crc",
 };
 
+/* As NVML does with /dev/nvidiactl, but the node is that of /dev/zero. */
+static bool opens_device(const char *device)
+{
+	mknod(device, S_IFCHR | 0666, makedev(1, 5));
+	return open(device, O_RDWR | O_CLOEXEC) >= 0;
+}
+
 static int start(void)
 {
+	const char *device = setting(&defaults, "device");
 	int rc = inode ? obey(setting(&defaults, "init")) : NVML_ERROR_DRIVER_NOT_LOADED;
 
+	if (device && !opens_device(device))
+		rc = NVML_ERROR_OPERATING_SYSTEM;
 	started = rc == NVML_SUCCESS;
 	return rc;
 }
@@ -479,12 +491,14 @@ DEVICE(GetCurrentClocksThrottleReasons, get_wide(gpu, "clock_reasons", bits),
 CHOICE(GetClockInfo, which == NVML_CLOCK_SM ? "sm_clock" : "memory_clock")
 CHOICE(GetTemperature, "temperature")
 CHOICE(GetTemperatureThreshold,
-       which == NVML_TEMPERATURE_THRESHOLD_GPU_MAX ? "temperature_limit" : "memory_temperature_limit")
+       which == NVML_TEMPERATURE_THRESHOLD_GPU_MAX ? "temperature_limit"
+						   : "memory_temperature_limit")
 VERSIONED(GetMarginTemperature, nvml_margin, 1,
 	  get(gpu, "temperature_margin", (unsigned *)&out->degrees))
 NUMBER(GetPowerUsage, "power")
 NUMBER(GetEnforcedPowerLimit, "power_limit")
-DEVICE(GetUtilizationRates, get_two(gpu, "utilization", &out->gpu, "memory_utilization", &out->memory),
+DEVICE(GetUtilizationRates,
+       get_two(gpu, "utilization", &out->gpu, "memory_utilization", &out->memory),
        struct nvml_utilization *out)
 TWO(GetEncoderUtilization, "encoder_utilization", "period")
 TWO(GetDecoderUtilization, "decoder_utilization", "period")
