@@ -232,6 +232,19 @@ def test_the_log_and_nvml_make_one_page_for_one_fault(example, agents, node):
     assert len(agent.faults()) == 5
 
 
+def test_a_mount_that_three_nodes_lose_is_one_page_with_their_stalls(example, work, background):
+    hosts = Fleet(work, 3, config={"alarms": {"to": [{"alertmanager": example.url}]}})
+    for node, agent in zip(hosts.nodes, hosts.agents):
+        (node / "proc/1").mkdir(exist_ok=True)
+        (node / "proc/1/mountinfo").write_text("1 0 8:1 / / rw - ext4 /dev/sda1 rw\n")
+        agent.write_spec("host: {mounts: {/lost: mounted, /also: mounted}}")
+    with hosts:
+        for agent in hosts.agents:
+            agent.await_verdict("unfit")
+            stall(background, agent, "77")
+        example.await_pages(([], {"RipstopMountMissing": 6, "RipstopWatchStalled": 3}))
+
+
 def test_the_pushgateway_follows_the_node(agents, node, serve):
     node.install_spec()
     url = serve("prometheus-pushgateway", "--persistence.file=")

@@ -169,6 +169,23 @@ static void a_switch_makes_no_node_bounce(void **state)
 	}
 }
 
+static void a_file_server_makes_no_node_bounce(void **state)
+{
+	struct cluster *cluster = *state;
+
+	reset(cluster, 20);
+	for (int outage = 0; outage < 5; outage++, now += 10 * MINUTE) {
+		for (size_t i = 0; i < 4; i++) {
+			set_verdict(&cluster->nodes[i], VERDICT_UNFIT);
+			TEXT_SET(cluster->nodes[i].facts.cause, "mount_unresponsive /scratch");
+		}
+		run_for(cluster, 10 * SECOND);
+		for (size_t i = 0; i < 4; i++)
+			assert_string_equal(pass_as(&cluster->nodes[i], VERDICT_FIT),
+					    "node_put_back");
+	}
+}
+
 static void a_cleared_outage_is_no_bounce(void **state)
 {
 	struct node *node = one_node(*state);
@@ -211,6 +228,7 @@ int main(void)
 		cmocka_unit_test(findings_can_be_lost_without_the_enforcers_memory),
 		cmocka_unit_test(a_dry_run_owns_up_to_a_real_drain),
 		cmocka_unit_test(a_switch_makes_no_node_bounce),
+		cmocka_unit_test(a_file_server_makes_no_node_bounce),
 		cmocka_unit_test(a_cleared_outage_is_no_bounce),
 		cmocka_unit_test(clear_knows_a_port_by_each_of_its_names),
 	};

@@ -127,6 +127,16 @@ static void a_group_and_the_gpus_read_as_parts(void **state)
 	assert_contains(expect(*state, "gpu_missing", 0), "after a GPU fell off the bus.");
 }
 
+static void a_mount_can_stop_a_job(void **state)
+{
+	json_t *mount = finding(*state, "mount_unresponsive", "critical", 700);
+
+	json_object_del(mount, "group");
+	set(mount, "subject", "/scratch");
+	stall(*state, 0, 3, 1000);
+	assert_contains(expect(*state, "mount_unresponsive", 0), "/scratch stopped answering");
+}
+
 static void notes_stay_off_the_timeline(void **state)
 {
 	const struct scene *c = *state;
@@ -293,6 +303,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(the_rank_that_is_behind_and_the_port_before_it),
 		CASE(a_group_and_the_gpus_read_as_parts),
+		CASE(a_mount_can_stop_a_job),
 		CASE(notes_stay_off_the_timeline),
 		CASE(without_steps_the_first_to_fall_silent),
 		CASE(beats_one_tick_apart_cannot_be_told_apart),
