@@ -73,7 +73,7 @@ static size_t count_waiting(const struct attempt *attempt)
 static struct call missed_call(const struct rank *rank, size_t *there)
 {
 	const struct group *group = rank->awaited_by->group;
-	struct call call = {.name = "", .number = 1};
+	struct call call = {.member = rank->awaited_by, .name = "", .number = 1};
 
 	*there = 0;
 	FOR_EACH_MEMBER (member, group)
@@ -183,7 +183,7 @@ static void write_failed(const struct attempt *attempt, const struct rank *rank,
 
 		buf_puts(out, " before ");
 		write_call(&call, out);
-		write_group(attempt, call.member, out);
+		write_group(attempt, rank->awaited_by, out);
 	}
 	if (attempt->rank_count > 1)
 		buf_puts(out, "; it was the first to fail");

@@ -151,12 +151,12 @@ json_t *answer_summary(const struct attempt *attempt, const struct diagnosis *di
 /* What the rank does or did last, such as "waits in all_reduce 22". */
 json_t *answer_activity(const struct rank *rank);
 
-#define FOR_EACH_RANK(rank, attempt)               \
-	for (struct rank *rank = (attempt)->ranks; \
-	     (attempt)->rank_count && (rank) < (attempt)->ranks + (attempt)->rank_count; (rank)++)
-#define FOR_EACH_MEMBER(member, group)                     \
-	for (struct membership *member = (group)->members; \
-	     (member) < (group)->members + (group)->count; (member)++)
+#define FOR_EACH_RANK(item, attempt)                  \
+	for (struct rank * (item) = (attempt)->ranks; \
+	     (attempt)->rank_count && (item) < (attempt)->ranks + (attempt)->rank_count; (item)++)
+#define FOR_EACH_MEMBER(item, group)                        \
+	for (struct membership * (item) = (group)->members; \
+	     (item) < (group)->members + (group)->count; (item)++)
 
 static inline int64_t rank_failed_at(const struct rank *rank)
 {

@@ -110,7 +110,8 @@ static bool left_early(const struct rank *rank)
  */
 static bool was_leaving(const struct rank *rank)
 {
-	return rank->left_group && !rank->ahead && !rank->waits_in && rank->raised == NEVER &&
+	return rank->awaited_by && rank->left_group && !rank->ahead && !rank->waits_in &&
+	       rank->raised == NEVER &&
 	       (rank->by_launcher ? rank->signal == SIGTERM : rank->ended != NEVER) &&
 	       rank_failure(rank->awaited_by->rank) == FAILURE_OF_PEER;
 }
@@ -190,6 +191,6 @@ void diagnose_failure(struct attempt *attempt, struct diagnosis *diagnosis)
 					.time = rank_failed_at(first ? first : peer)};
 	diagnosis->noticed = diagnosis->time;
 	diagnosis_suspect(diagnosis, attempt, first ? fails_with : is_nobody, first);
-	if (diagnosis->rank && !is_certain(attempt, first, peer))
+	if (first && diagnosis->rank && !is_certain(attempt, first, peer))
 		diagnosis->rank = NULL;
 }

@@ -100,8 +100,7 @@ static void find_collective_waits(const struct attempt *attempt, const struct gr
 		if (member->enqueued >= furthest->enqueued)
 			continue;
 		await(member->rank, furthest, false);
-		member->rank->left_group |= member->rank->awaited_by &&
-					    json_is_true(json_object_get(member->json, "closed"));
+		member->rank->left_group |= json_is_true(json_object_get(member->json, "closed"));
 	}
 	await_newcomers(attempt, furthest);
 }
