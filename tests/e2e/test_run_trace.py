@@ -1,9 +1,12 @@
 """ripstop run --trace as a guest, in commands without PyTorch. The lab has the real jobs."""
+import itertools
+import os
 import shutil
+import signal
 import sys
 
 import pytest
-from harness import BUILD, RELEASE, ripstop, run
+from harness import BUILD, RELEASE, eventually, ripstop, run
 
 SHOW = "import sys, sitecustomize as s; print(sys.path, getattr(s, 'MINE', None)); sys.exit(7)"
 
@@ -72,3 +75,45 @@ def test_a_command_without_ranks_has_no_deadline(agent):
                                    ["--id", "x"], ["--period", "0"]])
 def test_flags_that_do_not_fit(flags):
     assert flags[0] in ripstop("run", "--trace", *flags, "true", status=3).stderr
+
+
+def stall_rank_1(agent, work, background, *flags):
+    """Two ranks below a shell, of which only rank 0 enqueues. Returns run, and their input."""
+    inputs = []
+    for rank in 0, 1:
+        os.mkfifo(work / str(rank))
+        inputs.append(open(os.open(work / str(rank), os.O_RDWR), "w", buffering=1))
+        print(f"open {rank} 2\ngroup 1 0 {rank} 2 0 1", file=inputs[rank])
+    print("enqueue 0 all_reduce 8 float32", file=inputs[0])
+    rank = BUILD / "tests/traced_rank"
+    job = background(BUILD / "ripstop", "run", "--trace", "--socket", agent.socket, "--period",
+                     "1s", *flags, "sh", "-c", f"{rank} <0 >out & {rank} <1 >out; wait", cwd=work,
+                     env={"RIPSTOP_JOB": "42", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    eventually(lambda: "Rank 1 on gpu001 never reached all_reduce 1" in job.log)
+    eventually(lambda: "ripstop fleet explain 42 --nodes HOSTLIST" in job.log)
+    return job, inputs
+
+
+def test_a_stall_is_answered_and_then_withdrawn(agent, work, background):
+    job, inputs = stall_rank_1(agent, work, background)
+    print("enqueue 0 all_reduce 8 float32", file=inputs[1])
+    numbers = itertools.count(2)
+
+    def goes_on():
+        number = next(numbers)
+        for rank in inputs:
+            print(f"enqueue 0 all_reduce 8 float32\ncomplete 0 {number}", file=rank)
+        return "the ranks have resumed" in job.log
+
+    eventually(goes_on, every=0.1)
+    for rank in inputs:
+        rank.close()
+    assert job.popen.wait(60) == 0
+
+
+def test_the_answer_comes_before_the_kill_and_outlasts_it(agent, work, background):
+    job, inputs = stall_rank_1(agent, work, background, "--kill")
+    assert job.popen.wait(60) == -signal.SIGTERM
+    assert job.log.index("never reached") < job.log.index("signalling sh")
+    eventually(lambda: agent.get("/v1/evidence?job=42")["attempts"][0]["ended"])
+    assert "Rank 1 on gpu001 never reached all_reduce 1" in agent.cli("explain", "42").stdout

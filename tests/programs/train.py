@@ -11,6 +11,7 @@ import torch
 import torch.distributed as dist
 
 WIDTH = 64
+ATTEMPT = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
 
 
 def wait_for_tokenizer():
@@ -114,8 +115,7 @@ STEPS = {"ddp": ddp_step, "subgroups": subgroups_step, "pipeline": pipeline_step
 
 
 def train(args):
-    is_chosen = dist.get_rank() == args.rank and os.environ.get(
-        "TORCHELASTIC_RESTART_COUNT", "0") == "0"
+    is_chosen = dist.get_rank() == args.rank and ATTEMPT == "0"
     trouble = args.trouble if is_chosen else None
     step = STEPS[args.shape]()
     loader = torch.utils.data.DataLoader(
@@ -143,7 +143,10 @@ def main():
     args = parser.parse_args()
     if args.shape == "ddp":
         __import__("torch._dynamo")  # DDP would import it, for seconds, within the first period
-    dist.init_process_group("gloo")
+    # torchrun's store outlives an attempt, and gloo may read the last attempt's addresses from it.
+    store, rank, world = next(dist.rendezvous("env://"))
+    dist.init_process_group("gloo", store=dist.PrefixStore(ATTEMPT, store), rank=rank,
+                            world_size=world)
     try:
         train(args)
         if dist.get_rank() == 0:

@@ -266,7 +266,7 @@ def install() -> None:
     c10d = sys.modules["torch._C._distributed_c10d"]
     rank = Rank(c10d)
     sizes = ("TORCH_FR_BUFFER_SIZE", "TORCH_NCCL_TRACE_BUFFER_SIZE")
-    if torch_version() < (2, 10) and not any(name in os.environ for name in sizes):
+    if torch_version() < (2, 13) and not any(name in os.environ for name in sizes):
         os.putenv(sizes[0], "2000")  # the default of later versions
     call_after(c10d, "_register_process_group",
                lambda _, *args: rank.add_group(sys._getframe(2), *args))
