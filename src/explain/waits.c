@@ -60,12 +60,22 @@ static void await(struct rank *rank, const struct membership *by, bool message)
 	rank->awaited_for_message = message;
 }
 
+/* NCCL reports no end of a broadcast. It is taken to end once every member has called it. */
+static bool only_broadcasts_are_open(const struct membership *member, int64_t fewest)
+{
+	return text_equal(member->source, "nccl") && member->enqueued == fewest &&
+	       (int64_t)member->group->count == member->group->size &&
+	       text_equal(call_numbered(member, member->completed + 1).name, "broadcast") &&
+	       text_equal(call_numbered(member, member->enqueued).name, "broadcast");
+}
+
 /* A collective that fails counts as completed, so a rank that is ahead and failed has waited. */
 static bool waits_for_collective(const struct membership *member, int64_t fewest)
 {
 	const struct rank *rank = member->rank;
 
-	return member->enqueued > member->completed ||
+	return (member->enqueued > member->completed &&
+		!only_broadcasts_are_open(member, fewest)) ||
 	       (member->enqueued > fewest && (rank->raised != NEVER || rank->exit_status > 0));
 }
 

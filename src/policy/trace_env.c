@@ -10,6 +10,7 @@ static const struct search_path {
 	const char *name, *file;
 } search_paths[] = {
 	{"PYTHONPATH", ""}, /* for sitecustomize.py */
+	{"LD_PRELOAD", "/libripstop-trace-mpi.so"},
 };
 
 static int add_pair(struct strlist *pairs, struct buf *pair)
@@ -57,6 +58,18 @@ static int add_search_path(const struct trace_request *request, const struct sea
 	return add_pair(pairs, &pair);
 }
 
+/* NCCL loads one profiler plugin, so the job's own choice stands. */
+static int add_nccl_plugin(const struct trace_request *request, struct strlist *pairs)
+{
+	const char *own = request->lookup(request->env, "NCCL_PROFILER_PLUGIN");
+	struct buf pair = {0};
+
+	if (own && own[0])
+		return 0;
+	buf_printf(&pair, "NCCL_PROFILER_PLUGIN=%s/libripstop-trace-nccl.so", request->folder);
+	return add_pair(pairs, &pair);
+}
+
 int trace_env_make(const struct trace_request *request, struct strlist *pairs, struct error *err)
 {
 	if (strpbrk(request->folder, ": "))
@@ -71,5 +84,5 @@ int trace_env_make(const struct trace_request *request, struct strlist *pairs, s
 	for (size_t i = 0; i < COUNT(search_paths); i++)
 		if (add_search_path(request, &search_paths[i], pairs) < 0)
 			return error_no_memory(err);
-	return 0;
+	return add_nccl_plugin(request, pairs) < 0 ? error_no_memory(err) : 0;
 }

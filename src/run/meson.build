@@ -7,5 +7,6 @@ run_dep = declare_dependency(dependencies: run_deps,
   link_with: static_library('run',
     'agent.c', 'beat_socket.c', 'command.c', 'descendants.c', 'file_poll.c', 'heartbeat.c',
     'init.c', 'monitor.c', 'output.c', 'ranks.c', 'run.c', 'say.c', 'stream.c', 'trace_setup.c',
-    'watcher.c',
+    'ras.c', 'ras_report.c', 'watcher.c',
     dependencies: run_deps, kwargs: common))
+fuzzers += {'ras_report': {'sources': files('ras_report.c'), 'dependencies': base_dep}}

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "client/client.h"
 #include "explain/explain.h"
+#include "run/ras.h"
 #include "run/say.h"
 #include "tracer/tracer.h"
 
@@ -27,6 +28,7 @@
 /* The state of one attempt's ranks on this node. */
 struct survey {
 	const char *started;
+	const json_t *attempt;
 	bool has_ended, is_stalled;
 	int64_t first_deadline; /* from now */
 	/* With `srun ripstop run`, each rank has a watcher. Only the first one's prints. */
@@ -48,7 +50,8 @@ static int64_t time_to_deadline(const json_t *rank)
 
 static struct survey survey_attempt(struct ranks *ranks, const json_t *attempt)
 {
-	struct survey survey = {json_get_text(attempt, "started"), .first_deadline = ASK_AT_LEAST};
+	struct survey survey = {json_get_text(attempt, "started"), attempt,
+				.first_deadline = ASK_AT_LEAST};
 	const json_t *rank;
 	size_t i;
 
@@ -106,6 +109,17 @@ static void say_answer(const struct ranks *ranks, const json_t *explanation)
 	buf_free(&text);
 }
 
+/* RAS can take seconds, so it is asked after the answer is out. */
+static void say_what_ras_adds(const struct ranks *ranks, const json_t *attempt)
+{
+	struct buf text = {0};
+
+	ras_describe(attempt, &text);
+	if (text.len)
+		say_without_blocking(ranks->options, buf_text(&text));
+	buf_free(&text);
+}
+
 /* Returns whether the answer is settled: printed now or earlier, or not to be printed. */
 static bool report(struct ranks *ranks, const json_t *explanation, const struct survey *survey)
 {
@@ -124,6 +138,8 @@ static bool report(struct ranks *ranks, const json_t *explanation, const struct 
 	ranks->said = key;
 	if (!survey->is_for_another_watcher) {
 		say_answer(ranks, explanation);
+		if (survey->is_stalled && !survey->has_ended)
+			say_what_ras_adds(ranks, survey->attempt);
 		ranks->has_said_stall = survey->is_stalled;
 	}
 	return true;

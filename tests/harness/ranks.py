@@ -13,13 +13,13 @@ TORCH, NCCL, MPI = 1, 2, 3
 class Rank:
     """tests/programs/traced_rank.c: rank("complete", 0, 7) makes that call, and gives the reply."""
 
-    def __init__(self, socket, env, **options):
+    def __init__(self, socket, env, program="traced_rank", **options):
         inherited = {k: v for k, v in os.environ.items() if k not in LAUNCHER_VARIABLES}
         # By descriptor, since another user may not have access to the checkout.
-        with open(BUILD / "tests/traced_rank", "rb") as program:
+        with open(BUILD / "tests" / program, "rb") as file:
             self.popen = subprocess.Popen(
-                [f"/proc/self/fd/{program.fileno()}"], text=True, stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE, pass_fds=[program.fileno()],
+                [f"/proc/self/fd/{file.fileno()}"], text=True, stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE, pass_fds=[file.fileno()],
                 env={**inherited, "RIPSTOP_SOCKET": str(socket), "RIPSTOP_TRACE": "1", **env},
                 **options)
         self.pid = self.popen.pid

@@ -1,0 +1,268 @@
+/*
+ * NCCL reports a collective three times: when the program calls it (CollApi), when it is launched
+ * (Coll), and when its kernel ends on each channel (KernelCh). Each event names the handle that we
+ * gave to the one before. A send or a receive has a launch (P2p) and its channels.
+ *
+ * A collective is counted when it is called, since a broadcast has no other event. Version 4 has
+ * no CollApi, and counts launches.
+ *
+ * A call that is captured into a CUDA graph does not run. Each replay launches it, on a thread of
+ * CUDA's, and so in no fixed order with the program's other calls. Replays are therefore counted
+ * in a group of their own. NCCL reports them only while KernelCh is asked for.
+ */
+#include "plugins/nccl/events.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tracer/loaded.h"
+#include "tracer/tracer.h"
+
+/* CUDA lets a program run about 1,000 launches ahead. An all-to-all is two for each rank. */
+#define LAUNCHES(size) (2048 + 4 * (size_t)(size))
+/* The handle of a call is its number, or this. */
+#define CAPTURED UINTPTR_MAX
+
+struct sequence {
+	struct tracer_group *group;
+	_Atomic uint64_t completed;
+	atomic_bool is_added;
+};
+
+struct launch {
+	struct sequence *sequence;
+	uint64_t number; /* 0 for a message */
+	int peer;
+	bool is_send;
+	_Atomic uint8_t channels; /* that have not ended */
+};
+
+struct communicator {
+	uint64_t hash;
+	char name[48];
+	int rank, size;
+	struct sequence calls, replays;
+	size_t next; /* NCCL launches for a communicator on one thread at a time */
+	struct launch launches[];
+};
+
+static struct tracer_group *group_of(struct communicator *comm, struct sequence *sequence)
+{
+	bool is_replays = sequence == &comm->replays;
+	char id[32], name[64];
+
+	if (sequence->is_added || atomic_exchange(&sequence->is_added, true))
+		return sequence->group;
+	snprintf(id, sizeof id, "0x%" PRIx64 "%s", comm->hash, is_replays ? "/graphs" : "");
+	snprintf(name, sizeof name, "%s%s", comm->name, is_replays ? " (graphs)" : "");
+	/* The rank in a communicator says nothing about the rank in the job. */
+	tracer_open(-1, -1);
+	sequence->group = tracer_add_group(
+		&(struct tracer_group_info){SEGMENT_NCCL, id, name, comm->rank, comm->size});
+	return sequence->group;
+}
+
+static const char *name_of(const char *function)
+{
+	static const char *const names[][2] = {
+		{"AllReduce", "all_reduce"},
+		{"AllGather", "all_gather"},
+		{"ReduceScatter", "reduce_scatter"},
+		{"Broadcast", "broadcast"},
+		{"Reduce", "reduce"},
+		{"AlltoAll", "all_to_all"},
+		{"Gather", "gather"},
+		{"Scatter", "scatter"},
+	};
+
+	for (size_t i = 0; function && i < sizeof names / sizeof *names; i++)
+		if (!strcmp(function, names[i][0]))
+			return names[i][1];
+	return function;
+}
+
+static uint64_t enqueue(struct communicator *comm, struct sequence *sequence, const char *function,
+			size_t count, const char *type)
+{
+	const struct tracer_call call = {
+		.name = name_of(function), .count = (int64_t)count, .type = type};
+
+	return tracer_enqueue(group_of(comm, sequence), &call);
+}
+
+/* Returns NULL if too many are running. Some kernels report no end, but a later end implies it. */
+static struct launch *take_launch(struct communicator *comm)
+{
+	struct launch *launch = &comm->launches[comm->next];
+
+	if (++comm->next == LAUNCHES(comm->size))
+		comm->next = 0;
+	if (launch->channels && (!launch->number || launch->number > launch->sequence->completed))
+		return NULL;
+	return launch;
+}
+
+static void *launch_collective(struct communicator *comm, struct sequence *sequence,
+			       uint64_t number, const struct nccl_event *event)
+{
+	struct launch *launch = number ? take_launch(comm) : NULL;
+
+	if (launch) {
+		launch->sequence = sequence;
+		launch->number = number;
+		atomic_store_explicit(&launch->channels, event->coll.channels,
+				      memory_order_release);
+	}
+	return launch;
+}
+
+static void *count_and_launch(struct communicator *comm, struct sequence *sequence,
+			      const struct nccl_event *event)
+{
+	uint64_t number =
+		enqueue(comm, sequence, event->coll.function, event->coll.count, event->coll.type);
+
+	return launch_collective(comm, sequence, number, event);
+}
+
+static enum tracer_direction direction_of(const struct launch *launch)
+{
+	return launch->is_send ? TRACER_SEND : TRACER_RECEIVE;
+}
+
+/* A message to oneself has no channel. A large group could have more peers than the tracer holds.
+ */
+static void *launch_message(struct communicator *comm, const struct nccl_event *event)
+{
+	struct launch *launch;
+
+	if (event->p2p.peer == comm->rank || !event->p2p.channels || !event->p2p.function ||
+	    !(launch = take_launch(comm))) {
+		tracer_beat();
+		return NULL;
+	}
+	launch->sequence = &comm->calls;
+	launch->number = 0;
+	launch->peer = comm->size > SEGMENT_PEERS ? -1 : event->p2p.peer;
+	launch->is_send = !strcmp(event->p2p.function, "Send");
+	launch->channels = event->p2p.channels;
+	tracer_enqueue_message(group_of(comm, &comm->calls), direction_of(launch), launch->peer);
+	return launch;
+}
+
+static void *start_v4(struct communicator *comm, uint64_t type, const struct nccl_event *event)
+{
+	if (type == NCCL_KERNEL_CH)
+		return event->parent;
+	if (type == NCCL_COLL)
+		return count_and_launch(comm, &comm->calls, event);
+	return type == NCCL_P2P ? launch_message(comm, event) : NULL;
+}
+
+static void *start_v5(struct communicator *comm, const struct nccl_event *event)
+{
+	uintptr_t call = (uintptr_t)event->parent;
+
+	if (event->type_v5 == NCCL_COLL_API) {
+		call = event->coll_api.is_captured
+			       ? CAPTURED
+			       : enqueue(comm, &comm->calls, event->coll_api.function,
+					 event->coll_api.count, event->coll_api.type);
+		return (void *)call; // NOLINT(performance-no-int-to-ptr)
+	}
+	if (event->type_v5 != NCCL_COLL)
+		return start_v4(comm, event->type_v5, event);
+	return call == CAPTURED ? count_and_launch(comm, &comm->replays, event)
+				: launch_collective(comm, &comm->calls, call, event);
+}
+
+static int start_event_v4(void *context, void **handle, const struct nccl_event *event)
+{
+	*handle = context ? start_v4(context, event->type_v4, event) : NULL;
+	return 0;
+}
+
+static int start_event_v5(void *context, void **handle, const struct nccl_event *event)
+{
+	*handle = context ? start_v5(context, event) : NULL;
+	return 0;
+}
+
+/* A call or a launch stops as soon as it is enqueued, so this says nothing. */
+static int stop_event(void *handle)
+{
+	return 0;
+}
+
+static int record_state(void *handle, int state, void *arguments)
+{
+	struct launch *launch = handle, ended;
+
+	if (state != NCCL_KERNEL_CH_STOP || !launch || !launch->channels)
+		return 0;
+	/* After the last channel, another thread may take the launch. */
+	ended = (struct launch){launch->sequence, launch->number, launch->peer, launch->is_send};
+	if (--launch->channels)
+		return 0;
+	if (!ended.number) {
+		tracer_complete_message(ended.sequence->group, direction_of(&ended), ended.peer);
+		return 0;
+	}
+	atomic_store_explicit(&ended.sequence->completed, ended.number, memory_order_relaxed);
+	tracer_complete(ended.sequence->group, ended.number, TRACER_NOW);
+	return 0;
+}
+
+/* The mask is the whole process's, so no communicator may clear it. */
+static int init_v4(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
+		   int rank, void *logger)
+{
+	/* PyTorch's producer knows the rank in the job, and opens the tracer once this returns. */
+	bool is_under_pytorch = loaded_has_pytorch();
+	struct communicator *comm;
+
+	*context = NULL;
+	if (size < 2 || (!is_under_pytorch && !tracer_open(-1, -1)))
+		return 0;
+	if (!(comm = calloc(1, sizeof *comm + LAUNCHES(size) * sizeof *comm->launches))) {
+		tracer_give_up(SEGMENT_NCCL, "there is no memory to follow a communicator of NCCL");
+		return 0;
+	}
+	comm->hash = hash;
+	comm->rank = rank;
+	comm->size = size;
+	snprintf(comm->name, sizeof comm->name, "%s", name ? name : "");
+	if (!is_under_pytorch)
+		group_of(comm, &comm->calls);
+	*mask |= NCCL_COLL | NCCL_P2P | NCCL_KERNEL_CH;
+	*context = comm;
+	return 0;
+}
+
+static int init_v5(void **context, uint64_t hash, int *mask, const char *name, int nodes, int size,
+		   int rank, void *logger)
+{
+	init_v4(context, mask, name, hash, nodes, size, rank, logger);
+	if (*context)
+		*mask |= NCCL_COLL_API;
+	return 0;
+}
+
+static int finalize(void *context)
+{
+	struct communicator *comm = context;
+
+	if (comm) {
+		tracer_close_group(comm->calls.group);
+		tracer_close_group(comm->replays.group);
+	}
+	free(comm);
+	return 0;
+}
+
+const struct nccl_profiler events_v4 = {"Ripstop",  {.init_v4 = init_v4}, start_event_v4,
+					stop_event, record_state,	  finalize};
+const struct nccl_profiler events_v5 = {"Ripstop",  {.init_v5 = init_v5}, start_event_v5,
+					stop_event, record_state,	  finalize};

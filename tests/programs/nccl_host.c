@@ -1,0 +1,158 @@
+/*
+ * Loads a profiler plugin as NCCL does, and reports events to it. It takes a command a line, and
+ * replies to each.
+ *
+ *   load NEWEST OLDEST        replies with the version and the plugin's name
+ *   init HASH RANK SIZE       replies with the mask
+ *   call FUNCTION COUNT       a collective on two channels; "capture" puts one into a graph
+ *   replay, Send PEER, Recv PEER
+ *   end CHANNELS              so many of the running channels end, oldest first
+ *   finalize                  and unload
+ *   time                      replies with the nanoseconds of CPU for a collective
+ */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "plugins/nccl/profiler.h"
+
+enum { CHANNELS = 2, MOST_RUNNING = 1 << 16 };
+
+static const struct nccl_profiler *plugin;
+static void *library, *context, *captured, *running[MOST_RUNNING];
+static size_t started, ended;
+static int version, mask;
+
+static void load(int newest, int oldest)
+{
+	char symbol[32];
+
+	if (!(library = dlopen(getenv("NCCL_PROFILER_PLUGIN"), RTLD_NOW)))
+		abort();
+	for (version = newest; version >= oldest; version--) {
+		snprintf(symbol, sizeof symbol, "ncclProfiler_v%d", version);
+		if ((plugin = dlsym(library, symbol)))
+			break;
+	}
+	printf("%d %s", plugin ? version : 0, plugin ? plugin->name : "none");
+}
+
+static void *start(int type, struct nccl_event *event)
+{
+	void *handle = NULL;
+
+	event->type_v5 = version == 4 ? ~UINT64_C(0) : (uint64_t)type;
+	event->type_v4 = (uint8_t)type;
+	if (mask & type)
+		plugin->start_event(context, &handle, event);
+	if (handle && type != NCCL_KERNEL_CH)
+		plugin->stop_event(handle);
+	return handle;
+}
+
+static void run(void *launch)
+{
+	for (int i = 0; i < CHANNELS; i++)
+		running[started++ % MOST_RUNNING] = launch;
+}
+
+static void launch(void *call, const char *function, size_t count)
+{
+	static struct nccl_event event = {.coll = {.type = "ncclFloat32", .channels = CHANNELS}};
+
+	event.parent = call;
+	event.coll.function = function;
+	event.coll.count = count;
+	run(start(NCCL_COLL, &event));
+}
+
+static void *call(const char *function, size_t count, bool is_captured)
+{
+	static struct nccl_event event = {.coll_api = {.type = "ncclFloat32"}};
+	void *handle;
+
+	event.coll_api.function = function;
+	event.coll_api.count = count;
+	event.coll_api.is_captured = is_captured;
+	handle = start(NCCL_COLL_API, &event);
+	if (!is_captured && (version == 4 || function[0] != 'B'))
+		launch(handle, function, count);
+	return handle;
+}
+
+static void end(long channels)
+{
+	static struct nccl_event event;
+
+	while (channels-- > 0 && ended < started) {
+		void *handle;
+
+		event.parent = running[ended++ % MOST_RUNNING];
+		if ((handle = start(NCCL_KERNEL_CH, &event))) {
+			plugin->record_state(handle, NCCL_KERNEL_CH_STOP, NULL);
+			plugin->stop_event(handle);
+		}
+	}
+}
+
+static void measure(void)
+{
+	clock_t before = clock();
+
+	for (int i = 0; i < 1000000; i++) {
+		call("AllReduce", 1, false);
+		end(CHANNELS);
+	}
+	printf("%f", (double)(clock() - before) * 1e3 / CLOCKS_PER_SEC);
+}
+
+static void init(uint64_t hash, int rank, int size)
+{
+	if (version == 4)
+		plugin->init_v4(&context, &mask, NULL, hash, 1, size, rank, NULL);
+	else
+		plugin->init_v5(&context, hash, &mask, NULL, 1, size, rank, NULL);
+	printf("%d", mask);
+}
+
+static void obey(const char *verb, const char *word, int second, int third)
+{
+	int first = (int)strtol(word, NULL, 0);
+
+	if (!strcmp(verb, "load"))
+		load(first, second);
+	else if (!strcmp(verb, "init"))
+		init((uint64_t)first, second, third);
+	else if (!strcmp(verb, "call"))
+		call(word, (size_t)second, false);
+	else if (!strcmp(verb, "capture"))
+		captured = call("AllReduce", 1, true);
+	else if (!strcmp(verb, "replay"))
+		launch(captured, "AllReduce", 1);
+	else if (!strcmp(verb, "Send") || !strcmp(verb, "Recv"))
+		run(start(NCCL_P2P, &(struct nccl_event){
+					    .p2p = {verb, .peer = first, .channels = CHANNELS}}));
+	else if (!strcmp(verb, "end"))
+		end(first);
+	else if (!strcmp(verb, "time"))
+		measure();
+	else if (strcmp(verb, "finalize") != 0 || plugin->finalize(context) || dlclose(library))
+		abort();
+}
+
+int main(void)
+{
+	char line[256], words[4][64];
+
+	while (fgets(line, sizeof line, stdin)) {
+		memset(words, 0, sizeof words);
+		sscanf(line, "%63s %63s %63s %63s", words[0], words[1], words[2], words[3]);
+		obey(words[0], words[1], (int)strtol(words[2], NULL, 0),
+		     (int)strtol(words[3], NULL, 0));
+		puts("");
+		fflush(stdout);
+	}
+	return 0;
+}
