@@ -81,6 +81,34 @@ paths:
                       properties:
                         loaded: {type: [boolean, "null"]}
                         version: {$ref: "#/components/schemas/Known"}
+                  host:
+                    type: object
+                    properties:
+                      memory_bytes: {type: [integer, "null"], description: With the crash kernel's}
+                      memory_retired_bytes: {type: [integer, "null"]}
+                      memory_corrected_errors: {type: [integer, "null"], description: Null without EDAC}
+                      memory_uncorrected_errors: {type: [integer, "null"]}
+                      cpus: {type: [integer, "null"]}
+                      clock_synchronised: {type: [boolean, "null"]}
+                      dimms:
+                        type: array
+                        description: Those that have had errors in this boot
+                        items:
+                          type: object
+                          properties:
+                            label: {type: string}
+                            corrected: {type: integer}
+                            uncorrected: {type: integer}
+                      nvme:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name: {type: string}
+                            state: {type: string}
+                            serial: {$ref: "#/components/schemas/Known"}
+                            firmware: {$ref: "#/components/schemas/Known"}
+                            critical_warning: {type: [integer, "null"]}
                   mounts:
                     type: array
                     description: Those of the spec, then other disks and shares, which are not probed

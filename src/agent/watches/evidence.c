@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "explain/explain.h"
 #include "journal/journal.h"
 
@@ -32,6 +33,7 @@ struct gathering {
 	size_t room_for_earlier;
 	/* Of the job's watches and events. */
 	int64_t first_beat, last_time, user;
+	json_t *pids; /* an object with a key for each */
 };
 
 static int keep(void *arg, json_t *event, const char *text)
@@ -52,6 +54,24 @@ static int keep(void *arg, json_t *event, const char *text)
 	return kept->text ? 0 : -1;
 }
 
+static struct unit_text pid_of(const json_t *event)
+{
+	struct unit_text key;
+
+	TEXT_FORMAT(key.text, "%lld", (long long)json_get_int(event, "pid", 0));
+	return key;
+}
+
+/* A pod's cgroup does not name its job, so a kill there is known by the pid of a watch. */
+static int keep_kill(void *arg, json_t *event, const char *text)
+{
+	struct gathering *gathering = arg;
+
+	if (json_get_text(event, "job")[0] || !json_object_get(gathering->pids, pid_of(event).text))
+		return 0;
+	return keep(arg, event, text);
+}
+
 static int keep_of_job(void *arg, json_t *event, const char *text)
 {
 	struct gathering *gathering = arg;
@@ -61,6 +81,8 @@ static int keep_of_job(void *arg, json_t *event, const char *text)
 	gathering->last_time = MAX(gathering->last_time, json_get_time(event, "time", 0));
 	if (event_user(event) != EVENT_NO_USER)
 		gathering->user = event_user(event);
+	if (json_object_set_new(gathering->pids, pid_of(event).text, json_true()) < 0)
+		return -1;
 	return keep(arg, event, text);
 }
 
@@ -129,6 +151,9 @@ static int gather_findings(struct gathering *gathering, struct error *err)
 		return -1;
 	query.kind = EVENT_FINDING_CLEARED;
 	if (scan(gathering, query, keep, err) < 0)
+		return -1;
+	query.kind = EVENT_OOM_KILL;
+	if (scan(gathering, query, keep_kill, err) < 0)
 		return -1;
 	query.kind = EVENT_EVENTS_LOST;
 	if (scan(gathering, query, note_loss, err) < 0)
@@ -209,9 +234,10 @@ int evidence_write(void *arg, struct buf *body, struct error *err)
 {
 	struct evidence *evidence = arg;
 	struct gathering gathering = {evidence, .until = INT64_MAX, .first_beat = INT64_MAX,
-				      .user = EVENT_NO_USER};
+				      .user = EVENT_NO_USER, .pids = json_object()};
 	int rc = gather(&gathering, err);
 
+	json_decref(gathering.pids);
 	ARRAY_SORT(gathering.events, gathering.count, by_id);
 	write_head(evidence, body);
 	write_watches(&evidence->listed.watches, body);

@@ -1,4 +1,5 @@
 /* The codes of this source, and the spec's map `host`. Its `mounts` are in spec_mounts.c. */
+#include "base/text.h"
 #include "source/host/codes.h"
 #include "source/host/host.h"
 #include "source/source.h"
@@ -100,6 +101,47 @@ static const struct spec_key keys[] = {
 	{0},
 };
 
+/* docs/findings.md lists these, and says why. */
+static const struct spec_counter default_limits[] = {
+	{CORRECTED_ERRORS, .warning = MORE_THAN(24, HOUR)},
+	{""},
+};
+
+/* Like machines differ by megabytes, so the size is rounded to between 1/128 and 1/64 of itself. */
+static int put_memory(const struct traits_sink *sink, int64_t bytes)
+{
+	int64_t mib = bytes >> 20, step = 1;
+	char text[48];
+
+	if (mib <= 0)
+		return 0;
+	while (step * 128 <= mib)
+		step *= 2;
+	mib = (mib + step / 2) / step * step;
+	TEXT_FORMAT(text, "about %.5gG", (double)mib / 1024);
+	return sink->setting(sink->arg, "memory", "", text);
+}
+
+/* For `ripstop fleet diff`. */
+static int put_traits(const struct traits_sink *sink, json_t *host)
+{
+	static const struct trait settings[] = {
+		{"cpus", "CPUs"}, {"clock_synchronised", "clock synchronised"}, {0}};
+	static const struct trait of_nvme[] = {{"critical_warning", "NVMe critical warning"}, {0}};
+	const json_t *controllers = json_object_get(host, "nvme");
+	int rc = put_memory(sink, json_get_int(host, "memory_bytes", 0));
+
+	rc |= traits_put_members(sink, settings, "", host);
+	rc |= traits_put_errors(sink, CORRECTED_ERRORS, WHOLE_HOST,
+				json_get_real(host, CORRECTED_ERRORS, UNKNOWN), UNKNOWN);
+	for (size_t i = 0; i < traits_limit(controllers); i++) {
+		const json_t *nvme = json_array_get(controllers, i);
+
+		rc |= traits_put_members(sink, of_nvme, json_get_text(nvme, "name"), nvme);
+	}
+	return rc;
+}
+
 const struct source_schema host_schema = {
 	.name = "host",
 	.codes = codes,
@@ -107,4 +149,8 @@ const struct source_schema host_schema = {
 	.section_size = sizeof(struct host_spec),
 	.default_section = &(const struct host_spec){0},
 	.free_section = free_section,
+	.common_counters = TEXTS(CORRECTED_ERRORS),
+	.default_limits = default_limits,
+	.member = "host",
+	.traits = put_traits,
 };
