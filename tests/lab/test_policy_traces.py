@@ -25,7 +25,7 @@ def torchrun():
 
 
 def await_answer(agent, job):
-    eventually(lambda: agent.events(kind="watch_stalled"), 600, every=0.2)
+    eventually(lambda: agent.events(kind="watch_stalled"), 180, every=0.2)
     eventually(lambda: is_named(explain(agent, job), "deadlock", 1), every=0.2)
 
 
@@ -61,7 +61,8 @@ def test_in_the_mounts_and_variables_of_a_pod(agent, work, pki):
     with Process(["unshare", "--mount", "--pid", "--kill-child", "--mount-proc", "sh", "-ec",
                   f'mount -t tmpfs none /run; mount -t tmpfs none /opt; {mounts}exec "$@"', "sh",
                   *torchrun()], work / "job.log",
-                 {**ENV, **env_of(spec["containers"][0]), "RIPSTOP_JOB": "pod"}) as job:
+                 {**ENV, **env_of(spec["containers"][0]), "RIPSTOP_JOB": "pod",
+                  "RIPSTOP_SOCKET": "/run/ripstop/socket"}) as job:
         try:
             await_answer(agent, "pod")
         finally:
