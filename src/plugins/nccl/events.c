@@ -196,22 +196,28 @@ static int stop_event(void *handle)
 	return 0;
 }
 
+static void complete(const struct launch *launch)
+{
+	struct sequence *sequence = launch->sequence;
+
+	if (!launch->number) {
+		tracer_complete_message(sequence->group, direction_of(launch), launch->peer);
+		return;
+	}
+	atomic_store_explicit(&sequence->completed, launch->number, memory_order_relaxed);
+	tracer_complete(sequence->group, launch->number, TRACER_NOW);
+}
+
+/* One thread reports all channels of a communicator. Once none is left, another may reuse this. */
 static int record_state(void *handle, int state, void *arguments)
 {
-	struct launch *launch = handle, ended;
+	struct launch *launch = handle;
+	uint8_t channels = state == NCCL_KERNEL_CH_STOP && launch ? launch->channels : 0;
 
-	if (state != NCCL_KERNEL_CH_STOP || !launch || !launch->channels)
-		return 0;
-	/* After the last channel, another thread may take the launch. */
-	ended = (struct launch){launch->sequence, launch->number, launch->peer, launch->is_send};
-	if (--launch->channels)
-		return 0;
-	if (!ended.number) {
-		tracer_complete_message(ended.sequence->group, direction_of(&ended), ended.peer);
-		return 0;
-	}
-	atomic_store_explicit(&ended.sequence->completed, ended.number, memory_order_relaxed);
-	tracer_complete(ended.sequence->group, ended.number, TRACER_NOW);
+	if (channels == 1)
+		complete(launch);
+	if (channels)
+		atomic_store_explicit(&launch->channels, channels - 1, memory_order_release);
 	return 0;
 }
 
