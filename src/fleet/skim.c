@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "fleet/plain_json.h"
-
 #define SPACE " \t\r\n"
 
 static const char *past_space(const char *at)
@@ -53,7 +51,7 @@ static const char *skim_member(const char *at, const char *const *members, json_
 	name = find_member(members, at + 1, (size_t)(end - at) - 2);
 	if (!(end = past_value(++value)) || !name)
 		return end;
-	if (json_object_set_new(object, name, plain_json_parse(value, (size_t)(end - value))) < 0)
+	if (json_object_set_new(object, name, json_parse(value, (size_t)(end - value), NULL)) < 0)
 		return NULL;
 	return end;
 }
