@@ -206,7 +206,7 @@ static bool names_module(const char *pattern, char name[NAME_SIZE])
 {
 	static const char *const regex_ends[] = {" /",	 " .*/",	 "\\s/",
 						 "\\b/", "[[:space:]]/", NULL};
-	bool is_regex = text_starts(pattern, "/^");
+	bool is_regex = pattern[0] == '/' && pattern[1] == '^';
 	const char *start = pattern + (is_regex ? 2 : 0), *end = start + strspn(start, NAME_CHARS);
 	bool is_whole = !is_regex && text_equal(end, " *");
 
@@ -253,7 +253,7 @@ static int translate_module_list(struct nhc_check *check, struct error *err)
 static int translate_module_folder(struct nhc_check *check, struct error *err)
 {
 	for (size_t i = 1; i < check->words->count; i++) {
-		const char *word = argument(check, i), *name;
+		const char *word = check->words->items[i], *name;
 
 		if (text_equal(word, "-d") || text_equal(word, "-e"))
 			continue;
