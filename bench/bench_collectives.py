@@ -13,7 +13,8 @@ from simnode import Node
 
 def nccl_time(env: dict[str, str]) -> float:
     """The test's host program plays NCCL, with two channels. Without a mask it makes no call."""
-    done = run("sh", "-c", r"printf 'load 5 1\ninit 1 0 2\ntime\n' | $0", RELEASE / "tests/nccl_host",
+    done = run("sh", "-c", r"printf 'load 5 1\ninit 1 0 2\ntime\n' | $0",
+               RELEASE / "tests/nccl_host",
                env={**env, "NCCL_PROFILER_PLUGIN": str(RELEASE / "libripstop-trace-nccl.so")})
     assert not done.stderr, done.stderr
     return float(done.stdout.split()[-1])
@@ -33,8 +34,8 @@ def main() -> None:
         with Agent(work, Node.create(work / "node", adapters=2, gpus=0, small=True)) as agent:
             env = {"RIPSTOP_SOCKET": str(agent.socket), "RIPSTOP_TRACE": "1"}
             added = [nccl_time(env) - nccl_time({"RIPSTOP_TRACE": "0"}) for _ in range(7)]
-            figure("NCCL's plugin, for a collective on two channels", statistics.median(added), "ns",
-                   at_most=100)
+            figure("NCCL's plugin, for a collective on two channels", statistics.median(added),
+                   "ns", at_most=100)
             if shutil.which("mpicc"):
                 figure("MPI's preload, for a blocking collective", mpi_cost(work, env), "ns",
                        at_most=100)

@@ -1,4 +1,4 @@
-"""NCCL's profiler plugin under a program that plays NCCL, and RAS as a server that the test plays."""
+"""NCCL's profiler plugin under a program that plays NCCL, and RAS as the test's own server."""
 import json
 import socketserver
 import subprocess

@@ -85,8 +85,8 @@ def test_mpi_that_python_loads_privately(mpi, agent):
 
 def test_a_program_with_fortran_in_it_is_not_traced(mpi, agent):
     library = "-lmpifort" if mpi.name == "mpich" else "-lmpi_mpifh"
-    done = run(*traced(agent), *mpi.launcher(2), mpi.compile("mixed", "-Wl,--no-as-needed", library),
-               "plain", "none", 0, env=ENV, timeout=300)
+    job = mpi.compile("mixed", "-Wl,--no-as-needed", library)
+    done = run(*traced(agent), *mpi.launcher(2), job, "plain", "none", 0, env=ENV, timeout=300)
     assert done.stderr.count("tracing is off: the program has MPI's Fortran library") == 2
     assert not agent.get("/v1/evidence?job=42").get("attempts")
 

@@ -79,7 +79,7 @@ static void make_comms(MPI_Comm *comms)
 	MPI_Comm_free(&comms[1]);
 	MPI_Comm_dup(comms[0], &comms[1]);
 	MPI_Comm_idup(MPI_COMM_WORLD, &comms[2], &request);
-	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT: the checker does not know MPI_Comm_idup
 	MPI_Comm_group(MPI_COMM_WORLD, &group);
 	MPI_Comm_create_group(MPI_COMM_WORLD, group, 5, &comms[3]);
 }
@@ -96,7 +96,7 @@ static double time_of(int (*broadcast)(void *, int, MPI_Datatype, int, MPI_Comm)
 
 int main(int argc, char **argv)
 {
-	MPI_Comm comms[4];
+	MPI_Comm comms[4] = {0};
 
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);

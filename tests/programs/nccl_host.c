@@ -144,7 +144,7 @@ static void obey(const char *verb, const char *word, int second, int third)
 
 int main(void)
 {
-	char line[256], words[4][64];
+	static char line[256], words[4][64];
 
 	while (fgets(line, sizeof line, stdin)) {
 		memset(words, 0, sizeof words);

@@ -41,9 +41,11 @@ int calls_invoke(const struct invocation *call)
 	struct function *function = call->function;
 	int result;
 
-	if (!function->next && !(function->next = library_find(function->symbol, call->caller)))
+	if (function->next == NULL)
+		function->next = library_find(function->symbol, call->caller);
+	if (function->next == NULL)
 		return NO_SUCH_FUNCTION;
-	if (!world)
+	if (world == NULL)
 		return function->trace == trace_init ? trace_init(call) : forward(call);
 	if (is_inside) {
 		if (function->trace == trace_collective)
@@ -82,7 +84,7 @@ int trace_init(const struct invocation *call)
 {
 	int result = forward(call);
 
-	if (result == 0 && !world && getenv(TRACE_ENV) && library_load_tracer())
+	if (result == 0 && world == NULL && getenv(TRACE_ENV) && library_load_tracer())
 		start_tracing(call->caller);
 	return result;
 }

@@ -93,12 +93,12 @@ static struct names names_of(const struct dl_phdr_info *object)
 
 static bool has_name(struct names names, const char *name)
 {
-	return names.size && memmem(names.start, names.size, name, strlen(name) + 1);
+	return names.start && memmem(names.start, names.size, name, strlen(name) + 1);
 }
 
 static bool has_large_count_name(struct names names)
 {
-	for (size_t at = 0, len; at < names.size; at += len + 1) {
+	for (size_t at = 0, len; names.start && at < names.size; at += len + 1) {
 		const char *name = names.start + at;
 
 		len = strnlen(name, names.size - at);
