@@ -233,6 +233,32 @@ static void links_may_train_after_a_boot_or_a_reset(void **state)
 	assert_later(rig, 5 * MINUTE, "critical nvlink_down " A "; warning gpu_fabric " A);
 }
 
+static void links_may_train_after_a_driver_upgrade(void **state)
+{
+	struct rig *rig = *state;
+
+	rig_set_spec(rig, ASKING_SPEC);
+	rig->snapshot.readings[SOURCE_GPU].state = READING_UNREADABLE;
+	assert_next(rig, "warning unreadable gpu");
+	rig->snapshot.readings[SOURCE_GPU].state = READING_CURRENT;
+	a->persistence = 0;
+	a->fabric_state = GPU_FABRIC_IN_PROGRESS;
+	set_links(a, NVLINK_INACTIVE);
+	assert_later(rig, MINUTE, "");
+	assert_later(rig, 2 * MINUTE, "critical nvlink_down " A "; warning gpu_fabric " A);
+}
+
+static void starting_an_idle_gpu_is_no_slowdown(void **state)
+{
+	struct rig *rig = *state;
+
+	a->persistence = 0;
+	a->clock_reasons = GPU_CLOCK_HW_SLOWDOWN;
+	assert_later(rig, 20 * MINUTE, "");
+	a->clock_reasons |= GPU_CLOCK_POWER_BRAKE;
+	assert_later(rig, 20 * MINUTE, "critical gpu_throttled " A);
+}
+
 static void a_direct_link_to_a_gpu_under_mig_is_no_fault(void **state)
 {
 	struct rig *rig = *state;
@@ -253,6 +279,11 @@ static void the_fabrics_mask_is_read_by_its_fields(void **state)
 
 	a->fabric_health = 0x1a9; /* degraded bandwidth */
 	assert_next(rig, "warning gpu_fabric " A);
+	a->fabric_summary = GPU_FABRIC_UNHEALTHY;
+	a->fabric_health = 0x16a; /* recovering from a timeout */
+	assert_next(rig, "warning gpu_fabric " A);
+	a->fabric_health = 0x21aa; /* no partition is assigned */
+	assert_next(rig, "warning gpu_fabric " A);
 	a->fabric_health = 0x4aa; /* in no partition */
 	assert_next(rig, "warning gpu_fabric " A);
 	a->fabric_health = 0x19a; /* unhealthy routes */
@@ -260,7 +291,12 @@ static void the_fabrics_mask_is_read_by_its_fields(void **state)
 	a->fabric_state = GPU_FABRIC_IN_PROGRESS;
 	assert_next(rig, "critical gpu_fabric " A);
 	a->fabric_state = GPU_FABRIC_COMPLETED;
-	a->fabric_health = 0x1aa;
+	a->fabric_summary = UNSUPPORTED;
+	a->fabric_health = 0;
+	a->fabric_status = 3; /* unsupported, as when the GPU is degraded */
+	assert_next(rig, "critical gpu_fabric " A);
+	a->fabric_status = 0;
+	a->fabric_health = 0x11aa;
 	assert_next(rig, "");
 }
 
@@ -314,6 +350,8 @@ int main(void)
 		GPU_TEST(the_driver_names_the_repair),
 		GPU_TEST(links_are_critical_only_where_the_spec_asks),
 		GPU_TEST(links_may_train_after_a_boot_or_a_reset),
+		GPU_TEST(links_may_train_after_a_driver_upgrade),
+		GPU_TEST(starting_an_idle_gpu_is_no_slowdown),
 		GPU_TEST(a_direct_link_to_a_gpu_under_mig_is_no_fault),
 		GPU_TEST(the_fabrics_mask_is_read_by_its_fields),
 		GPU_TEST(growth_and_a_slow_link_under_load_are_warnings),

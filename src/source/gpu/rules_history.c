@@ -233,12 +233,15 @@ void gpu_follow(struct evaluation *evaluation)
 {
 	const struct gpu_reading *reading = gpu_reading(evaluation->snapshot);
 	struct gpu_histories *histories = gpu_histories(evaluation->memory);
+	enum reading_state state = evaluation->snapshot->readings[SOURCE_GPU].state;
 	bool is_new = reading->read_at != histories->followed;
 
-	if (evaluation->snapshot->readings[SOURCE_GPU].state != READING_CURRENT)
+	/* A driver upgrade makes NVML unreadable, and a reset in maintenance is not seen at all. */
+	if (state != READING_PENDING)
+		note_absences(histories, gpu_current_reading(evaluation->snapshot));
+	if (state != READING_CURRENT)
 		return;
 	histories->followed = reading->read_at;
-	note_absences(histories, reading);
 	for (size_t i = 0; i < reading->count; i++) {
 		const struct gpu *gpu = &reading->gpus[i];
 		struct judged_gpu judged = {evaluation, gpu, add_history(evaluation, gpu->pci)};

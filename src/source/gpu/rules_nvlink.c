@@ -19,6 +19,7 @@
 enum { STATUS_SUCCESS = 0, STATUS_UNSUPPORTED = 3 };
 enum { DEGRADED_BANDWIDTH = 0, ROUTE_RECOVERY = 2, ROUTE_UNHEALTHY = 4, TIMEOUT_RECOVERY = 6 };
 enum { CONFIGURATION_SHIFT = 8, CONFIGURATION_MASK = 0xf, CONFIGURATION_CORRECT = 1 };
+enum { PARTITION_SHIFT = 12, PARTITION_NOT_ASSIGNED = 2 };
 
 static bool is_registering(const struct gpu *gpu)
 {
@@ -162,10 +163,16 @@ static bool has_flag(const struct gpu *gpu, int shift)
 
 static bool is_misconfigured(const struct gpu *gpu)
 {
-	return gpu->fabric_health > 0 && (gpu->fabric_health >> CONFIGURATION_SHIFT &
-					  CONFIGURATION_MASK) > CONFIGURATION_CORRECT;
+	int64_t mask = MAX(gpu->fabric_health, 0);
+
+	return (mask >> CONFIGURATION_SHIFT & CONFIGURATION_MASK) > CONFIGURATION_CORRECT ||
+	       (mask >> PARTITION_SHIFT & 3) == PARTITION_NOT_ASSIGNED;
 }
 
+/*
+ * The driver's summary is also "unhealthy" for a GPU in no partition, and while it recovers from a
+ * timeout, which a fault in another node can cause. So the mask is judged first.
+ */
 static void judge_fabric_health(const struct judged_gpu *judged)
 {
 	const struct gpu *gpu = judged->gpu;
@@ -176,7 +183,7 @@ static void judge_fabric_health(const struct judged_gpu *judged)
 		raise_fabric(judged, "its configuration is incorrect, as nvidia-smi -q details",
 			     gpu_spec(judged->evaluation->spec)->nvlinks > 0 ? SEVERITY_CRITICAL
 									     : SEVERITY_WARNING);
-	else if (gpu->fabric_summary == GPU_FABRIC_UNHEALTHY)
+	else if (gpu->fabric_summary == GPU_FABRIC_UNHEALTHY && !has_flag(gpu, TIMEOUT_RECOVERY))
 		raise_fabric(judged, "the driver calls it unhealthy", SEVERITY_CRITICAL);
 	else if (has_flag(gpu, DEGRADED_BANDWIDTH) || gpu->fabric_summary == GPU_FABRIC_LIMITED)
 		raise_fabric(judged, "its bandwidth is degraded", SEVERITY_WARNING);
@@ -191,10 +198,13 @@ static void judge_fabric(const struct judged_gpu *judged)
 	const struct gpu *gpu = judged->gpu;
 	char failure[64];
 
-	if (gpu->fabric_state == UNSUPPORTED || gpu->fabric_status == STATUS_UNSUPPORTED)
+	if (gpu->fabric_state == UNSUPPORTED)
 		return;
-	if (gpu->fabric_state != GPU_FABRIC_COMPLETED) {
-		/* Restarting a registration that failed does not cure it. */
+	if (gpu->fabric_state != GPU_FABRIC_COMPLETED || gpu->fabric_status == STATUS_UNSUPPORTED) {
+		/*
+		 * Restarting a registration that failed does not cure it. Nor does giving it up:
+		 * the driver calls that of a degraded GPU complete, and unsupported.
+		 */
 		gpu_keep_open(judged, &code_gpu_fabric);
 		if (is_registering(gpu) && gpu->mig != 1 && !gpu_links_are_training(judged))
 			raise_fabric(judged,

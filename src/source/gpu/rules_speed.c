@@ -67,12 +67,19 @@ static void follow_pcie_link(const struct judged_gpu *judged)
 	}
 }
 
+/* Without persistence mode a reading starts an idle GPU, and so may see its clocks change. */
+static bool may_be_changing_clocks(const struct gpu *gpu)
+{
+	return gpu->persistence == 0 && gpu->utilization == 0 &&
+	       (gpu->clock_reasons & GPU_CLOCK_HARDWARE) == GPU_CLOCK_HW_SLOWDOWN;
+}
+
 void follow_gpu_speed(const struct judged_gpu *judged, int64_t at)
 {
 	int64_t reasons = judged->gpu->clock_reasons;
 
 	follow_pcie_link(judged);
-	if (reasons < 0)
+	if (reasons < 0 || may_be_changing_clocks(judged->gpu))
 		return;
 	follow_slowdown(judged, &judged->history->hardware, reasons & GPU_CLOCK_HARDWARE, at);
 	follow_slowdown(judged, &judged->history->thermal, reasons & GPU_CLOCK_SW_THERMAL, at);
