@@ -199,6 +199,7 @@ void judging_set_spec(struct judging *judging, const struct spec *spec, const ch
 void judging_set_maintenance(struct judging *judging, bool on)
 {
 	judging->maintenance = on;
+	node_set_maintenance(judging->deps.node, on);
 }
 
 struct kernel_log *judging_log(struct judging *judging)

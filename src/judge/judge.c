@@ -67,6 +67,9 @@ static void judge_source(struct evaluation *evaluation, const struct source *sou
 		raise_unreadable(evaluation, source, trouble);
 	} else if (trouble) {
 		TEXT_SET(judgement->reason, trouble);
+	} else if (evaluation->maintenance &&
+		   evaluation->snapshot->readings[source->id].state == READING_PAUSED) {
+		TEXT_FORMAT(judgement->reason, "%s is not read during maintenance", source->name);
 	} else {
 		judgement->incomplete = true;
 		TEXT_FORMAT(judgement->reason,

@@ -210,6 +210,7 @@ enum reading_state {
 	READING_PENDING,    /* the source has yet to be read under the spec that is in force */
 	READING_LATE,	    /* a read has not ended by its deadline */
 	READING_UNREADABLE, /* the last read failed */
+	READING_PAUSED,	    /* it leaves its devices alone during maintenance */
 };
 
 /* What one source has read. */

@@ -414,6 +414,14 @@ void node_reread_sources(struct node *node)
 			node_request(node, SWEEP_DUE);
 }
 
+void node_set_maintenance(struct node *node, bool on)
+{
+	node->context.tree->maintenance = on;
+	for (struct unit_set **source = node->sources; !on && *source; source++)
+		if (source_unit_resume(*source))
+			node_request(node, SWEEP_DUE);
+}
+
 void node_begin_trial(struct node *node, const struct spec *spec)
 {
 	for (struct unit_set **source = node->sources; *source; source++)

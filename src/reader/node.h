@@ -44,6 +44,8 @@ bool node_is_live(const struct node *node);
 void node_set_scope(struct node *node, const struct node_scope *scope);
 /* After a change of spec: the sources that depend on it are pending until they are read again. */
 void node_reread_sources(struct node *node);
+/* The sources that pause for a maintenance are read again as soon as it ends. */
+void node_set_maintenance(struct node *node, bool on);
 void node_set_deadline(struct node *node, int64_t deadline);
 /* The last values read. It changes only in the calls that take a non-const node. */
 const struct snapshot *node_snapshot(const struct node *node);

@@ -118,6 +118,10 @@ static void take_values(struct source_unit *unit, struct source_reading *reading
 		set_state(reading, READING_UNREADABLE, unit->err.text);
 		return;
 	}
+	if (unit->rc == READ_PAUSED) {
+		set_state(reading, READING_PAUSED, "");
+		return;
+	}
 	set_state(reading, READING_CURRENT, "");
 	reading->values = unit->values;
 	unit->values = old;
@@ -181,6 +185,16 @@ bool source_unit_reread(struct unit_set *set)
 	source->old_spec = true;
 	if (source->reading->state != READING_LATE)
 		set_state(source->reading, READING_PENDING, "");
+	source->unit->unit.pending |= SWEEP_DUE;
+	return true;
+}
+
+bool source_unit_resume(struct unit_set *set)
+{
+	struct source_set *source = (struct source_set *)set;
+
+	if (source->reading->state != READING_PAUSED)
+		return false;
 	source->unit->unit.pending |= SWEEP_DUE;
 	return true;
 }

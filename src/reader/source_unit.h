@@ -9,10 +9,11 @@ struct unit_set *source_unit_create(struct node_context *context, const struct s
 /* The descriptor that the source's `fd` hook gives. */
 int source_unit_fd(const struct unit_set *set);
 
-/* These serve the functions in node.h for a change of spec and for a trial. */
+/* These serve the functions in node.h for a change of spec, maintenance and a trial. */
 
-/* Returns whether the source now has a read pending. */
+/* Both return whether the source now has a read pending. */
 bool source_unit_reread(struct unit_set *set);
+bool source_unit_resume(struct unit_set *set);
 void source_unit_begin_trial(struct unit_set *set, const struct spec *spec);
 /* Replaces the source's reading in a copy of the snapshot. */
 void source_unit_show_trial(const struct unit_set *set, struct snapshot *copy);

@@ -22,6 +22,7 @@ struct tree {
 	struct capture *capture;
 	struct helpers *helpers; /* NULL in a program that starts none */
 	atomic_bool has_answers; /* files that stand in for the kernel: see reader_probe */
+	atomic_bool maintenance; /* a source must not read if that could make a reset fail */
 	atomic_int spare_descriptors;
 	atomic_int references; /* a worker that hangs may outlive the node */
 };

@@ -58,6 +58,9 @@ enum {
 	SWEEP_DUE = 1 << 6, /* a source whose `next_read` has come; only the engine asks for it */
 };
 
+/* What `read` returns if it has read nothing because of maintenance: see struct tree. */
+enum { READ_PAUSED = 1 };
+
 /*
  * NAME_reader, in the source's read.c. For each reading the engine allocates `size` zeroed bytes,
  * calls `prepare` and `read`, and then puts them in snapshot->readings[id].values. Only `read` may

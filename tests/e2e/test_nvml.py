@@ -144,6 +144,28 @@ def test_without_persistence_sweeps_repeat_one_reading(node, gpus, agents):
     assert gpus.calls() == before and len(agent.verdict()["gpus"]) == 8
 
 
+def test_maintenance_leaves_nvml_alone_and_keeps_the_findings(node, gpus, agents):
+    bad = gpus.addresses[2]
+    gpus.set(None, persistence=0)  # so that a reading after the maintenance is not due anyway
+    gpus.set(bad, ecc_uncorrected=1)
+    agent = agents(node, node.spec, env=gpus.env)
+    agent.await_verdict("unfit", [("gpu_ecc", bad)])
+    agent.cli("maintenance", "--for", "1h")
+    gpus.set(bad, ecc_uncorrected=0)
+    eventually(lambda: agent.verdict().get("reason") == "gpu is not read during maintenance")
+    assert faults(agent.verdict()) == [("gpu_ecc", bad)]
+    agent.cli("maintenance", "--end")
+    agent.await_verdict("fit")
+
+    agent.cli("maintenance", "--for", "1h")
+    before = gpus.calls()
+    gpus.set(bad, remap_failed=1)
+    agent.restart().await_sweeps(3)
+    assert gpus.calls() == before and not agent.verdict().get("gpus")
+    agent.cli("maintenance", "--end")
+    agent.await_verdict("unfit", [("gpu_remap", bad)])
+
+
 def test_a_gpu_that_a_cgroup_hides_is_no_fault(node, gpus):
     gpus.set(gpus.addresses[1], calls="error 4")
     report = gpus.check(node)

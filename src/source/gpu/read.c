@@ -11,7 +11,8 @@
  *
  * - A process that has NVML open makes a GPU reset or a driver upgrade fail. So a live node is read
  *   every LIVE_GAP at most, and any node every SELDOM_GAP while persistence is off, where each
- *   reading also starts the GPUs. The sweeps in between repeat the last result.
+ *   reading also starts the GPUs. The sweeps in between repeat the last result. During
+ *   maintenance nothing is read.
  * - NVML is not loaded unless a GPU has NVIDIA's driver, because it would try to load that driver.
  * - If NVML does not start, the source is unreadable and no GPU is blamed. After a slow
  *   start, and while persistence is off, an agent gives its readings SLOW_FACTOR times as long.
@@ -234,6 +235,10 @@ static int read_gpus(void *values, struct reader *reader, struct error *err)
 		*memory = (struct memory){0};
 		TEXT_SET(reading->absent, why_not);
 		return 0;
+	}
+	if (reader->tree->maintenance) {
+		memory->next_at = 0;
+		return READ_PAUSED;
 	}
 	if (clock_mono() >= memory->next_at)
 		refresh(memory, reader);

@@ -9,7 +9,7 @@ const struct gpu_reading *gpu_current_reading(const struct snapshot *snapshot)
 	static const struct gpu_reading none;
 	enum reading_state state = snapshot->readings[SOURCE_GPU].state;
 
-	return state == READING_LATE || state == READING_UNREADABLE ? &none : gpu_reading(snapshot);
+	return state == READING_CURRENT ? gpu_reading(snapshot) : &none;
 }
 
 const struct slowdown gpu_slowdowns[] = {
