@@ -66,6 +66,41 @@ def test_learn_asks_for_what_most_gpus_have(node, work):
     assert faults(check(node)) == [("nvlink_down", "0000:33:00.0"), ("gpu_mismatch", GPU)]
 
 
+def test_learn_warns_when_nvml_cannot_start(node):
+    gpus = StandIn.beside(node)
+    gpus.set(None, init="error 18")
+    done = ripstop("spec", "learn", "--root", node, env=gpus.env)
+    assert re.search("NVLinks and settings are left out: .* mismatch", done.stderr)
+    assert "nvlinks" not in yaml.safe_load(done.stdout)["gpus"]
+
+
+@pytest.mark.parametrize("name", ["remap-pending", "gpu-recovery"])
+def test_the_advice_resets_only_the_faulty_gpu(node, name):
+    node.inject(name, "gpu1")
+    assert f"nvidia-smi -r -i {GPU}," in check(node)["findings"][0]["action"]
+
+
+def test_a_lost_gpu_shows_no_value_although_some_calls_succeed(agents, node):
+    gpus = StandIn.beside(node)
+    gpus.set(GPU, temperature="error 15")
+    agent = agents(node, node.spec, env=gpus.env)
+    assert agent.await_verdict("unfit", [("gpu_missing", GPU)])["findings"][0]["serial"]
+    series = re.findall(rf'^ripstop_gpu_(\w+){{pci="{GPU}"', agent.request("GET", "/metrics").text,
+                        re.MULTILINE)
+    assert series == ["info", "answers"]
+    assert GPU not in agent.request("GET", "/metrics/dcgm_exporter").text
+
+
+def test_of_many_nvlink_counters_the_gravest_is_described(agents, node):
+    gpus = StandIn.beside(node)
+    agent = agents(node, node.spec, env=gpus.env)
+    eventually(lambda: agent.metric("ripstop_gpu_answers", pci=GPU))
+    gpus.set(GPU, nvlink_replay="100 0", nvlink_recovery="1 0", nvlink_crc="0 0 90000 0")
+    message = agent.await_verdict("unfit", [("nvlink_errors", GPU)])["findings"][0]["message"]
+    assert re.fullmatch("nvlink_crc rose by [^;]* link 2 [^;]*; 2 more counters are over the limit",
+                        message)
+
+
 @pytest.mark.parametrize("text, message", [
     ("nvlinks: 37", "36"), ("power_limit: 700000", "watts"), ("power_limit: [700]", "power_limit"),
     ("ecc: maybe", "maybe"), ("model: 'H100, H200'", "in brackets"), ("model: []", "no model"),

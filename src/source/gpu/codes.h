@@ -4,7 +4,9 @@
 
 #include "model/code.h"
 
-#define ACTION_RESET_GPU "End the GPU's jobs and reset it with nvidia-smi -r, or reboot."
+/* Without -i, nvidia-smi resets every GPU of the node. */
+#define ACTION_RESET_GPU(address) \
+	"End the GPU's jobs and reset it with nvidia-smi -r -i " address ", or reboot."
 
 /* name, severity, repair, rank, flags, action, happened */
 #define GPU_CODES(X)                                                                                        \
@@ -13,7 +15,7 @@
 	X(gpu_ecc, CRITICAL, RESET, 162, CODE_OF_GPU,                                                       \
 	  "Reset the GPU or reboot; if the errors return, replace the GPU.",                                \
 	  "had GPU memory errors")                                                                          \
-	X(gpu_needs_reset, CRITICAL, RESET, 163, CODE_OF_GPU, ACTION_RESET_GPU,                             \
+	X(gpu_needs_reset, CRITICAL, RESET, 163, CODE_OF_GPU, ACTION_RESET_GPU("ADDRESS"),                  \
 	  "came to need a reset")                                                                           \
 	X(nvlink_down, CRITICAL, RESET, 164, CODE_OF_GPU | CODE_NEEDS_SPEC,                                 \
 	  "Reset all GPUs and NVSwitches, or reboot; if the link stays down, have the GPU board serviced.", \

@@ -58,7 +58,11 @@ static void learn_key(struct learner *learner, const char *key, struct consensus
 void gpu_learn(struct learner *learner)
 {
 	const struct gpu_reading *reading = gpu_current_reading(learner->snapshot);
+	const struct source_reading *source = &learner->snapshot->readings[SOURCE_GPU];
 
+	if (source->state == READING_LATE || source->state == READING_UNREADABLE)
+		learn_warn(learner, "the GPUs' model, NVLinks and settings are left out: %s",
+			   source->why);
 	learn_key(learner, "model", (struct consensus){"the model"}, model_of, "");
 	if (reading->count && spec_is_exact_version(reading->driver))
 		learn_write(learner, "gpus", "driver: \">=%s\"", reading->driver);

@@ -136,7 +136,7 @@ static void *read_gpu(void *arg)
 {
 	const struct job *job = arg;
 	struct session *session = job->session;
-	struct gpu gpu;
+	struct gpu gpu, named;
 	struct query query = {&session->nvml, .gpu = &gpu};
 
 	gpu_init(&gpu, "");
@@ -146,11 +146,18 @@ static void *read_gpu(void *arg)
 		return NULL;
 	query_identity(&query);
 	send_gpu(session, &gpu);
+	named = gpu;
 	query_health(&query);
 	query_nvlinks(&query);
 	query_fabric(&query);
-	if (gpu.state != GPU_LOST)
+	if (gpu.state == GPU_LOST) {
+		/* Some calls may still succeed, and their values would show it as healthy. */
+		named.state = GPU_LOST;
+		TEXT_SET(named.error, gpu.error);
+		gpu = named;
+	} else {
 		gpu.state = GPU_ANSWERED;
+	}
 	send_gpu(session, &gpu);
 	return NULL;
 }

@@ -49,8 +49,8 @@ static void raise_unresponsive(const struct judged_gpu *judged)
 	TEXT_SET(finding.expected, "an answer");
 	TEXT_SET(finding.observed, judged->gpu->error);
 	TEXT_FORMAT(finding.message,
-		    "does not answer NVML, %d times in a row, while its neighbours do: %s",
-		    judged->gpu->timeouts, finding.observed);
+		    "has not answered NVML in %d readings in a row, while the other GPUs have",
+		    judged->gpu->timeouts);
 	evaluation_raise(judged->evaluation, &finding, SEVERITY_CRITICAL);
 }
 

@@ -76,8 +76,9 @@ static void raise_pending(const struct judged_gpu *judged, const char *what)
 	TEXT_FORMAT(finding.observed, "%s is pending", what);
 	TEXT_FORMAT(finding.message, "has faulty memory that a reset will take out of use: %s",
 		    finding.observed);
-	TEXT_SET(finding.action,
-		 "Reset the GPU with nvidia-smi -r, or reboot, when its jobs have ended.");
+	TEXT_FORMAT(finding.action,
+		    "When its jobs have ended, reset the GPU with nvidia-smi -r -i %s, or reboot.",
+		    finding.pci);
 	TEXT_SET(finding.clears, CLEARS_AT_RESET);
 	finding.repair = REPAIR_RESET;
 	finding.severity = SEVERITY_WARNING;
@@ -112,6 +113,7 @@ void judge_gpu_recovery(const struct judged_gpu *judged)
 	if (action == GPU_RECOVERY_NONE)
 		return;
 	finding = gpu_finding(judged, &code_gpu_needs_reset);
+	TEXT_FORMAT(finding.action, ACTION_RESET_GPU("%s"), finding.pci);
 	TEXT_SET(finding.expected, "no recovery action");
 	TEXT_SET(finding.observed,
 		 action == GPU_RECOVERY_DRAIN_AND_RESET ? "a drain and a reset" : "a reset");

@@ -116,25 +116,38 @@ static bool may_be_critical(const struct spec *spec, const struct meter *meter)
 	return gpu_spec(spec)->nvlinks > 0 || (own && own->critical.state == THRESHOLD_SET);
 }
 
-static void raise_rates(const struct judged_gpu *judged, const struct code *code)
+/* 0 for a warning, 1 if it also lasts until a reset, and 2 if it is critical. */
+static int gravity(const struct spec *spec, const struct meter *meter)
+{
+	return meter->critical.tripped ? 1 + may_be_critical(spec, meter) : 0;
+}
+
+/* A bad link trips many counters at once, so only the gravest is described. */
+static void raise_rates(const struct judged_gpu *judged, const struct meter *worst)
 {
 	const struct gpu_history *history = judged->history;
+	const struct spec *spec = judged->evaluation->spec;
+	const struct code *code = code_of(worst);
 	struct finding finding = gpu_finding(judged, code);
+	int others = -1;
 
-	finding.severity = SEVERITY_WARNING;
-	TEXT_SET(finding.clears, CLEARS_WHEN_QUIET);
 	for (size_t i = 0; i < history->meter_count; i++) {
 		const struct meter *meter = &history->meters[i];
 
 		if (code_of(meter) != code || !meter_tripped(meter))
 			continue;
-		meter_describe(meter, &finding);
-		name_worst_link(judged->gpu, meter, &finding);
-		if (meter->critical.tripped)
-			TEXT_SET(finding.clears, "at a reset of the GPU, " CLEARS_AT_REBOOT);
-		if (meter->critical.tripped && may_be_critical(judged->evaluation->spec, meter))
-			finding.severity = SEVERITY_CRITICAL;
+		if (!++others || gravity(spec, meter) > gravity(spec, worst))
+			worst = meter;
 	}
+	meter_describe(worst, &finding);
+	name_worst_link(judged->gpu, worst, &finding);
+	if (others)
+		TEXT_APPEND(finding.message, "; %d more counter%s over the limit", others,
+			    others == 1 ? " is" : "s are");
+	TEXT_SET(finding.clears, worst->critical.tripped
+					 ? "at a reset of the GPU, " CLEARS_AT_REBOOT
+					 : CLEARS_WHEN_QUIET);
+	finding.severity = gravity(spec, worst) == 2 ? SEVERITY_CRITICAL : SEVERITY_WARNING;
 	/* An earlier spec's `severity` for pcie_errors was not meant for replays. */
 	evaluation_raise(judged->evaluation, &finding,
 			 code == &code_pcie_errors ? finding.severity : SEVERITY_CRITICAL);
@@ -170,6 +183,6 @@ void judge_gpu_rates(const struct judged_gpu *judged)
 			meter_reconsider(&history->meters[i], evaluation->spec);
 	for (size_t i = 0; i < history->meter_count; i++)
 		if (meter_tripped(&history->meters[i]))
-			raise_rates(judged, code_of(&history->meters[i]));
+			raise_rates(judged, &history->meters[i]);
 	judge_error_rates(judged);
 }
