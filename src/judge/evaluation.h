@@ -27,6 +27,7 @@ struct evaluation {
 	enum source_id source; /* whose rules are running */
 	struct findings found; /* so far, by this source and those above it in the table */
 	json_t *events;	       /* see evaluation_record */
+	bool incomplete;       /* a rule sets this while it cannot yet rule out a critical fault */
 	bool failed;	       /* a rule sets this when it runs out of memory */
 };
 

@@ -140,6 +140,7 @@ static int evaluate(const struct judge_input *input, struct judge_memory *memory
 	findings_sort(&evaluation.found);
 	judgement->findings = evaluation.found;
 	judgement->events = evaluation.events;
+	judgement->incomplete |= evaluation.incomplete;
 	return evaluation.failed ? -1 : 0;
 }
 

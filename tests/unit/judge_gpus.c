@@ -245,7 +245,9 @@ static void links_may_train_after_a_driver_upgrade(void **state)
 	a->fabric_state = GPU_FABRIC_IN_PROGRESS;
 	set_links(a, NVLINK_INACTIVE);
 	assert_later(rig, MINUTE, "");
+	assert_true(rig->judgement.incomplete);
 	assert_later(rig, 2 * MINUTE, "critical nvlink_down " A "; warning gpu_fabric " A);
+	assert_false(rig->judgement.incomplete);
 }
 
 static void starting_an_idle_gpu_is_no_slowdown(void **state)

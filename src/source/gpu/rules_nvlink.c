@@ -109,6 +109,9 @@ static void raise_down(const struct judged_gpu *judged, int needed, const char *
 	const char *before = "; down: link ";
 	int up = gpu_nvlinks_up(gpu);
 
+	/* A node that is out stays out until its links have trained. */
+	judged->evaluation->incomplete |=
+		severity == SEVERITY_CRITICAL && gpu_links_are_training(judged);
 	if (gpu_links_are_training(judged) || may_lack_a_peer(judged)) {
 		gpu_keep_open(judged, &code_nvlink_down);
 		return;
