@@ -75,20 +75,23 @@ def agent(name: str, address: str = "127.0.0.1:0") -> Iterator[str]:
 
 
 def single_check() -> None:
-    node = Node.create("gpu001", nvml=True)
+    node = Node.create("gpu001", nvml=True, mounts=True)
     say("gpu001 is a simulated node with 8 GPUs. It is healthy, so we learn its spec.")
     ripstop("spec learn --root gpu001", save="spec.yaml", on="gpu001")
     say("Now a cable goes bad, a PCIe link loses half of its lanes, and a GPU loses an NVLink.")
     node.inject("slow-cable", "mlx5_4")
     node.inject("pcie-width", "mlx5_6")
     node.inject("nvlink-down", "gpu1")
+    say("A scratch mount hangs, too, and the node has come up without one of its DIMMs.")
+    node.inject("mount-hang")
+    node.inject("dimm-lost")
     ripstop("check --root gpu001 --spec spec.yaml", (2,), on="gpu001")
     say("The same command, on the machine that runs this demo.")
     ripstop("check", (0, 1, 2, 3))
 
 
 def the_agent() -> None:
-    node = Node.create("gpu002", hostname="gpu002", nvml=True)
+    node = Node.create("gpu002", hostname="gpu002", nvml=True, mounts=True)
     with agent("gpu002"):
         say("The agent watches gpu002, where a GPU's memory wears out.")
         node.inject("remap-failed", "gpu5")
@@ -108,7 +111,7 @@ def the_agent() -> None:
 
 def the_fleet() -> None:
     names = [f"gpu{number:03}" for number in range(11, 11 + FLEET_SIZE)]
-    nodes = [Node.create(name, hostname=name, nvml=True) for name in names]
+    nodes = [Node.create(name, hostname=name, nvml=True, mounts=True) for name in names]
     nodes[2].inject("slow-cable", "mlx5_4")
     nodes[9].inject("slow-cable", "mlx5_4")
     nodes[4].inject("mtu", "mlx5_1")

@@ -20,6 +20,8 @@ def make_parser() -> argparse.ArgumentParser:
     create.add_argument("--small", action="store_true", help="ports only: no PCI and no GPUs")
     create.add_argument("--nvml", action="store_true",
                         help="also write DIR/nvml, for the stand-in for NVML")
+    create.add_argument("--host", action="store_true",
+                        help="give it mounts, and put those, memory and CPUs in its spec")
 
     for name, text in (("inject", "break something"), ("repair", "undo a fault")):
         command = commands.add_parser(name, help=text)
@@ -44,7 +46,7 @@ def list_faults() -> None:
 def run(args: argparse.Namespace) -> None:
     if args.command == "create":
         Node.create(args.dir, fabric=args.fabric, adapters=args.adapters, gpus=args.gpus,
-                    hostname=args.hostname, small=args.small, nvml=args.nvml)
+                    hostname=args.hostname, small=args.small, nvml=args.nvml, mounts=args.host)
     elif args.command == "inject":
         Node(args.dir).inject(args.fault, args.target, args.value)
     elif args.command == "repair":

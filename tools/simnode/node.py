@@ -6,7 +6,7 @@ import json
 import os
 from pathlib import Path
 
-from . import drivers, host, layout, pci, rdma
+from . import drivers, host, host_faults, layout, pci, rdma
 from . import nvml as gpu_library
 from .faults import FAULTS, Fault
 from .layout import Adapter, Function, Layout
@@ -14,7 +14,7 @@ from .tree import Tree
 
 MANIFEST = "simnode.json"
 VERSION = 1
-ALL_FAULTS = {**FAULTS, **gpu_library.GPU_FAULTS}
+ALL_FAULTS = {**FAULTS, **gpu_library.GPU_FAULTS, **host_faults.HOST_FAULTS}
 
 
 class Node:
@@ -34,7 +34,7 @@ class Node:
     @classmethod
     def create(cls, root: str | os.PathLike[str], *, fabric: str = "roce", adapters: int = 8,
                gpus: int = 8, hostname: str = "gpu001", small: bool = False,
-               nvml: bool = False) -> Node:
+               nvml: bool = False, mounts: bool = False) -> Node:
         """Writes a healthy node. A small one has no PCI devices or GPUs, and five counters."""
         plan, tree = Layout(fabric, adapters, gpus, hostname, small), Tree(Path(root))
         if tree.root.exists() and any(tree.root.iterdir()):
@@ -46,6 +46,8 @@ class Node:
             rdma.create(tree, plan, adapter)
         if nvml:
             gpu_library.create(tree, plan)
+        if mounts:
+            host_faults.create(tree, plan)
         tree.write(MANIFEST, json.dumps({"version": VERSION, **dataclasses.asdict(plan)}))
         return cls(root)
 
@@ -109,6 +111,8 @@ class Node:
             lines += [f"gpus: {{count: {len(plan.gpus)}, pcie: {{width: {layout.WIDTH}}}{more}}}",
                       "acs: false"]
         lines += ['modules: {nvidia_peermem: loaded, mlx5_core: ">=24.10"}']
+        if host_faults.is_on(self.tree):
+            lines += [host_faults.SPEC]
         return "\n".join(lines) + "\n"
 
     def install_spec(self, text: str | None = None) -> Path:
