@@ -6,6 +6,7 @@ import pytest
 import yaml
 from harness import BUILD, PROJECT, eventually, faults, ripstop
 from harness.fleets import fleet_json, names
+from harness.jobs import Puppet
 from harness.nvml import StandIn
 from simnode import Node
 from simnode.nvml import GPU_FAULTS
@@ -155,6 +156,19 @@ def test_errors_outlast_a_restart_and_a_reset_ends_them_with_the_xid(agents, nod
     agent.await_verdict("unfit", expected)
     node.inject("gpu-reset", "gpu1")
     agent.await_verdict("fit")
+
+
+def test_explain_names_a_gpus_fault_as_the_cause(agents, node):
+    node.inject("gpu-ecc", "gpu1")
+    agent = agents(node, node.spec, env=node.nvml_env(BUILD))
+    agent.await_verdict("unfit")
+    rank = Puppet(agent.socket, {"RIPSTOP_JOB": "train", "RIPSTOP_RANK": "0"})
+    try:
+        rank.start("step", 200)
+        agent.await_event("watch_stalled")
+        assert f"after {GPU} had GPU memory errors" in agent.cli("explain", "train").stdout
+    finally:
+        rank.kill()
 
 
 def test_fleet_diff_finds_the_odd_gpus(agents, work):
