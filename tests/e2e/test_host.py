@@ -1,10 +1,11 @@
 """The host's memory, CPUs, disks and kernel, through the real programs on a simulated tree."""
 import json
+import re
 import shutil
 import sys
 
 import pytest
-from harness import check, faults, ripstop
+from harness import check, eventually, faults, ripstop
 
 DAY = 86400
 POD = "0a1b2c3d-1111-2222-3333-444455556666"
@@ -214,3 +215,17 @@ def test_a_pods_kill_reaches_its_job_by_the_pid_of_a_watch(agents, root):
     agent.await_event("oom_kill", pid=pid)
     timeline = json.loads(agent.cli("explain", "--json", "train", status=None).stdout)["timeline"]
     assert [event["pid"] for event in timeline if event["kind"] == "oom_kill"] == [pid]
+
+
+def test_fleet_diff_finds_a_lost_dimm_and_not_a_few_megabytes(agents, root, work):
+    nodes = []
+    for lost in 0, 3, 5, 9, 63 << 10:
+        copy = shutil.copytree(root, work / f"node{lost}", symlinks=True)
+        put(copy, "proc", meminfo=f"MemTotal: {(2015 << 20) - (lost << 10)} kB")
+        put(copy, "proc/sys/kernel", hostname=copy.name)
+        nodes.append(agents(copy))
+    eventually(lambda: all(node.verdict()["host"]["memory_bytes"] for node in nodes))
+    text = ripstop("fleet", "diff", "--nodes", ",".join(node.address for node in nodes),
+                   status=None).stdout
+    assert re.findall(r"about \d+G", text).count("about 1952G") == 1
+    assert set(re.findall(r"about \d+G", text)) == {"about 2016G", "about 1952G"}

@@ -95,17 +95,23 @@ static void judge_rate(struct evaluation *evaluation, struct dimm_history *histo
 	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
 }
 
+static void count_logged(struct evaluation *evaluation, uint64_t count)
+{
+	int64_t now = evaluation->memory->clock;
+	struct dimm_history *whole = history_of(evaluation, WHOLE_HOST, now - 1);
+
+	if (!evaluation->failed)
+		count_corrected(evaluation, whole, count, now);
+}
+
 void host_judge_memory(struct evaluation *evaluation, const struct host_reading *reading)
 {
 	struct host_state *state = host_state(evaluation->memory);
-	int64_t now = evaluation->memory->clock;
-	struct dimm_history *whole;
 
 	if (reading->has_edac)
 		read_edac(evaluation, reading);
-	else if (state->logged_corrected && !state->edac_at &&
-		 (whole = history_of(evaluation, WHOLE_HOST, now - 1)))
-		count_corrected(evaluation, whole, state->logged_corrected, now);
+	else if (state->logged_corrected && !state->edac_at)
+		count_logged(evaluation, state->logged_corrected);
 	for (size_t i = 0; !evaluation->oneshot && i < state->dimm_count; i++)
 		judge_rate(evaluation, &state->dimms[i]);
 }
