@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kube/access.h"
 #include "http/client.h"
+#include "kube/access.h"
 
 #define REPLY_LIMIT ((size_t)32 << 20)
 #define PAGE_SIZE 500

@@ -2,8 +2,8 @@
 #ifndef RIPSTOP_SLURM_NODE_H
 #define RIPSTOP_SLURM_NODE_H
 
-#include "slurm/config.h"
 #include "enforce/scheduler.h"
+#include "slurm/config.h"
 
 /* `config` must outlast it. */
 struct scheduler *slurm_node_create(const struct slurm_config *config, struct error *err);

@@ -10,8 +10,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "source/rdma/read_port.h"
 #include "reader/values.h"
+#include "source/rdma/read_port.h"
 
 /* Outside switchdev mode an mlx5 device has one or two ports. */
 static bool is_eswitch(const struct device *device, const struct port_files *files)
