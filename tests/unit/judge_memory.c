@@ -319,11 +319,11 @@ static void store_unknown(struct rig *rig, const char *severity, const char *cle
 	json_t *json = judge_memory_to_json(rig->memory);
 
 	json_object_set_new(json, "more_open",
-			    json_pack("[{s:{s:s,s:s,s:s,s:s,s:s}}]", "finding", "code", "gpu_ecc",
+			    json_pack("[{s:{s:s,s:s,s:s,s:s,s:s}}]", "finding", "code", "hbm_worn",
 				      "severity", severity, "subject", "0000:33:00.0", "message",
 				      "has failing memory", "clears", clears));
 	json_object_set_new(json, "more_latches",
-			    json_pack("[{s:s,s:s,s:s}]", "code", "gpu_ecc", "address",
+			    json_pack("[{s:s,s:s,s:s}]", "code", "hbm_worn", "address",
 				      "0000:33:00.0", "line", "its_line"));
 	load(rig, json);
 }
@@ -338,7 +338,7 @@ static void a_critical_finding_of_an_unknown_code_keeps_the_node_out(void **stat
 	assert_sweep(rig, "");
 	store_unknown(rig, "critical", "");
 	assert_sweep(rig, held);
-	assert_contains(worst(rig)->message, "gpu_ecc");
+	assert_contains(worst(rig)->message, "hbm_worn");
 	assert_contains(worst(rig)->message, "has failing memory");
 	assert_stored(rig, "its_line", true);
 	assert_int_equal(judge_clear(rig->memory, &code_unreadable, "0000:33:00.0"), 1);
