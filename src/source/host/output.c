@@ -129,7 +129,7 @@ static void learn_host(struct learner *learner)
 		learn_write(learner, "host", "memory: %" PRId64 "G", mib >> 10);
 	else if (mib >= 800)
 		learn_write(learner, "host", "memory: %" PRId64 "M", mib / 8 * 8);
-	if (reading->cpus != UNKNOWN)
+	if (reading->cpus > 0)
 		learn_write(learner, "host", "cpus: %d", reading->cpus);
 }
 
