@@ -136,7 +136,9 @@ static void name_groups(json_t *documents, const char *hosts, char *suffix, size
 	     at && !text_equal(json_object_iter_key(at), hosts);
 	     at = json_object_iter_next(documents, at))
 		index++;
-	text_format(suffix, size, index ? "_%zu" : "", index + 1);
+	suffix[0] = '\0';
+	if (index)
+		text_format(suffix, size, "_%zu", index + 1);
 }
 
 static int add_check(struct import *import, const char *hosts, struct nhc_check *check,
