@@ -41,6 +41,14 @@ static int descriptors_to_keep(void)
 	return limit.rlim_cur > 32768 ? 16384 : (int)(limit.rlim_cur / 2);
 }
 
+static void tree_free(struct tree *tree)
+{
+	helpers_destroy(tree->helpers);
+	capture_destroy(tree->capture);
+	file_close(tree->root);
+	free(tree);
+}
+
 struct tree *tree_create(const struct node_options *options, struct error *err)
 {
 	struct tree *tree = calloc(1, sizeof *tree);
@@ -64,7 +72,7 @@ struct tree *tree_create(const struct node_options *options, struct error *err)
 	if (options->helpers_beside &&
 	    !(tree->helpers = helpers_create(options->root ? options->root : "/",
 					     options->helpers_beside))) {
-		tree_release(tree);
+		tree_free(tree);
 		error_no_memory(err);
 		return NULL;
 	}
@@ -79,12 +87,8 @@ void tree_survey(struct tree *tree)
 
 void tree_release(struct tree *tree)
 {
-	if (!tree || --tree->references)
-		return;
-	helpers_destroy(tree->helpers);
-	capture_destroy(tree->capture);
-	file_close(tree->root);
-	free(tree);
+	if (tree && --tree->references == 0)
+		tree_free(tree);
 }
 
 void reader_init(struct reader *reader, struct tree *tree)
