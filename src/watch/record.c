@@ -72,11 +72,12 @@ static int replace_record(int folder, uint64_t session, const struct buf *text)
 int watch_record_save(const struct watch_client *client, int folder, const char *boot)
 {
 	json_t *record = json_pack(
-		"{s:i, s:s, s:I, s:i, s:i, s:I, s:s, s:I, s:b, s:o}", "version",
+		"{s:i, s:s, s:I, s:i, s:i, s:I, s:s, s:I, s:b, s:b, s:o}", "version",
 		client->traced ? TRACED_RECORD_VERSION : RECORD_VERSION, "boot", boot, "uid",
 		(json_int_t)client->uid, "pid", client->pid, "subject", client->subject, "started",
 		(json_int_t)client->started, "job", client->job, "rank", (json_int_t)client->rank,
-		"listening", client->listening, "reported", reported_to_json(client));
+		"listening", client->listening, "traced", client->traced, "reported",
+		reported_to_json(client));
 	struct buf text = {0};
 	int rc;
 
@@ -106,8 +107,10 @@ static json_t *read_record(int folder, uint64_t session, struct error *err)
 
 static int check_record(const json_t *record, const char *boot, struct error *err)
 {
+	bool traced = json_is_true(json_object_get(record, "traced"));
+
 	errno = EPROTO;
-	if (json_get_int(record, "version", 0) > TRACED_RECORD_VERSION)
+	if (json_get_int(record, "version", 0) > (traced ? TRACED_RECORD_VERSION : RECORD_VERSION))
 		return error_set(err, "a newer ripstopd wrote it; upgrade this one");
 	errno = EINVAL;
 	if (!text_equal(json_get_text(record, "boot"), boot))

@@ -164,8 +164,8 @@ def test_no_more_than_64_helpers_exist(rig):
     rig.plan(10 * SHORT, {key: "hang" for key in range(66)})
     agent = rig.agent(UNKILLABLE)
     rig.await_hangs(64)
-    eventually(lambda: list(rig.ends().values()) == ["stuck"] * 64 + ["not-run"] * 2)
-    assert "the limit of 64" in rig.answers()["65"]["why"]
+    eventually(lambda: sorted(rig.ends().values()) == ["not-run"] * 2 + ["stuck"] * 64)
+    assert sum("the limit of 64" in answer["why"] for answer in rig.answers().values()) == 2
     assert len(rig.helpers()) == agent.metric("ripstop_abandoned_helpers") == 64
 
 

@@ -46,11 +46,16 @@ static void use(json_t *json)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	const char *members[16 + TRAITS_MOST_MEMBERS] = {STATE_MEMBERS};
 	struct buf text = {0};
+	size_t count = 0;
 	json_t *json;
 
+	while (members[count])
+		count++;
+	traits_list_members(members + count);
 	buf_add(&text, data, size);
-	json = skim_object(buf_text(&text), text.len, TEXTS(STATE_MEMBERS, TRAITS_MEMBERS), NULL);
+	json = skim_object(buf_text(&text), text.len, members, NULL);
 	if (json)
 		use(json);
 	json_decref(json);

@@ -343,6 +343,6 @@ int cmd_spec(int argc, char **argv)
 	for (size_t i = 0; i < COUNT(actions); i++)
 		if (text_equal(argv[1], actions[i].name))
 			return actions[i].run(count, argv + 1);
-	log_error("expected learn, show, validate, push or import-nhc, saw '%.80s'", argv[1]);
+	log_error("expected learn, show, validate or push, or import-nhc; saw '%.80s'", argv[1]);
 	return EXIT_UNKNOWN;
 }
