@@ -93,6 +93,11 @@ int offload_stop(struct offload *offload)
 	return offload->jobs ? -1 : 0;
 }
 
+bool offload_is_stopping(const struct offload *offload)
+{
+	return offload->stopping;
+}
+
 void offload_destroy(struct offload *offload)
 {
 	if (!offload)

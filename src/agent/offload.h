@@ -16,6 +16,7 @@ struct offload *offload_create(struct event_base *loop, struct error *err);
  */
 int offload_stop(struct offload *offload);
 /* No work may be left. */
+bool offload_is_stopping(const struct offload *offload);
 void offload_destroy(struct offload *offload);
 
 int offload_start(struct offload *offload, void (*work)(void *arg, const atomic_bool *stopping),

@@ -71,7 +71,10 @@ static void start_worker(void *arg, bool stored)
 {
 	struct reads *reads = arg;
 
-	if (offload_start(reads->offload, work, done, reads, &reads->failure) < 0)
+	/* The queue stays paused, and this request is dropped with the others that wait. */
+	if (offload_is_stopping(reads->offload))
+		reads->type->destroy(reads->read);
+	else if (offload_start(reads->offload, work, done, reads, &reads->failure) < 0)
 		done(reads);
 }
 
