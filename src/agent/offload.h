@@ -3,6 +3,7 @@
 #define RIPSTOP_AGENT_OFFLOAD_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 

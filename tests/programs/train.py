@@ -54,6 +54,7 @@ def gil():
 
 
 def stop():
+    time.sleep(0.5)  # until the end of the last collective is recorded, the rank seems to wait
     os.kill(os.getpid(), signal.SIGSTOP)
 
 
