@@ -12,8 +12,7 @@
 struct backend {
 	const char *prefix; /* of its records' names */
 	const char *const *libraries;
-	/* Whether the calls of a batch have no event, and complete with a record that follows. */
-	bool has_batches;
+	bool is_nccl;
 
 	struct recorder recorder;
 	uint64_t next_id; /* of the first record that has not been passed on */

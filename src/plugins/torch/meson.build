@@ -11,4 +11,7 @@ plugin_scripts += files('ripstop_torch.py', 'sitecustomize.py', 'usercustomize.p
 unit_tests += {'torch_backend': {
   'sources': files('backend.c'), 'dependencies': [base_dep, public_headers],
 }}
+unit_tests += {'torch_recorder': {
+  'sources': files('recorder.c'), 'dependencies': [base_dep, threads],
+}}
 fuzzers += {'python_lines': {'sources': files('lines.c'), 'dependencies': []}}

@@ -45,7 +45,7 @@ static struct {
 } self = {
 	.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP,
 	.backends = {[GLOO] = {"gloo:", gloo_libraries},
-		     [NCCL] = {"nccl:", nccl_libraries, .has_batches = true}},
+		     [NCCL] = {"nccl:", nccl_libraries, .is_nccl = true}},
 };
 
 /* Call it with the lock. */

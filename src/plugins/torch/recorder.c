@@ -4,14 +4,13 @@
  * would break the capture of a graph on another thread. So this file calls nothing in PyTorch and
  * takes none of its locks. It copies the recorder's memory through the kernel.
  *
- * The structs mirror torch/csrc/distributed/c10d/FlightRecorder.hpp under libstdc++. A version of
- * PyTorch with another layout is noticed: either no recorder is found, or its entries have another
- * size.
+ * No address from PyTorch is followed here, and every copy has a limit, so a layout other than that
+ * of layout.h can do no harm. It is noticed in one of three ways: no recorder is found, its entries
+ * have another size, or an entry makes no sense although nothing was writing to the recorder.
  */
 #include "plugins/torch/recorder.h"
 
 #include <link.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -19,65 +18,12 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "plugins/torch/layout.h"
 #include "plugins/torch/memory.h"
 
+#define LARGEST_SEQ (UINT64_C(1) << 40)
 #define DEFAULT_CAPACITY 2000
 #define MOST_DIMENSIONS 64 /* of all tensors of a call together; past that, its size is unknown */
-
-struct std_string {
-	uintptr_t data;
-	uint64_t size;
-	char local[16];
-};
-
-struct std_vector {
-	uintptr_t begin, end, limit;
-};
-
-struct optional_time {
-	int64_t ns;
-	uint8_t is_set;
-};
-
-/* c10::SmallVector, which is followed by room for its first elements. */
-struct small_vector {
-	uintptr_t data;
-	uint32_t size, capacity;
-};
-
-struct flight_recorder {
-	uint8_t enabled, capture_cpp_stack;
-	union {
-		pthread_mutex_t mutex;
-		int32_t is_locked;
-	};
-	struct std_vector entries;
-	uint64_t max_entries, next, id;
-};
-
-/* An entry is its id, since PyTorch 2.10 a count of resets, and then this. */
-struct entry_body {
-	uint64_t pg_id;
-	struct std_string pg_description, pg_name; /* a std::tuple is stored backwards */
-	uint64_t collective_seq_id, p2p_seq_id, op_id;
-	struct std_string profiling_name;
-	uintptr_t traceback[2], start_event, end_event;
-	int64_t time_created, timeout_ms;
-	uint8_t is_p2p;
-	uint32_t duration[2];
-	struct optional_time started, completed;
-	struct small_vector input_dims;
-	int64_t input_dims_room[4];
-	struct std_vector input_dtypes;
-	struct small_vector output_dims;
-	int64_t output_dims_room[4];
-	struct std_vector output_dtypes;
-	struct small_vector sizes; /* of each dimension of each input, and then of the outputs */
-	int64_t sizes_room[8];
-	uint64_t thread_id;
-	struct std_string thread_name;
-	uint8_t retired;
-};
 
 /* c10::ScalarType, as far as it is stable. Gaps are quantized types. */
 static const char *const type_names[] = {
@@ -196,13 +142,10 @@ int recorder_refresh(struct recorder *recorder, struct error *err)
 	else if (measure_entries(recorder, &now.entries, recorder->capacity))
 		recorder->next_slot = now.next;
 	else
-		return is_locked
-			       ? 0
-			       : error_set(
-					 err,
-					 "this PyTorch's flight recorder has entries that Ripstop does not know");
+		return is_locked ? 0 : error_set(err, RECORDER_UNKNOWN);
 	recorder->entries = now.entries.begin;
 	recorder->written = now.id;
+	recorder->next = now.next;
 	return 0;
 }
 
@@ -260,32 +203,65 @@ static bool decode(pid_t pid, const struct entry_body *body, struct record *reco
 	       read_string(pid, &body->profiling_name, record->name, sizeof record->name);
 }
 
-/* While the ring grows it moves, and a copy from its old place is worthless. */
-static bool has_moved(const struct recorder *recorder)
+/* A short text lies in the string itself, which was copied from `address`. */
+static bool is_string(const struct std_string *string, uintptr_t address)
 {
-	struct flight_recorder now;
+	if (string->data == address + offsetof(struct std_string, local))
+		return string->size < sizeof string->local && !string->local[string->size];
+	return string->data && string->capacity >= MAX(string->size, sizeof string->local);
+}
 
-	return !memory_read(recorder->pid, recorder->address, &now, sizeof now) ||
-	       now.entries.begin != recorder->entries ||
-	       (now.is_locked && now.entries.end == now.entries.limit &&
+static bool is_vector(const struct std_vector *vector)
+{
+	return vector->begin <= vector->end && vector->end <= vector->limit;
+}
+
+static bool is_entry(const struct entry_body *body, uintptr_t address)
+{
+#define IS_STRING(member) is_string(&body->member, address + offsetof(struct entry_body, member))
+	return IS_STRING(pg_description) && IS_STRING(pg_name) && IS_STRING(profiling_name) &&
+	       IS_STRING(thread_name) && is_vector(&body->input_dtypes) &&
+	       is_vector(&body->output_dtypes) && body->sizes.size <= body->sizes.capacity &&
+	       body->input_dims.size == body->input_dtypes.end - body->input_dtypes.begin &&
+	       body->collective_seq_id < LARGEST_SEQ && body->is_p2p <= 1 && body->retired <= 1;
+}
+
+/* PyTorch overwrites an entry from its start, so the id is read last. */
+static bool read_entry(const struct recorder *recorder, uint64_t id, struct record *record)
+{
+	uint64_t age = recorder->written - id, capacity = recorder->capacity, found;
+	uintptr_t entry = recorder->entries +
+			  (recorder->next_slot + capacity - age) % capacity * recorder->entry_size;
+	struct entry_body body;
+	uintptr_t address = entry + recorder->entry_size - sizeof body;
+
+	return memory_read(recorder->pid, address, &body, sizeof body) &&
+	       is_entry(&body, address) && decode(recorder->pid, &body, record) &&
+	       memory_read(recorder->pid, entry, &found, sizeof found) && found == id;
+}
+
+/* While the ring grows it moves, and a copy from its old place is worthless. */
+static bool has_moved(const struct recorder *recorder, const struct flight_recorder *now)
+{
+	return now->entries.begin != recorder->entries ||
+	       (now->is_locked && now->entries.end == now->entries.limit &&
 		recorder->written < recorder->capacity);
 }
 
-int recorder_read(const struct recorder *recorder, uint64_t id, struct record *record)
+enum record_state recorder_read(const struct recorder *recorder, uint64_t id, struct record *record)
 {
-	uint64_t age = recorder->written - id, capacity = recorder->capacity;
-	uintptr_t entry;
-	struct entry_body body;
+	struct flight_recorder now;
 	bool is_whole;
 
-	if (id >= recorder->written || age > capacity)
-		return 0;
-	entry = recorder->entries +
-		(recorder->next_slot + capacity - age) % capacity * recorder->entry_size;
-	/* PyTorch overwrites an entry from its start, so the id is read last. */
-	is_whole = memory_read(recorder->pid, entry + recorder->entry_size - sizeof body, &body,
-			       sizeof body) &&
-		   decode(recorder->pid, &body, record) &&
-		   memory_pointer(recorder->pid, entry) == id;
-	return has_moved(recorder) ? -1 : is_whole;
+	if (id >= recorder->written || recorder->written - id > recorder->capacity)
+		return RECORD_GONE;
+	is_whole = read_entry(recorder, id, record);
+	if (!memory_read(recorder->pid, recorder->address, &now, sizeof now) ||
+	    has_moved(recorder, &now))
+		return RECORD_BUSY;
+	if (is_whole)
+		return RECORD_READ;
+	if (!now.is_locked && now.id == recorder->written && now.next == recorder->next)
+		return RECORD_STRANGE;
+	return now.id - id >= recorder->capacity ? RECORD_GONE : RECORD_BUSY;
 }

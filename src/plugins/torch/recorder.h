@@ -11,6 +11,8 @@
 
 #include "base/error.h"
 
+#define RECORDER_UNKNOWN "this PyTorch's flight recorder has entries that Ripstop does not know"
+
 struct recorder {
 	pid_t pid;
 	uintptr_t address;
@@ -18,7 +20,7 @@ struct recorder {
 	/* As of the last recorder_refresh. */
 	uintptr_t entries;
 	size_t entry_size;
-	uint64_t next_slot, next_id;
+	uint64_t next, next_slot, next_id;
 	/* The entries with lower ids are whole. */
 	uint64_t written;
 };
@@ -35,11 +37,18 @@ struct record {
 	bool retired;	/* it has completed or failed */
 };
 
+enum record_state {
+	RECORD_READ,
+	RECORD_GONE,	/* it has been overwritten */
+	RECORD_BUSY,	/* try again after the next refresh */
+	RECORD_STRANGE, /* its layout is not one that we know */
+};
+
 /* Finds the recorder in a loaded library whose file name matches one of the NULL-ended patterns. */
 int recorder_find(struct recorder *recorder, const char *const *libraries, struct error *err);
 /* Fails if the recorder's layout is not one that we know. */
 int recorder_refresh(struct recorder *recorder, struct error *err);
-/* Returns 1, or 0 if the entry has been overwritten, or -1 if it is to be tried again later. */
-int recorder_read(const struct recorder *recorder, uint64_t id, struct record *record);
+enum record_state recorder_read(const struct recorder *recorder, uint64_t id,
+				struct record *record);
 
 #endif
