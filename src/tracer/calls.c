@@ -1,6 +1,8 @@
 /* Records collectives and messages. This is on the job's hot path. */
 #include "tracer/private.h"
 
+#define BEAT_INTERVAL_NS 1000000 /* the clock of a watch is no finer */
+
 #define LOAD(place) atomic_load_explicit(&(place), memory_order_relaxed)
 #define STORE(place, value) atomic_store_explicit(&(place), (value), memory_order_release)
 
@@ -19,11 +21,22 @@ static int64_t resolve(int64_t time_ns)
 	return time_ns < 0 ? 0 : time_ns;
 }
 
-static void record(struct segment_call *place, uint64_t seq, const struct tracer_call *call)
+/* A beat reads a clock of its own. `now` is 0 unless the caller has just read the time. */
+static void beat(int64_t now)
+{
+	if (now && (uint64_t)(now - LOAD(tracer.beat_ns)) < BEAT_INTERVAL_NS)
+		return;
+	if (now)
+		STORE(tracer.beat_ns, now);
+	ripstop_beat(LOAD(tracer.watch));
+}
+
+static void record(struct segment_call *place, uint64_t seq, const struct tracer_call *call,
+		   int64_t time_ns)
 {
 	STORE(place->seq, 0);
 	atomic_thread_fence(memory_order_release);
-	place->enqueued_ns = resolve(call->time_ns);
+	place->enqueued_ns = time_ns;
 	STORE(place->completed_ns, 0);
 	place->count = call->count;
 	TRACER_COPY(place->name, call->name);
@@ -36,37 +49,65 @@ uint64_t tracer_enqueue(struct tracer_group *group, const struct tracer_call *ca
 	struct segment_group *records = group_of(group);
 	struct segment_call *place;
 	uint64_t last, seq;
+	int64_t time_ns;
 
 	if (!records)
 		return 0;
+	time_ns = resolve(call->time_ns);
 	last = LOAD(records->enqueued);
 	seq = call->seq ? call->seq : last + 1;
 	place = &records->calls[seq % SEGMENT_CALLS];
 	if (call->name && call->name[0] && LOAD(place->seq) < seq)
-		record(place, seq, call);
+		record(place, seq, call, time_ns);
 	if (seq > last) {
 		STORE(records->enqueued, seq);
-		ripstop_beat(LOAD(tracer.watch));
+		beat(call->time_ns == TRACER_NOW ? time_ns : 0);
 	}
 	return seq;
+}
+
+/* Returns NULL if the call has been overwritten, or has its time of completion already. */
+static struct segment_call *find_open_call(struct segment_group *records, uint64_t seq)
+{
+	struct segment_call *place = &records->calls[seq % SEGMENT_CALLS];
+
+	return LOAD(place->seq) == seq && !LOAD(place->completed_ns) ? place : NULL;
+}
+
+static void count_completed(struct segment_group *records, uint64_t seq, int64_t now)
+{
+	uint64_t last = LOAD(records->completed);
+
+	while (last < seq && !atomic_compare_exchange_weak(&records->completed, &last, seq))
+		continue;
+	if (last < seq)
+		beat(now);
 }
 
 void tracer_complete(struct tracer_group *group, uint64_t seq, int64_t time_ns)
 {
 	struct segment_group *records = group_of(group);
 	struct segment_call *place;
-	uint64_t last;
+	int64_t resolved;
 
 	if (!records)
 		return;
-	place = &records->calls[seq % SEGMENT_CALLS];
-	if (LOAD(place->seq) == seq && !LOAD(place->completed_ns))
-		STORE(place->completed_ns, resolve(time_ns));
-	last = LOAD(records->completed);
-	while (last < seq && !atomic_compare_exchange_weak(&records->completed, &last, seq))
-		continue;
-	if (last < seq)
-		ripstop_beat(LOAD(tracer.watch));
+	resolved = resolve(time_ns);
+	if ((place = find_open_call(records, seq)))
+		STORE(place->completed_ns, resolved);
+	count_completed(records, seq, time_ns == TRACER_NOW ? resolved : 0);
+}
+
+void tracer_complete_kernel(struct tracer_group *group, uint64_t seq, int64_t ran_ns)
+{
+	struct segment_group *records = group_of(group);
+	struct segment_call *place;
+
+	if (!records)
+		return;
+	if (ran_ns >= 0 && (place = find_open_call(records, seq)))
+		STORE(place->completed_ns, place->enqueued_ns + ran_ns);
+	count_completed(records, seq, 0);
 }
 
 /* The peers are a hash table, whose entries are claimed without a lock and never freed. */

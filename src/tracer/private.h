@@ -10,6 +10,7 @@
 struct tracer {
 	struct segment *_Atomic segment; /* NULL while tracing is off */
 	struct ripstop_watch *_Atomic watch;
+	_Atomic int64_t beat_ns; /* the time of a recent beat, by tracer_now */
 	pthread_mutex_t lock; /* for the rest, and for all that is not a collective or a message */
 	struct session *session;
 	struct slot settings; /* of the watch */

@@ -78,6 +78,11 @@ struct tracer_call {
 uint64_t tracer_enqueue(struct tracer_group *group, const struct tracer_call *call);
 /* Collective `seq` has completed. The group's count of completed ones never falls. */
 void tracer_complete(struct tracer_group *group, uint64_t seq, int64_t time_ns);
+/*
+ * The same for a collective whose kernel ran for `ran_ns` on a GPU, or TRACER_NO_TIME. That counts
+ * as its wait. The time since it was enqueued would show only how far the host runs ahead.
+ */
+void tracer_complete_kernel(struct tracer_group *group, uint64_t seq, int64_t ran_ns);
 
 /* Sends and receives are counted for each peer: its rank in the group, or -1 for any. */
 enum tracer_direction { TRACER_SEND, TRACER_RECEIVE };

@@ -61,6 +61,33 @@ def test_a_collective_completes_with_its_last_channel(agent, host, version):
     assert counts(agent) == [(1, 1)]
 
 
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_wait_is_the_kernels_time_however_far_the_host_is_ahead(agent, host, version):
+    rank = joined(host(), 0, version=version)
+    for _ in range(4):
+        rank("call", "AllReduce", 1)
+    for microseconds in 70, 9000000, -5:
+        rank("end", 2, microseconds)
+    assert traces(agent)[0]["groups"][0]["times"]["waited"].split()[:3] == ["70", "9000000", "-"]
+    assert counts(agent) == [(4, 3)]
+
+
+def test_a_collective_on_collnet_completes(agent, host):
+    rank = joined(host(), 0)
+    rank("collnet")
+    rank("collnet")
+    rank("end", 2)
+    assert counts(agent) == [(2, 1)]
+
+
+def test_more_messages_than_can_be_followed_are_all_counted(agent, host):
+    rank = joined(host(), 0)
+    for _ in range(2100):
+        rank("Send", 1)
+    rank("end", 4200)
+    assert traces(agent)[0]["groups"][0]["peers"][0]["sends"] == [2100, 2100]
+
+
 @pytest.mark.parametrize("size, expected", [
     (3, {1: ([1, 1], [0, 0]), 2: ([0, 0], [1, 0])}), (512, {None: ([1, 1], [1, 0])})])
 def test_sends_and_receives(agent, host, size, expected):

@@ -86,6 +86,7 @@ def test_calls_messages_their_ends_and_a_stall(start, agent):
     assert len({group["id"] for group in groups(agent)}) == 1
     assert groups(agent)[0]["calls"] == [[1, "broadcast", 16, "ncclFloat32"],
                                          [2, "all_reduce", 65536, "ncclFloat32"]]
+    assert groups(agent)[0]["times"]["waited"] == "- 250"
     tell(job, "hold")
     tell(job[:2], "all_reduce 65536")
     for rank in range(3):

@@ -6,7 +6,8 @@
  *   init HASH RANK SIZE       replies with the mask
  *   call FUNCTION COUNT       a collective on two channels; "capture" puts one into a graph
  *   replay, Send PEER, Recv PEER
- *   end CHANNELS              so many of the running channels end, oldest first
+ *   collnet                   an all-reduce that does not say how many channels it has
+ *   end CHANNELS [US]         so many channels end, oldest first, US after their start
  *   finalize                  and unload
  *   time                      replies with the nanoseconds of CPU for a collective
  */
@@ -18,7 +19,7 @@
 
 #include "plugins/nccl/profiler.h"
 
-enum { CHANNELS = 2, MOST_RUNNING = 1 << 16 };
+enum { CHANNELS = 2, MOST_RUNNING = 1 << 16, GPU_CLOCK = 1000000000 };
 
 static const struct nccl_profiler *plugin;
 static void *library, *context, *captured, *running[MOST_RUNNING];
@@ -58,40 +59,46 @@ static void run(void *launch)
 		running[started++ % MOST_RUNNING] = launch;
 }
 
-static void launch(void *call, const char *function, size_t count)
+static void launch(void *call, const char *function, size_t count, uint8_t channels)
 {
-	static struct nccl_event event = {.coll = {.type = "ncclFloat32", .channels = CHANNELS}};
+	static struct nccl_event event = {.coll = {.type = "ncclFloat32"}};
 
 	event.parent = call;
 	event.coll.function = function;
 	event.coll.count = count;
+	event.coll.channels = channels;
 	run(start(NCCL_COLL, &event));
 }
 
-static void *call(const char *function, size_t count, bool is_captured)
+static void *announce(const char *function, size_t count, bool is_captured)
 {
 	static struct nccl_event event = {.coll_api = {.type = "ncclFloat32"}};
-	void *handle;
 
 	event.coll_api.function = function;
 	event.coll_api.count = count;
 	event.coll_api.is_captured = is_captured;
-	handle = start(NCCL_COLL_API, &event);
-	if (!is_captured && (version == 4 || function[0] != 'B'))
-		launch(handle, function, count);
-	return handle;
+	return start(NCCL_COLL_API, &event);
 }
 
-static void end(long channels)
+static void call(const char *function, size_t count)
 {
-	static struct nccl_event event;
+	void *handle = announce(function, count, false);
+
+	if (version == 4 || function[0] != 'B')
+		launch(handle, function, count, CHANNELS);
+}
+
+static void end(long channels, int64_t us)
+{
+	static struct nccl_event event = {.kernel.start_ns = GPU_CLOCK};
+	struct nccl_kernel_stop stop = {(uint64_t)(GPU_CLOCK + us * 1000)};
 
 	while (channels-- > 0 && ended < started) {
 		void *handle;
 
 		event.parent = running[ended++ % MOST_RUNNING];
 		if ((handle = start(NCCL_KERNEL_CH, &event))) {
-			plugin->record_state(handle, NCCL_KERNEL_CH_STOP, NULL);
+			plugin->record_state(handle, NCCL_KERNEL_CH_STOP, &stop);
 			plugin->stop_event(handle);
 		}
 	}
@@ -102,8 +109,8 @@ static void measure(void)
 	clock_t before = clock();
 
 	for (int i = 0; i < 1000000; i++) {
-		call("AllReduce", 1, false);
-		end(CHANNELS);
+		call("AllReduce", 1);
+		end(CHANNELS, 1);
 	}
 	printf("%f", (double)(clock() - before) * 1e3 / CLOCKS_PER_SEC);
 }
@@ -126,16 +133,18 @@ static void obey(const char *verb, const char *word, int second, int third)
 	else if (!strcmp(verb, "init"))
 		init((uint64_t)first, second, third);
 	else if (!strcmp(verb, "call"))
-		call(word, (size_t)second, false);
+		call(word, (size_t)second);
 	else if (!strcmp(verb, "capture"))
-		captured = call("AllReduce", 1, true);
+		captured = announce("AllReduce", 1, true);
 	else if (!strcmp(verb, "replay"))
-		launch(captured, "AllReduce", 1);
+		launch(captured, "AllReduce", 1, CHANNELS);
+	else if (!strcmp(verb, "collnet"))
+		launch(announce("AllReduce", 1, false), "AllReduce", 1, 0);
 	else if (!strcmp(verb, "Send") || !strcmp(verb, "Recv"))
 		run(start(NCCL_P2P, &(struct nccl_event){
 					    .p2p = {verb, .peer = first, .channels = CHANNELS}}));
 	else if (!strcmp(verb, "end"))
-		end(first);
+		end(first, second);
 	else if (!strcmp(verb, "time"))
 		measure();
 	else if (strcmp(verb, "finalize") != 0 || plugin->finalize(context) || dlclose(library))

@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 
 #define COUNTERS_SIZE 65536 /* 64 channels of struct ncclDevProfiler */
+#define KERNEL_NS 250000
 #define CUDA_VERSION 12090
 enum { FLOAT32 = 7, SUM = 0 };
 
@@ -137,6 +138,15 @@ static void replace_cuda(FILE *symbols)
 
 #define CALL(name, types, ...) ((int(*) types)dlsym(nccl, "nccl" #name))(__VA_ARGS__)
 
+/* NCCL allocates the starts of kernels, and then their ends. Each is a counter and a time. */
+static void set_counters(volatile uint64_t *words, uint64_t counter, uint64_t time)
+{
+	for (size_t i = 0; i < COUNTERS_SIZE / sizeof *words; i += 2) {
+		words[i + 1] = time;
+		words[i] = counter;
+	}
+}
+
 static int obey(void *comm, const char *verb, int number)
 {
 	static float data[1 << 16];
@@ -154,7 +164,8 @@ static int obey(void *comm, const char *verb, int number)
 		return CALL(Recv, (void *, size_t, int, int, void *, void *), data, 8, FLOAT32,
 			    number, comm, NULL);
 	for (size_t i = 0; i < counter_count; i++)
-		memset(counters[i], strcmp(verb, "finish") ? 0 : 0x7f, COUNTERS_SIZE);
+		set_counters(counters[i], strcmp(verb, "finish") ? 0 : INT64_MAX,
+			     (i + 1) * KERNEL_NS);
 	return 0;
 }
 

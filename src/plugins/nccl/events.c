@@ -6,6 +6,9 @@
  * A collective is counted when it is called, since a broadcast has no other event. Version 4 has
  * no CollApi, and counts launches.
  *
+ * The host runs ahead of its GPU, so only the kernel's own times show who waited for whom. They
+ * are worth the cost of KernelCh, which keeps a thread of NCCL's polling while kernels run.
+ *
  * A call that is captured into a CUDA graph does not run. Each replay launches it, on a thread of
  * CUDA's, and so in no fixed order with the program's other calls. Replays are therefore counted
  * in a group of their own. NCCL reports them only while KernelCh is asked for.
@@ -16,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tracer/loaded.h"
 #include "tracer/tracer.h"
@@ -24,6 +28,7 @@
 #define LAUNCHES(size) (2048 + 4 * (size_t)(size))
 /* The handle of a call is its number, or this. */
 #define CAPTURED UINTPTR_MAX
+#define LONGEST_KERNEL_NS (UINT64_C(1) << 50) /* 13 days */
 
 struct sequence {
 	struct tracer_group *group;
@@ -33,9 +38,10 @@ struct sequence {
 
 struct launch {
 	struct sequence *sequence;
-	uint64_t number; /* 0 for a message */
+	uint64_t number;   /* 0 for a message */
+	uint64_t start_ns; /* of the first channel, on the GPU's clock; or 0 */
 	int peer;
-	bool is_send;
+	enum tracer_direction direction;
 	_Atomic uint8_t channels; /* that have not ended */
 };
 
@@ -104,6 +110,7 @@ static struct launch *take_launch(struct communicator *comm)
 	return launch;
 }
 
+/* CollNet (SHARP) does not say how many channels it uses, so there the first to end decides. */
 static void *launch_collective(struct communicator *comm, struct sequence *sequence,
 			       uint64_t number, const struct nccl_event *event)
 {
@@ -112,7 +119,8 @@ static void *launch_collective(struct communicator *comm, struct sequence *seque
 	if (launch) {
 		launch->sequence = sequence;
 		launch->number = number;
-		atomic_store_explicit(&launch->channels, event->coll.channels,
+		launch->start_ns = 0;
+		atomic_store_explicit(&launch->channels, MAX(event->coll.channels, 1),
 				      memory_order_release);
 	}
 	return launch;
@@ -127,35 +135,45 @@ static void *count_and_launch(struct communicator *comm, struct sequence *sequen
 	return launch_collective(comm, sequence, number, event);
 }
 
-static enum tracer_direction direction_of(const struct launch *launch)
-{
-	return launch->is_send ? TRACER_SEND : TRACER_RECEIVE;
-}
-
-/* A message to oneself has no channel. A large group could have more peers than the tracer holds.
- */
+/* A message to oneself has no channel. A large group has more peers than the tracer holds. */
 static void *launch_message(struct communicator *comm, const struct nccl_event *event)
 {
+	int peer = comm->size > SEGMENT_PEERS ? -1 : event->p2p.peer;
+	enum tracer_direction direction;
 	struct launch *launch;
 
-	if (event->p2p.peer == comm->rank || !event->p2p.channels || !event->p2p.function ||
-	    !(launch = take_launch(comm))) {
+	if (event->p2p.peer == comm->rank || !event->p2p.channels || !event->p2p.function) {
 		tracer_beat();
+		return NULL;
+	}
+	direction = strcmp(event->p2p.function, "Send") ? TRACER_RECEIVE : TRACER_SEND;
+	tracer_enqueue_message(group_of(comm, &comm->calls), direction, peer);
+	/* One that cannot be followed still counts, or the peer would seem ahead for ever. */
+	if (!(launch = take_launch(comm))) {
+		tracer_complete_message(comm->calls.group, direction, peer);
 		return NULL;
 	}
 	launch->sequence = &comm->calls;
 	launch->number = 0;
-	launch->peer = comm->size > SEGMENT_PEERS ? -1 : event->p2p.peer;
-	launch->is_send = !strcmp(event->p2p.function, "Send");
+	launch->peer = peer;
+	launch->direction = direction;
 	launch->channels = event->p2p.channels;
-	tracer_enqueue_message(group_of(comm, &comm->calls), direction_of(launch), launch->peer);
+	return launch;
+}
+
+static void *start_channel(const struct nccl_event *event)
+{
+	struct launch *launch = event->parent;
+
+	if (launch && !launch->start_ns)
+		launch->start_ns = event->kernel.start_ns;
 	return launch;
 }
 
 static void *start_v4(struct communicator *comm, uint64_t type, const struct nccl_event *event)
 {
 	if (type == NCCL_KERNEL_CH)
-		return event->parent;
+		return start_channel(event);
 	if (type == NCCL_COLL)
 		return count_and_launch(comm, &comm->calls, event);
 	return type == NCCL_P2P ? launch_message(comm, event) : NULL;
@@ -196,16 +214,24 @@ static int stop_event(void *handle)
 	return 0;
 }
 
-static void complete(const struct launch *launch)
+/* NCCL keeps the times of 64 kernels. If its thread lags further, a start can follow its stop. */
+static int64_t time_on_gpu(const struct launch *launch, const struct nccl_kernel_stop *stop)
+{
+	if (!stop || !launch->start_ns || stop->stop_ns - launch->start_ns > LONGEST_KERNEL_NS)
+		return TRACER_NO_TIME;
+	return (int64_t)(stop->stop_ns - launch->start_ns);
+}
+
+static void complete(const struct launch *launch, const struct nccl_kernel_stop *stop)
 {
 	struct sequence *sequence = launch->sequence;
 
 	if (!launch->number) {
-		tracer_complete_message(sequence->group, direction_of(launch), launch->peer);
+		tracer_complete_message(sequence->group, launch->direction, launch->peer);
 		return;
 	}
 	atomic_store_explicit(&sequence->completed, launch->number, memory_order_relaxed);
-	tracer_complete(sequence->group, launch->number, TRACER_NOW);
+	tracer_complete_kernel(sequence->group, launch->number, time_on_gpu(launch, stop));
 }
 
 /* One thread reports all channels of a communicator. Once none is left, another may reuse this. */
@@ -215,7 +241,7 @@ static int record_state(void *handle, int state, void *arguments)
 	uint8_t channels = state == NCCL_KERNEL_CH_STOP && launch ? launch->channels : 0;
 
 	if (channels == 1)
-		complete(launch);
+		complete(launch, arguments);
 	if (channels)
 		atomic_store_explicit(&launch->channels, channels - 1, memory_order_release);
 	return 0;

@@ -52,7 +52,16 @@ struct nccl_event {
 			int peer;
 			uint8_t channels;
 		} p2p;
+		struct {
+			uint8_t channel;
+			uint64_t start_ns; /* on the GPU's clock */
+		} kernel;
 	};
+};
+
+/* What comes with NCCL_KERNEL_CH_STOP. */
+struct nccl_kernel_stop {
+	uint64_t stop_ns;
 };
 
 /* Each function returns 0 for success. */
