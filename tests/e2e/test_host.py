@@ -24,10 +24,10 @@ def put(root, folder, **files):
         (root / folder / ".new").rename(root / folder / name)
 
 
-def log(root, *lines, age=0):
+def log(root, *lines, age=0, flag="-"):
     with open(root / "dev/kmsg", "a") as kmsg:
         for line in lines:
-            kmsg.write(f"4,{kmsg.tell()},{(10 * DAY - age) * 10**6},-;{line}\n")
+            kmsg.write(f"4,{kmsg.tell()},{(10 * DAY - age) * 10**6},{flag};{line}\n")
 
 
 def edac(root, corrected, uncorrected):
@@ -91,6 +91,19 @@ def test_a_learnt_spec_finds_one_dimm_of_32_and_a_missing_cpu(root, work):
     assert ("unreadable", "host") in faults(check(root, spec))
 
 
+@pytest.mark.parametrize("needed, online, smt, severity", [
+    (224, "0-111", {"control": "on", "active": 0}, "warning"),
+    (224, "0-55,112-167", {"control": "on", "active": 1}, "critical"),
+    (224, "0-111", {"control": "notsupported", "active": 0}, "critical"),
+    (112, "0-55", {"control": "off", "active": 0}, "critical"),
+])
+def test_a_lost_core_is_told_from_smt_that_is_off(root, work, needed, online, smt, severity):
+    (work / "spec.yaml").write_text(f"host: {{cpus: {needed}}}\n")
+    put(root, "sys/devices/system/cpu", online=online, present="0-223")
+    put(root, "sys/devices/system/cpu/smt", **smt)
+    assert listed(check(root, work / "spec.yaml")) == [(severity, "cpu_missing", "host")]
+
+
 def test_the_kernel_and_the_clock_are_judged_where_the_spec_asks(root, work):
     spec = work / "spec.yaml"
     spec.write_text("host: {kernel: '5.15.*', clock: true}\n")
@@ -117,6 +130,40 @@ def test_a_disks_errors_are_rated_by_what_lies_on_it(agents, root):
     put(root, "sys/fs/ext4/dm-0", errors_count=8)
     put(root, "sys/class/nvme/nvme0", state="dead")
     assert settled(agent) == [("critical", "disk_errors", name) for name in ["dm-0", "nvme0"]]
+
+
+def test_a_member_is_critical_only_if_its_array_needs_it(agents, root):
+    put(root, "sys/block/md0/slaves", sda="")
+    put(root, "sys/block/md0/md", level="raid1", raid_disks=2, degraded=0, sync_action="check")
+    for member in "sda", "nvme0n1p1":
+        put(root, f"sys/block/md0/md/dev-{member}", state="in_sync")
+    agent = agents(root, SCRATCH)
+    log(root, MEDIUM.format("sda"))
+    member, array = ("warning", "disk_errors", "sda"), ("warning", "disk_errors", "md0")
+    assert settled(agent) == [member]
+    put(root, "sys/block/md0/md/dev-sda", state="faulty")
+    put(root, "sys/block/md0/md", degraded=1, sync_action="idle")
+    assert settled(agent) == [array, member]
+    put(root, "sys/block/md0/md", sync_action="recover")
+    log(root, MEDIUM.format("nvme0n1"))
+    last_copy = ("critical", "disk_errors", "nvme0n1")
+    assert settled(agent) == [last_copy, member]
+    put(root, "sys/block/md0/md", level="raid5", raid_disks=3, degraded=2)
+    assert settled(agent) == [last_copy, ("critical", "disk_errors", "sda")]
+
+
+def test_a_failed_read_ahead_is_a_warning_until_the_read_itself_fails(agents, root):
+    line = "I/O error, dev nvme0n1, sector 8 op 0x0:(READ) flags {} phys_seg 1 prio class 2"
+    agent = agents(root, SCRATCH)
+    log(root, line.format("0x80700"))
+    assert settled(agent) == [("warning", "disk_errors", "nvme0n1")]
+    log(root, line.format("0x0"), "XFS (dm-0): Metadata CRC error detected at xfs_agf_read_verify")
+    assert settled(agent) == [("critical", "disk_errors", name) for name in ["dm-0", "nvme0n1"]]
+
+
+def test_the_rest_of_a_cut_line_imitates_nothing_and_nvidias_lines_still_count(agents, root):
+    log(root, POISON, "NVRM: Xid (PCI:0000:33:00): 79, GPU has fallen off the bus.", flag="c")
+    assert [code for _, code, _ in settled(agents(root))] == ["gpu_xid"]
 
 
 def test_the_first_agent_drains_nothing_for_old_errors_and_a_capture_agrees(agents, root, work):
@@ -182,7 +229,6 @@ LINES = [
 
 
 def test_each_kind_of_line_has_its_severity(agents, root):
-    put(root, "proc/sys/kernel", tainted=1 << 14)
     put(root, "proc/2/task/2", children="3 9 770 ")
     agent = agents(root)
     for severity, lines in LINES:

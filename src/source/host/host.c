@@ -11,6 +11,7 @@ const struct host_reading *host_reading(const struct snapshot *snapshot)
 		.memory = UNKNOWN,
 		.retired_memory = UNKNOWN,
 		.cpus = UNKNOWN,
+		.present_cpus = UNKNOWN,
 		.clock_synchronised = UNKNOWN,
 	};
 	const struct host_reading *reading = snapshot->readings[SOURCE_HOST].values;

@@ -29,12 +29,14 @@ struct dimm {
 /* A disk, a partition, a device of device-mapper or md, or an NVMe controller. */
 struct disk {
 	char name[NAME_SIZE];
-	char number[24];       /* "259:1" */
-	char mapper_name[128]; /* its name in /dev/mapper */
-	struct strlist below;  /* the names of those that it is built on */
-	bool is_fixed;	       /* it is hardware, and neither removable nor on USB */
-	bool is_multipath;     /* those below it are paths, which may fail over */
-	int64_t fs_errors;     /* ext4's count, over the file system's whole life */
+	char number[24];	  /* "259:1" */
+	char mapper_name[128];	  /* its name in /dev/mapper */
+	struct strlist below;	  /* the names of those that it is built on */
+	bool is_fixed;		  /* it is hardware, and neither removable nor on USB */
+	bool is_multipath;	  /* those below it are paths, which may fail over */
+	struct strlist redundant; /* those below that an md array can do without */
+	bool is_degraded;	  /* an md array lacks a member, and is not rebuilding it */
+	int64_t fs_errors;	  /* ext4's count, over the file system's whole life */
 
 	/* Only an NVMe controller on PCIe has these. */
 	char state[24], serial[NAME_SIZE], firmware[NAME_SIZE];
@@ -48,9 +50,10 @@ struct host_reading {
 	int64_t device_memory;	/* the part in NUMA nodes without CPUs, such as a GPU's */
 	int64_t retired_memory; /* pages that are poisoned, or were taken offline as a precaution */
 	int cpus;		/* online */
+	int present_cpus;	/* with those that are offline */
 	bool smt_off;
 	int clock_synchronised;
-	struct buf kernel_threads; /* " PID PID ", read only once there has been a soft lockup */
+	struct buf kernel_threads; /* " PID PID ", read only by an agent */
 
 	bool has_edac;	    /* there are memory controllers, and all their counts are known */
 	struct dimm *dimms; /* only those with errors */

@@ -17,7 +17,7 @@
 #include "source/host/host.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
-enum { MOST_NUMBERS = 4 };
+enum { MOST_NUMBERS = 4, REQ_FAILFAST = 0x700 };
 
 struct match {
 	uint64_t numbers[MOST_NUMBERS];
@@ -42,9 +42,15 @@ static int64_t id_at(const char *text)
 	return len && len <= 10 ? strtoll(text, NULL, 10) : UNKNOWN;
 }
 
-/* A healthy disk may refuse a discard or a write of zeroes. */
+/*
+ * A healthy disk may refuse a discard or a write of zeroes. A request that is marked to fail fast,
+ * such as a read-ahead, fails at the first reset or busy moment, and its sender asks again.
+ */
 static bool is_data_request(const struct match *match, struct host_line *line)
 {
+	const char *flags = after_last(match->rest, ") flags ");
+
+	line->may_be_retried = flags && strtoull(flags, NULL, 16) & REQ_FAILFAST;
 	return text_starts(match->rest, "READ)") || text_starts(match->rest, "WRITE)") ||
 	       text_starts(match->rest, "FLUSH)");
 }
@@ -70,6 +76,21 @@ static bool read_soft_lockup(const struct match *match, struct host_line *line)
 	line->cpu = (int64_t)(match->numbers[0] & INT32_MAX);
 	line->seconds = (int64_t)(match->numbers[1] & INT32_MAX);
 	line->pid = id_at(after_last(match->rest, ":"));
+	return true;
+}
+
+/* The numbers of grace periods start below zero. */
+static bool read_grace_period(const struct match *match, struct host_line *line)
+{
+	char *end;
+
+	line->grace_period = strtoll(match->rest, &end, 10);
+	return end != match->rest;
+}
+
+static bool read_stack(const struct match *match, struct host_line *line)
+{
+	line->pid = (int64_t)(match->numbers[match->count - 1] & INT32_MAX);
 	return true;
 }
 
@@ -113,6 +134,7 @@ static bool read_oom_kill(const struct match *match, struct host_line *line)
 #define REQUEST " error, dev %n, sector %d op 0x%x:("
 #define FAILED_REQUEST HOST_DISK_ERROR, "failed a read or a write", is_data_request
 #define FILE_SYSTEM HOST_DISK_ERROR, "has file system errors"
+#define GRACE_PERIOD HOST_GRACE_PERIOD, NULL, read_grace_period
 #define OOPS HOST_OOPS, "had a kernel oops"
 
 /* In a pattern, %d is a decimal number, %x a hexadecimal one, and %n a name such as dm-0. */
@@ -140,6 +162,10 @@ static const struct row {
 	{"XFS (%n): Corruption of on-disk metadata (0x", FILE_SYSTEM},
 	{"XFS (%n): Block device removal (0x", FILE_SYSTEM},
 	{"XFS (%n): Filesystem has been shut down due to log error", FILE_SYSTEM},
+	/* fs/xfs/xfs_error.c. XFS goes on after these, and fails each use of the bad block. */
+	{"XFS (%n): Metadata corruption detected at ", FILE_SYSTEM},
+	{"XFS (%n): Metadata CRC error detected at ", FILE_SYSTEM},
+	{"XFS (%n): Corruption detected. Unmount", FILE_SYSTEM},
 
 	/* mm/memory-failure.c. A soft offline has no such line. */
 	{"Memory failure: 0x%x: recovery action for ", HOST_POISONED_PAGE},
@@ -158,11 +184,20 @@ static const struct row {
 	 "had a soft lockup", read_soft_lockup},
 	{"NMI watchdog: Watchdog detected hard LOCKUP on cpu ", HOST_STALL, "had a hard lockup"},
 	{"watchdog: Watchdog detected hard LOCKUP on cpu ", HOST_STALL, "had a hard lockup"},
+	{"watchdog: CPU%d: Watchdog detected hard LOCKUP on cpu ", HOST_STALL, "had a hard lockup"},
 	{"rcu: INFO: %n detected stalls on CPUs/tasks", HOST_STALL, "had an RCU stall"},
 	{"rcu: INFO: %n self-detected stall on CPU", HOST_STALL, "had an RCU stall"},
+	{"rcu: \\x09(detected by %d, t=%d jiffies, g=", GRACE_PERIOD},
+	{"rcu: \\x09(t=%d jiffies g=", GRACE_PERIOD},
+	{"\\x09(detected by %d, t=%d jiffies, g=", GRACE_PERIOD},
+	{"\\x09(t=%d jiffies g=", GRACE_PERIOD},
+	/* lib/dump_stack.c */
+	{"CPU: %d PID: %d Comm: ", HOST_STACK, NULL, read_stack},
+	{"CPU: %d UID: %d PID: %d Comm: ", HOST_STACK, NULL, read_stack},
 	/* arch/x86/kernel/dumpstack.c and traps.c, and arch/arm64/kernel/traps.c */
 	{"Oops: %x [#%d]", OOPS, ends_like_oops},
 	{"invalid opcode: %x [#%d]", OOPS, ends_like_oops},
+	{"stack segment: %x [#%d]", OOPS, ends_like_oops},
 	{"divide error: %x [#%d]", OOPS, ends_like_oops},
 	{"general protection fault: %x [#%d]", OOPS, ends_like_oops},
 	{"general protection fault, probably for non-canonical address 0x", OOPS},
@@ -175,6 +210,8 @@ static const struct row {
 	 "its cgroup was out of memory", read_oom_kill},
 	{"Out of memory: Killed process %d (", HOST_OOM_KILL, "the node was out of memory",
 	 read_oom_kill},
+	{"Out of memory (oom_kill_allocating_task): Killed process %d (", HOST_OOM_KILL,
+	 "the node was out of memory", read_oom_kill},
 };
 
 /* Returns the length of the field at `text`, or 0 if there is none. */
@@ -217,8 +254,7 @@ static bool match_rows(const char *text, struct host_line *line)
 	return false;
 }
 
-/* 6.12 starts every oops on x86 with "Oops: ". Kernels before 6.1 name the block layer's function.
- */
+/* 6.12 starts each oops on x86 with "Oops: ". Before 6.1, block errors name their function. */
 bool host_line_classify(const char *text, struct host_line *line)
 {
 	static const char oops[] = "Oops: ", request[] = "blk_update_request: ";

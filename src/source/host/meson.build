@@ -4,7 +4,8 @@ node_files += files('mounts.c', 'output_mounts.c', 'read_mounts.c', 'rules_mount
 node_files += files('mountinfo.c', 'read_mount_helper.c', 'read_mount_list.c')
 fuzzers += {'mountinfo': {}}
 node_files += files(
-  'host.c', 'latches.c', 'line.c', 'read_disks.c', 'read_memory.c', 'read_smart.c',
+  'host.c', 'latches.c', 'line.c', 'lockups.c', 'read_disks.c', 'read_memory.c', 'read_smart.c',
   'rules_disks.c', 'rules_log.c', 'rules_memory.c',
 )
 fuzzers += {'host_line': {}}
+unit_tests += {'judge_host': on_rig}

@@ -8,7 +8,7 @@
 #include "source/host/line.h"
 #include "source/source.h"
 
-enum { LIST_LIMIT = 1 << 20, TAINT_SOFTLOCKUP = 1 << 14 };
+enum { LIST_LIMIT = 1 << 20 };
 
 /* Counts a list such as "0-55,112-167". */
 static int count_cpus(const char *list)
@@ -28,18 +28,30 @@ static int count_cpus(const char *list)
 	}
 }
 
-/* This list is the machine's, whatever cpuset or pod the reader is in. */
-static void read_cpus(struct host_reading *reading, struct reader *reader)
+/* These lists are the machine's, whatever cpuset or pod the reader is in. */
+static int read_cpu_list(struct reader *reader, const char *path)
 {
 	struct buf list = {0};
+	int count;
+
+	reader_file(reader, path, LIST_LIMIT, &list, NULL);
+	count = count_cpus(buf_text(&list));
+	buf_free(&list);
+	return count;
+}
+
+/* SMT is turned off through `control`, or by taking each core's second thread offline. */
+static void read_cpus(struct host_reading *reading, struct reader *reader)
+{
 	struct folder smt;
 	char control[32];
 
-	reader_file(reader, "sys/devices/system/cpu/online", LIST_LIMIT, &list, NULL);
-	reading->cpus = count_cpus(buf_text(&list));
-	buf_free(&list);
+	reading->cpus = read_cpu_list(reader, "sys/devices/system/cpu/online");
+	reading->present_cpus = read_cpu_list(reader, "sys/devices/system/cpu/present");
 	folder_init(&smt, reader, "sys/devices/system/cpu/smt");
-	reading->smt_off = FOLDER_TEXT(&smt, "control", control) && text_ends(control, "off");
+	reading->smt_off = FOLDER_TEXT(&smt, "control", control) &&
+			   (text_ends(control, "off") ||
+			    (text_equal(control, "on") && !folder_number(&smt, "active", NULL, 1)));
 	folder_close(&smt);
 }
 
@@ -67,13 +79,7 @@ static void read_clock(struct host_reading *reading, struct reader *reader)
 /* A process can take any name, but it cannot become a child of kthreadd, whose pid is 2. */
 static void read_kernel_threads(struct host_reading *reading, struct reader *reader)
 {
-	struct folder kernel;
-	int64_t taints;
-
-	folder_init(&kernel, reader, "proc/sys/kernel");
-	taints = folder_number(&kernel, "tainted", NULL, INT64_MAX);
-	folder_close(&kernel);
-	if (taints == UNKNOWN || !(taints & TAINT_SOFTLOCKUP))
+	if (!reader->tree->follows_log)
 		return;
 	buf_putc(&reading->kernel_threads, ' ');
 	reader_file(reader, "proc/2/task/2/children", LIST_LIMIT, &reading->kernel_threads, NULL);
@@ -97,20 +103,23 @@ static void free_values(void *values)
 {
 	struct host_reading *reading = values;
 
-	for (size_t i = 0; i < reading->disk_count; i++)
+	for (size_t i = 0; i < reading->disk_count; i++) {
 		strlist_free(&reading->disks[i].below);
+		strlist_free(&reading->disks[i].redundant);
+	}
 	free(reading->disks);
 	free(reading->dimms);
 	buf_free(&reading->kernel_threads);
 }
 
-/* The lines about a job's memory name its processes, and `check` has no use for them. */
+/* `check` has no use for the lines that name a job's processes, or that follow a stall. */
 static bool wants_record(const char *text)
 {
 	struct host_line line;
 
 	return host_line_classify(text, &line) && line.kind != HOST_OOM_CGROUP &&
-	       line.kind != HOST_OOM_KILL;
+	       line.kind != HOST_OOM_KILL && line.kind != HOST_GRACE_PERIOD &&
+	       line.kind != HOST_STACK;
 }
 
 const struct source_reader host_reader = {

@@ -1,5 +1,6 @@
 /* Lists the block devices and NVMe controllers, with what each is built on. No disk is touched. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -62,6 +63,59 @@ static void read_stacking(struct disk *disk, struct folder *folder)
 	folder_close(&mapper);
 }
 
+/*
+ * How many more members an md array is sure to survive losing; negative if it has failed or has no
+ * redundancy. Linux never takes a mirror's last copy of the data out of the array.
+ */
+static int64_t members_to_spare(struct folder *md, int64_t missing)
+{
+	char level[16];
+
+	if (missing == UNKNOWN || !FOLDER_TEXT(md, "level", level))
+		return -1;
+	if (text_equal(level, "raid1"))
+		return MAX(folder_number(md, "raid_disks", NULL, MOST_DISKS) - 1 - missing, 0);
+	if (text_equal(level, "raid10"))
+		return MAX(1 - missing, 0);
+	if (text_equal(level, "raid4") || text_equal(level, "raid5"))
+		return 1 - missing;
+	return text_equal(level, "raid6") ? 2 - missing : -1;
+}
+
+/* A member that has failed, is a spare or is being rebuilt holds no data that the array needs. */
+static bool holds_data(struct folder *md, const char *name)
+{
+	char entry[NAME_SIZE + 8], state[128];
+	struct folder member;
+	bool holds;
+
+	TEXT_FORMAT(entry, "dev-%s", name);
+	folder_enter(&member, md, entry);
+	holds = !FOLDER_TEXT(&member, "state", state) ||
+		(strstr(state, "in_sync") && !strstr(state, "faulty"));
+	folder_close(&member);
+	return holds;
+}
+
+static int read_array(struct disk *disk, struct folder *folder)
+{
+	int64_t missing, to_spare;
+	char action[16];
+	struct folder md;
+	int rc = 0;
+
+	folder_enter(&md, folder, "md");
+	missing = folder_number(&md, "degraded", NULL, MOST_DISKS);
+	to_spare = members_to_spare(&md, missing);
+	for (size_t i = 0; to_spare >= 0 && i < disk->below.count; i++)
+		if (to_spare > 0 || !holds_data(&md, disk->below.items[i]))
+			rc |= strlist_add(&disk->redundant, disk->below.items[i]);
+	disk->is_degraded = missing > 0 && !(FOLDER_TEXT(&md, "sync_action", action) &&
+					     text_equal(action, "recover"));
+	folder_close(&md);
+	return rc;
+}
+
 static int read_disk(struct host_reading *reading, struct folder *folder)
 {
 	struct strlist names = {0};
@@ -73,6 +127,8 @@ static int read_disk(struct host_reading *reading, struct folder *folder)
 	FOLDER_TEXT(folder, "dev", disk->number);
 	if (!(disk->is_fixed = is_fixed(folder)))
 		read_stacking(disk, folder);
+	if (text_starts(disk->name, "md"))
+		rc = read_array(disk, folder);
 	folder_list(folder, &names);
 	for (size_t i = 0; i < names.count; i++)
 		if (text_starts(names.items[i], folder->name))

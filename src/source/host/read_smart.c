@@ -19,8 +19,7 @@
 #define SMART_TIMEOUT (2 * SECOND)
 enum { GET_LOG_PAGE = 0x02, SMART_PAGE = 0x02, SMART_SIZE = 512 };
 
-/* The command keeps the driver's own timeout, since the driver resets a controller that misses it.
- */
+/* The command keeps the driver's timeout, since the driver resets a controller that misses it. */
 static int ask_controller(const char *name)
 {
 	uint8_t log[SMART_SIZE] = {0};

@@ -10,6 +10,8 @@
  */
 #include "source/host/rules.h"
 
+#include <sys/param.h>
+
 static bool lasts(const struct latch *latch)
 {
 	return latch->severity == SEVERITY_CRITICAL || latch->flags & HOST_LASTS;
@@ -81,7 +83,8 @@ static void judge_size(struct evaluation *evaluation, int64_t memory, int64_t ne
 static void judge_cpus(struct evaluation *evaluation, const struct host_reading *reading,
 		       int needed)
 {
-	bool lacks_only_smt = reading->smt_off && reading->cpus * 2 >= needed;
+	bool lacks_only_smt =
+		reading->smt_off && reading->cpus * 2 >= MAX(needed, reading->present_cpus);
 	struct finding finding;
 
 	if (reading->cpus == UNKNOWN)

@@ -5,11 +5,10 @@
 #include "judge/evaluation.h"
 #include "source/host/codes.h"
 #include "source/host/host.h"
+#include "source/host/lockups.h"
 
 /* A warning's latch ends after this long without a repeat. An older line is history. */
 #define HOST_QUIET HOUR
-
-enum { TRACKED_CPUS = 1024 };
 
 /* A latch's flags. */
 enum {
@@ -42,7 +41,7 @@ struct host_state {
 	/* These connect a line to a later one, and are not stored. */
 	bool ghes_uncorrected;
 	char oom_job[NAME_SIZE];
-	uint16_t stuck_for[TRACKED_CPUS]; /* the seconds in each CPU's last soft lockup */
+	struct lockups lockups;
 };
 
 static inline struct host_state *host_state(const struct judge_memory *memory)

@@ -1,6 +1,7 @@
 /*
  * Judges disks by what depends on them. An error is critical under "/" or a mount of the spec,
- * a warning on any other fixed disk, and nothing on what is built on no fixed disk.
+ * a warning on any other fixed disk, and nothing on what is built on no fixed disk. A mount
+ * does not depend on one path of a multipath device, or on a member that its md array can spare.
  *
  * A line can name a device before a reading lists it, so its latch waits as SEVERITY_INFO until
  * it can be rated. A dead drive vanishes from the reading, and its latch then keeps its rating.
@@ -32,8 +33,10 @@ static const struct disk *search_down(struct search *search, const struct disk *
 	if (search->name && disk->is_multipath)
 		return NULL;
 	for (size_t i = 0; !found && i < disk->below.count; i++)
-		found = search_down(search, host_disk(search->reading, disk->below.items[i]),
-				    layer + 1);
+		if (!search->name || !strlist_has(&disk->redundant, disk->below.items[i]))
+			found = search_down(search,
+					    host_disk(search->reading, disk->below.items[i]),
+					    layer + 1);
 	return found;
 }
 
@@ -214,6 +217,23 @@ static void judge_controller(struct evaluation *evaluation, const struct disk *d
 		evaluation_keep_open(evaluation, &code_disk_errors, disk->name);
 }
 
+/* The errors of the member that failed end after an hour, while the array stays without it. */
+static void judge_degraded(struct evaluation *evaluation, const struct disk *disk)
+{
+	struct finding finding = finding_about(&code_disk_errors, disk->name);
+
+	if (severity_of(evaluation, disk->name) == SEVERITY_INFO)
+		return;
+	finding.severity = SEVERITY_WARNING;
+	TEXT_SET(finding.expected, "all its members");
+	TEXT_SET(finding.observed, "degraded");
+	TEXT_SET(finding.message, "is degraded: it lacks a member, and is not rebuilding");
+	TEXT_SET(finding.action, "Find the member in /proc/mdstat, and replace it.");
+	host_describe_disk(evaluation, &finding);
+	finding.serial[0] = '\0'; /* it would be that of the member that still works */
+	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
+}
+
 void host_judge_disks(struct evaluation *evaluation, const struct host_reading *reading)
 {
 	forget_unmounted(evaluation->memory, reading);
@@ -222,6 +242,8 @@ void host_judge_disks(struct evaluation *evaluation, const struct host_reading *
 			count_fs_errors(evaluation, &reading->disks[i]);
 		if (reading->disks[i].state[0])
 			judge_controller(evaluation, &reading->disks[i]);
+		if (reading->disks[i].is_degraded)
+			judge_degraded(evaluation, &reading->disks[i]);
 	}
 	FOR_EACH_LATCH (&evaluation->memory->latches, SOURCE_HOST, latch)
 		if (latch->code == &code_disk_errors)

@@ -12,11 +12,8 @@
 #include "source/host/line.h"
 #include "source/host/rules.h"
 
-/* A boot logs machine checks of the previous boot, and read errors of drives that are still locked.
- */
+/* A boot logs the last boot's machine checks, and read errors of drives that are still locked. */
 #define EARLY_BOOT (2 * MINUTE)
-/* A lockup is logged every twice watchdog_thresh, which is 60 at most. */
-enum { LONG_LOCKUP_SECONDS = 120, LONGEST_REPORT_GAP = 150 };
 
 struct entry {
 	struct evaluation *evaluation;
@@ -52,7 +49,7 @@ static void take_disk_error(const struct entry *entry)
 {
 	int flags = entry->line.kind == HOST_DISK_ERROR ? 0 : HOST_BROKEN;
 
-	if (is_from_boot(entry))
+	if (is_from_boot(entry) || (!flags && entry->line.may_be_retried))
 		flags = HOST_MINOR;
 	if (!disk_is_image(entry->line.device))
 		latch_line(entry, &code_disk_errors, SEVERITY_INFO, flags);
@@ -81,23 +78,16 @@ static bool is_kernel_thread(const struct entry *entry)
 	return entry->line.pid == 0 || strstr(buf_text(&reading->kernel_threads), word);
 }
 
-/*
- * A real lockup is logged again and again with a growing time, while a virtual machine that was
- * paused logs one long lockup. An old line's pid may belong to another thread by now.
- */
-static void take_soft_lockup(struct entry *entry)
+/* An old line's pid may belong to another thread by now. */
+static void take_lockup(struct entry *entry)
 {
-	uint16_t *before = &entry->state->stuck_for[entry->line.cpu % TRACKED_CPUS];
-	int64_t seconds = MIN(entry->line.seconds, UINT16_MAX);
-	bool continues = *before && seconds > *before && seconds - *before <= LONGEST_REPORT_GAP;
-	bool is_critical = continues && seconds >= LONG_LOCKUP_SECONDS && entry->age < MINUTE &&
-			   is_kernel_thread(entry);
-
-	*before = (uint16_t)seconds;
-	if (is_critical)
+	if (lockups_take(&entry->state->lockups, &entry->line, entry->record->uptime) &&
+	    entry->age < MINUTE && is_kernel_thread(entry)) {
 		entry->line.meaning = "has had a kernel thread stuck for minutes";
-	latch_line(entry, &code_kernel_lockup, is_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING,
-		   0);
+		latch_line(entry, &code_kernel_lockup, SEVERITY_CRITICAL, 0);
+	} else if (entry->line.meaning) {
+		latch_line(entry, &code_kernel_lockup, SEVERITY_WARNING, 0);
+	}
 }
 
 static void take_oom_kill(const struct entry *entry)
@@ -142,10 +132,10 @@ static void take_line(struct entry *entry)
 		entry->state->ghes_uncorrected = false;
 		break;
 	case HOST_SOFT_LOCKUP:
-		take_soft_lockup(entry);
-		break;
 	case HOST_STALL:
-		latch_line(entry, &code_kernel_lockup, SEVERITY_WARNING, 0);
+	case HOST_GRACE_PERIOD:
+	case HOST_STACK:
+		take_lockup(entry);
 		break;
 	case HOST_OOPS:
 		latch_line(entry, &code_kernel_lockup, SEVERITY_WARNING, HOST_LASTS);

@@ -127,6 +127,24 @@ static int open_log(struct kmsg *kmsg, struct error *err)
 	return 0;
 }
 
+/*
+ * The flag 'c' marks the rest of a line that another message has cut in two. Such a rest can start
+ * with text that a user chose, such as a cgroup's name, and so imitate any line. Two kinds are
+ * still needed: NVIDIA's driver flags all its lines so, and older kernels the indented lines of an
+ * RCU stall.
+ */
+static bool is_stray_fragment(const char *line, const char *text)
+{
+	struct kernel_line known;
+
+	for (int i = 0; i < 3; i++) {
+		line += strcspn(line, ",;");
+		if (*line++ != ',')
+			return false;
+	}
+	return *line == 'c' && !text_starts(text, "\\x09") && !kernel_line_classify(text, &known);
+}
+
 static int take_lines(struct kmsg *kmsg, struct kernel_log *log)
 {
 	char *line = kmsg->pending, *end = line + kmsg->pending_len, *newline;
@@ -135,7 +153,7 @@ static int take_lines(struct kmsg *kmsg, struct kernel_log *log)
 
 	for (; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
 		*newline = '\0';
-		if (!value_kernel_record(line, &record))
+		if (!value_kernel_record(line, &record) || is_stray_fragment(line, record.text))
 			continue;
 		if (!(added = ARRAY_PUSH(log->records, log->count))) {
 			*newline = '\n';
