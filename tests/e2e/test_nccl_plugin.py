@@ -90,8 +90,9 @@ def test_more_messages_than_can_be_followed_are_all_counted(agent, host):
 
 @pytest.mark.parametrize("size, expected", [
     (3, {1: ([1, 1], [0, 0]), 2: ([0, 0], [1, 0])}), (512, {None: ([1, 1], [1, 0])})])
-def test_sends_and_receives(agent, host, size, expected):
-    rank = joined(host(), 0, size)
+@pytest.mark.parametrize("version", [4, 5])
+def test_sends_and_receives(agent, host, size, expected, version):
+    rank = joined(host(), 0, size, version)
     for words in ("Send", 1), ("Recv", 2), ("Send", 0), ("end", 3):
         rank(*words)
     peers = traces(agent)[0]["groups"][0]["peers"]

@@ -46,11 +46,19 @@ static void *start(int type, struct nccl_event *event)
 
 	event->type_v5 = version == 4 ? ~UINT64_C(0) : (uint64_t)type;
 	event->type_v4 = (uint8_t)type;
-	if (mask & type)
+	if (mask & type || (mask && type == NCCL_GROUP))
 		plugin->start_event(context, &handle, event);
 	if (handle && type != NCCL_KERNEL_CH)
 		plugin->stop_event(handle);
 	return handle;
+}
+
+/* NCCL starts a group whatever the mask is. With version 4 its launches depend on the handle. */
+static void *start_in_group(int type, struct nccl_event *event)
+{
+	static struct nccl_event group;
+
+	return start(NCCL_GROUP, &group) || version > 4 ? start(type, event) : NULL;
 }
 
 static void run(void *launch)
@@ -67,7 +75,7 @@ static void launch(void *call, const char *function, size_t count, uint8_t chann
 	event.coll.function = function;
 	event.coll.count = count;
 	event.coll.channels = channels;
-	run(start(NCCL_COLL, &event));
+	run(start_in_group(NCCL_COLL, &event));
 }
 
 static void *announce(const char *function, size_t count, bool is_captured)
@@ -141,8 +149,8 @@ static void obey(const char *verb, const char *word, int second, int third)
 	else if (!strcmp(verb, "collnet"))
 		launch(announce("AllReduce", 1, false), "AllReduce", 1, 0);
 	else if (!strcmp(verb, "Send") || !strcmp(verb, "Recv"))
-		run(start(NCCL_P2P, &(struct nccl_event){
-					    .p2p = {verb, .peer = first, .channels = CHANNELS}}));
+		run(start_in_group(NCCL_P2P, &(struct nccl_event){.p2p = {verb, .peer = first,
+									  .channels = CHANNELS}}));
 	else if (!strcmp(verb, "end"))
 		end(first, second);
 	else if (!strcmp(verb, "time"))

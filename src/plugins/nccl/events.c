@@ -174,6 +174,9 @@ static void *start_v4(struct communicator *comm, uint64_t type, const struct ncc
 {
 	if (type == NCCL_KERNEL_CH)
 		return start_channel(event);
+	/* NCCL 2.27 reports no launch unless its group has got a handle. */
+	if (type == NCCL_GROUP)
+		return comm;
 	if (type == NCCL_COLL)
 		return count_and_launch(comm, &comm->calls, event);
 	return type == NCCL_P2P ? launch_message(comm, event) : NULL;

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 enum nccl_event_type {
+	NCCL_GROUP = 1 << 0,
 	NCCL_COLL = 1 << 1,
 	NCCL_P2P = 1 << 2,
 	NCCL_KERNEL_CH = 1 << 6,
