@@ -6,6 +6,8 @@
 enum { MAX_PORT_HISTORIES = 4096, MOST_BRIDGES = 32 };
 /* How long the history of a port that is gone is kept. */
 #define LONG_ABSENCE (30 * DAY)
+/* How long the findings of a port that is gone stay open, as during a driver reload. */
+#define SHORT_ABSENCE (10 * MINUTE)
 
 static const struct state_type *port_state_of(size_t source)
 {
@@ -77,7 +79,7 @@ static const char *function_of(const char *address)
 }
 
 /* Compares the most reliable identifier that both have. */
-static bool is_same_port(const struct port_history *history, const struct judged_port *judged)
+bool history_is_of(const struct port_history *history, const struct judged_port *judged)
 {
 	const struct device *device = judged->device;
 
@@ -103,7 +105,7 @@ static void claim(struct histories *histories, struct judged_port *judged, bool 
 
 		if (history->claimed ||
 		    (by_name && !text_equal(history->device, judged->device->name)) ||
-		    !is_same_port(history, judged))
+		    !history_is_of(history, judged))
 			continue;
 		history->claimed = true;
 		judged->history = history;
@@ -316,6 +318,26 @@ const struct port_history *history_of_absent(const struct judge_memory *memory, 
 			last = history;
 	}
 	return last;
+}
+
+/* Whether its name or slot is in use: by another card, or by itself now that it is not judged. */
+static bool is_displaced(const struct snapshot *snapshot, const struct port_history *history)
+{
+	for (size_t i = 0; i < snapshot->device_count; i++) {
+		const struct device *device = &snapshot->devices[i];
+
+		if (device->port_count &&
+		    (device->pci[0] && history->pci[0] ? text_equal(device->pci, history->pci)
+						       : text_equal(device->name, history->device)))
+			return true;
+	}
+	return false;
+}
+
+bool history_may_return(const struct evaluation *evaluation, const struct port_history *history)
+{
+	return evaluation->memory->clock - history->seen_at <= SHORT_ABSENCE &&
+	       !is_displaced(evaluation->snapshot, history);
 }
 
 static bool was_behind(const struct histories *histories, const struct function_history *function,

@@ -14,6 +14,10 @@ void history_forget_functions(struct judge_memory *memory);
 /* The port last seen under that device name or address, if it is gone. `port` may be UNKNOWN. */
 const struct port_history *history_of_absent(const struct judge_memory *memory, const char *name,
 					     int port);
+/* Whether a port that is gone left only lately, and no other card has taken its place. */
+bool history_may_return(const struct evaluation *evaluation, const struct port_history *history);
+/* Whether they are the same port of the same card. */
+bool history_is_of(const struct port_history *history, const struct judged_port *judged);
 /* For a function of the snapshot. NULL in a one-shot check. */
 struct function_history *history_of_function(const struct evaluation *evaluation,
 					     const struct pci_function *function);

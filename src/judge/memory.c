@@ -49,6 +49,8 @@ const struct state_field memory_fields[] = {
 	{COUNTED(LIST, open, open_count, open_fields)},
 	{FIELD_AS("latches", LIST, latches.items), EACH(latches.items, latch_fields),
 	 offsetof(OWNER, latches.count)},
+	{FIELD_AS("held", LIST, held.items), EACH(held.items, held_fields),
+	 offsetof(OWNER, held.count)},
 	{FIELD(PER_SOURCE, states), .type_of = state_type_of},
 	{0},
 };

@@ -5,7 +5,7 @@
 #ifndef RIPSTOP_JUDGE_MEMORY_H
 #define RIPSTOP_JUDGE_MEMORY_H
 
-#include "judge/judge.h"
+#include "judge/held.h"
 #include "judge/latch.h"
 #include "judge/meter.h"
 
@@ -38,6 +38,7 @@ struct judge_memory {
 	struct open_finding *open;
 	size_t open_count;
 	struct latches latches;
+	struct held_list held;
 	void *states[RULES_COUNT]; /* by source id: see `state` in struct source_rules */
 
 	json_t *unknown_entries, *unknown_members; /* see memory_unknown.h; NULL in a new memory */

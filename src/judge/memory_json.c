@@ -58,6 +58,9 @@ static int read_memory(struct judge_memory *memory, json_t *stored, struct error
 	for (size_t i = memory->open_count; i--;)
 		if (!memory->open[i].finding.code)
 			ARRAY_REMOVE(memory->open, memory->open_count, i);
+	for (size_t i = memory->held.count; i--;)
+		if (!memory->held.items[i].finding.code)
+			ARRAY_REMOVE(memory->held.items, memory->held.count, i);
 	upgrade(memory);
 	known = state_to_json(memory_fields, memory);
 	memory->unknown_members = known ? unknown_members(stored, known) : NULL;

@@ -6,7 +6,8 @@
  *
  * The first release refuses a memory that contains an unknown code. Entries with newer codes are
  * therefore stored under other keys, which it ignores. It must still keep the node out, so each
- * critical latch among them is also stored as a `kernel_error` that is marked as a copy.
+ * critical latch among them, and each critical held finding, is also stored as a `kernel_error`
+ * latch that is marked as a copy.
  *
  * A critical finding with an unknown code must keep the node out too, so it is shown as a critical
  * `unreadable`. `ripstop clear` ends it, and so does a reboot if its `clears` text says so. It is
@@ -23,7 +24,7 @@
 /* The lists whose entries have a code or a severity. */
 static const struct list {
 	const char *key, *key_for_new_codes;
-} lists[] = {{"open", "more_open"}, {"latches", "more_latches"}, {"reports", NULL}};
+} lists[] = {{"open", "more_open"}, {"latches", "more_latches"}, {"reports", NULL}, {"held", NULL}};
 
 /* An open finding's own members are one level down. */
 static const json_t *body_of(const json_t *entry)
@@ -83,6 +84,12 @@ static bool is_critical(const json_t *body)
 	return text_equal(json_get_text(body, "severity"), severity_names[SEVERITY_CRITICAL]);
 }
 
+static bool is_same_finding(const json_t *a, const json_t *b)
+{
+	return text_equal(json_get_text(a, "code"), json_get_text(b, "code")) &&
+	       text_equal(json_get_text(a, "subject"), json_get_text(b, "subject"));
+}
+
 static int add_copies(json_t *written)
 {
 	json_t *more = json_object_get(written, "more_latches"), *latch;
@@ -99,6 +106,42 @@ static int add_copies(json_t *written)
 		rc |= json_object_set_new(copy, "copy", json_true());
 		rc |= json_array_append_new(json_object_get(written, "latches"), copy);
 	}
+	return rc;
+}
+
+/* Whether a held finding is critical at present, after the spec's groups and spares. */
+static bool keeps_node_out(const json_t *written, const json_t *finding)
+{
+	json_t *open = json_object_get(written, "more_open"), *entry;
+	size_t i;
+
+	json_array_foreach (open, i, entry)
+		if (is_same_finding(body_of(entry), finding))
+			return is_critical(body_of(entry));
+	return false;
+}
+
+static int add_held_copies(json_t *written)
+{
+	json_t *held = json_object_get(written, "held"), *copies = json_array(), *entry;
+	size_t i;
+	int rc = 0;
+
+	json_array_foreach (held, i, entry) {
+		const json_t *finding = body_of(entry);
+		const char *pci = json_get_text(finding, "pci");
+
+		if (keeps_node_out(written, finding))
+			rc |= json_array_append_new(
+				copies, json_pack("{s:s, s:s, s:s, s:s, s:s, s:b}", "code",
+						  code_kernel_error.name, "address",
+						  pci[0] ? pci : json_get_text(finding, "subject"),
+						  "severity", severity_names[SEVERITY_CRITICAL],
+						  "meaning", json_get_text(finding, "code"), "line",
+						  json_get_text(finding, "message"), "copy", true));
+	}
+	rc |= append_all(written, "latches", copies);
+	json_decref(copies);
 	return rc;
 }
 
@@ -135,6 +178,7 @@ int unknown_put_entries(json_t *written, const json_t *entries)
 			rc |= move_entries(json_object_get(written, list->key), has_new_code,
 					   written, list->key_for_new_codes);
 	rc |= add_copies(written);
+	rc |= add_held_copies(written);
 	for (const struct list *list = lists; list < lists + COUNT(lists); list++)
 		rc |= append_all(written,
 				 list->key_for_new_codes ? list->key_for_new_codes : list->key,
@@ -204,6 +248,13 @@ static void drop_latches(json_t *latches, const json_t *finding)
 	}
 }
 
+static void drop_held(json_t *held, const json_t *finding)
+{
+	for (size_t i = json_array_size(held); i--;)
+		if (is_same_finding(body_of(json_array_get(held, i)), finding))
+			json_array_remove(held, i);
+}
+
 /* A later release may have longer subjects, which are shown here cut short. */
 static bool has_subject(const json_t *finding, const char *subject)
 {
@@ -227,6 +278,7 @@ void unknown_release(json_t *entries, const char *subject)
 			continue;
 		json_object_set_new(entry, "released", json_true());
 		drop_latches(json_object_get(entries, "latches"), finding);
+		drop_held(json_object_get(entries, "held"), finding);
 	}
 }
 

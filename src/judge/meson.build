@@ -1,5 +1,5 @@
 node_files += files(
-  'evaluation.c', 'judge.c', 'latch.c', 'memory.c', 'memory_json.c', 'memory_unknown.c', 'meter.c',
+  'evaluation.c', 'held.c', 'judge.c', 'latch.c', 'memory.c', 'memory_json.c', 'memory_unknown.c', 'meter.c',
   'state.c', 'state_json.c',
 )
 

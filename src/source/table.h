@@ -10,6 +10,7 @@
 	X(GPU, gpu)       \
 	X(MOUNTS, mounts) \
 	X(HOST, host)     \
+	X(PROBE, probe)   \
 	X(REPORT, report)
 
 #define SOURCE_ID(id, name) SOURCE_##id,

@@ -1,8 +1,6 @@
 /* A port's drops and error rates across driver reloads, reboots and `ripstop clear`. */
 #include "source/rdma/rules.h"
 
-/* How long the findings of a port that is gone stay open, as during a driver reload. */
-#define SHORT_ABSENCE (10 * MINUTE)
 /* A driver takes its links down this soon before it unloads. That does not count as a drop. */
 #define SHUTDOWN_TIME (5 * SECOND)
 
@@ -50,20 +48,6 @@ static bool is_latched(const struct port_state *state)
 	return state->flap.flapping;
 }
 
-/* Whether its name or slot is in use: by another card, or by itself now that it is not judged. */
-static bool is_displaced(const struct snapshot *snapshot, const struct port_history *history)
-{
-	for (size_t i = 0; i < snapshot->device_count; i++) {
-		const struct device *device = &snapshot->devices[i];
-
-		if (device->port_count &&
-		    (device->pci[0] && history->pci[0] ? text_equal(device->pci, history->pci)
-						       : text_equal(device->name, history->device)))
-			return true;
-	}
-	return false;
-}
-
 static void name_port(const struct port_history *history, char subject[SUBJECT_SIZE])
 {
 	text_format(subject, SUBJECT_SIZE, "%s:%d", history->device, history->number);
@@ -73,9 +57,7 @@ static void keep_absent_open(struct evaluation *evaluation, const struct port_hi
 {
 	char subject[SUBJECT_SIZE];
 
-	if (!is_latched(history->states[SOURCE_RDMA]) ||
-	    evaluation->memory->clock - history->seen_at > SHORT_ABSENCE ||
-	    is_displaced(evaluation->snapshot, history))
+	if (!is_latched(history->states[SOURCE_RDMA]) || !history_may_return(evaluation, history))
 		return;
 	name_port(history, subject);
 	evaluation_keep_open(evaluation, &code_link_flap, subject);

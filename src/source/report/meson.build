@@ -1,3 +1,3 @@
 schema_files += files('spec.c')
 node_files += files('read.c', 'output.c')
-node_files += files('rules.c')
+node_files += files('held.c', 'rules.c')

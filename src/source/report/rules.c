@@ -1,10 +1,11 @@
-/* Findings that other tools report. */
+/* Findings that other tools report, and those that the agent's parts hold. */
 #include <errno.h>
 #include <string.h>
 
 #include "base/units.h"
 #include "judge/evaluation.h"
 #include "source/report/codes.h"
+#include "source/report/held.h"
 #include "source/report/report.h"
 
 #define LONGEST_TTL (3650 * DAY)
@@ -160,17 +161,20 @@ static void judge_reports(struct evaluation *evaluation)
 		else
 			raise_report(evaluation, report);
 	}
+	judge_held(evaluation);
 }
 
 static void clear(struct judge_memory *memory, const struct code *code, const char *subject)
 {
 	if (code == &code_reported)
 		report_end(memory, subject, NULL);
+	held_end(memory, code, subject);
 }
 
 const struct source_rules report_rules = {
 	.judge = judge_reports,
 	.judges_from_memory = true,
 	.state = &state_type,
+	.reboot = held_reboot,
 	.clear = clear,
 };
