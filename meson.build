@@ -57,6 +57,7 @@ foreach folder : [
   'source/kmsg',
   'source/gpu',
   'source/host',
+  'source/probe',
   'source/report',
 ]
   subdir('src' / folder)
