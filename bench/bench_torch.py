@@ -2,6 +2,7 @@
 Tracing real PyTorch jobs: what it costs a training step, and how often the answer is right.
 
 It needs the lab's PyTorch. An argument picks parts: "step", "healthy", or a trouble's name.
+RIPSTOP_RUNS=N repeats each part only N times, at least 2.
 """
 import json
 import os
@@ -20,8 +21,12 @@ from harness.agent import Agent
 from harness.training import NEWEST, TROUBLES, ForkingLauncher, explain, is_named, train
 from simnode import Node
 
-RUNS, TURNS, WORLD, PERIOD = 20, 30, 4, 1.0
-SHAPES = ["plain", "ddp", "subgroups", "pipeline"]
+RUNS, TURNS = (int(os.environ.get("RIPSTOP_RUNS", usual)) for usual in (20, 30))
+WORLD, PERIOD = 4, 1.0
+SHAPES = ["plain", "ddp", "subgroups", "pipeline", "stages"]
+# One stage of a single pipeline that is slow looks just like one that has more work.
+SLOW_JOBS = [["--shape", "plain"], ["--shape", "ddp"], ["--shape", "subgroups"],
+             ["--shape", "stages", "--last-stage", 1.4], ["--layers", 40, "--seconds", 0.2]]
 
 # Prints the seconds of a step, and the share of a core that Ripstop's thread took meanwhile.
 TIMED_JOB = """
@@ -81,12 +86,10 @@ def seconds_past_deadline(job: Any) -> float:
 def name_trouble(launcher: Any, trouble: str) -> None:
     """A stall is explained while it lasts, and the other troubles once the job has ended."""
     right, delays, stalls = 0, [], TROUBLES[trouble][0] == "rank_stalled"
-    # A slow stage of a pipeline delays its neighbours too, and is never named.
-    shapes = [shape for shape in SHAPES if (trouble, shape) != ("slow", "pipeline")]
+    jobs = SLOW_JOBS if trouble == "slow" else [["--shape", shape] for shape in SHAPES]
     for _ in range(RUNS):
         rank = random.randrange(WORLD)
-        argv = train(trouble, rank, "--shape", random.choice(shapes),
-                     "--at", random.randrange(2, 20))
+        argv = train(trouble, rank, *random.choice(jobs), "--at", random.randrange(2, 20))
         with launcher.start(argv, WORLD, 60 if trouble == "slow" else PERIOD) as job:
             job.await_stall_or_end()
             if is_named(explain(launcher.agent, job.name), trouble, rank):
@@ -105,8 +108,10 @@ def healthy_runs(launcher: Any) -> None:
     blamed = 0
     try:
         for run in range(RUNS):
-            argv = train("none", 0, "--shape", SHAPES[run % len(SHAPES)], "--steps", 100,
-                         "--seconds", random.choice([0, 0.002, 0.02]))
+            shape = SHAPES[run % len(SHAPES)]
+            argv = train("none", 0, "--shape", shape, "--steps", 100,
+                         "--seconds", random.choice([0, 0.002, 0.02, 0.05]),
+                         "--last-stage", 1.4 if shape in ("pipeline", "stages") else 1)
             with launcher.start(argv, WORLD, 60) as job:
                 assert job.wait() == [0] * WORLD and len(job.ranks()) == WORLD, job.log(0)
             if explain(launcher.agent, job.name)["cause"]["kind"] != "none":

@@ -77,6 +77,15 @@ struct segment_versions {
 	int64_t written_ns[2];
 };
 
+#define SEGMENT_WINDOWS 32
+
+/* The share of its time that the rank waited for others, in each of the latest windows. */
+struct segment_waiting {
+	_Atomic uint32_t count;
+	uint32_t window_ms;		  /* the least that a window lasts */
+	uint8_t percent[SEGMENT_WINDOWS]; /* oldest first */
+};
+
 struct segment_header {
 	_Atomic uint32_t magic;
 	int32_t rank, world; /* in the whole job; -1 if unknown */
@@ -91,6 +100,7 @@ struct segment_header {
 	int32_t exit_status;
 	_Atomic uint32_t gave_up; /* a producer did */
 	struct segment_versions stacks, exception;
+	struct segment_waiting waiting;
 };
 
 struct segment {

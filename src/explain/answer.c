@@ -37,15 +37,12 @@ static void write_suspects(const struct attempt *attempt, size_t suspects, struc
 			write_rank(rank, out);
 		else if (rank->suspect)
 			buf_printf(out, "%s %" PRId64,
-				   !shown		  ? "ranks"
-				   : shown + 1 < suspects ? ","
-							  : " and",
-				   rank->number);
+				   shown ? words_joint(shown, suspects) : "ranks", rank->number);
 		shown += rank->suspect;
 	}
 }
 
-static void write_group(const struct attempt *attempt, const struct membership *member,
+void answer_write_group(const struct attempt *attempt, const struct membership *member,
 			struct buf *out)
 {
 	const char *name = json_get_text(member->json, "name");
@@ -120,7 +117,7 @@ static void write_absence(const struct attempt *attempt, const struct rank *rank
 		buf_puts(out, " never reached ");
 		write_call(&call, out);
 	}
-	write_group(attempt, rank->awaited_by, out);
+	answer_write_group(attempt, rank->awaited_by, out);
 	buf_puts(out, "; ");
 	write_waiters(attempt, rank, there, out);
 }
@@ -128,15 +125,53 @@ static void write_absence(const struct attempt *attempt, const struct rank *rank
 static void write_stalled(const struct attempt *attempt, const struct rank *rank, struct buf *out)
 {
 	write_rank(rank, out);
-	if (rank->suspended)
+	if (rank->stopped)
 		buf_puts(out, " was stopped by a signal, a debugger or a frozen cgroup,");
-	buf_puts(out, rank->suspended ? " and" : "");
+	buf_puts(out, rank->stopped ? " and" : "");
 	if (rank->awaited_by)
 		write_absence(attempt, rank, out);
-	else if (rank->suspended)
+	else if (rank->stopped)
 		buf_puts(out, " the others wait for it");
 	else
 		buf_puts(out, " stalled outside any collective, and waits for no other rank");
+}
+
+/* PyTorch's producer shows init_process_group as the one collective of a group named "init". */
+static size_t count_held_at_start(const struct attempt *attempt)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < attempt->membership_count; i++) {
+		const struct membership *member = &attempt->memberships[i];
+		const struct rank *rank = member->rank;
+
+		count += text_equal(member->id, "init") &&
+			 (rank->waits_in == member ||
+			  (rank_timed_out(rank) &&
+			   json_array_size(json_object_get(rank->json, "groups")) == 1));
+	}
+	return count;
+}
+
+/* A rank that never reached the call has no trace. Nor has one on a node that was not asked. */
+static void write_unseen(const struct attempt *attempt, struct buf *out)
+{
+	size_t unseen = 0, shown = 0;
+
+	for (int64_t number = 0; number < attempt->world; number++)
+		unseen += !attempt_rank(attempt, number);
+	if (!unseen)
+		return;
+	buf_puts(out, ", which ");
+	if (unseen > MOST_NAMES)
+		write_count(unseen, "rank", "ranks", out);
+	else
+		buf_puts(out, unseen == 1 ? "rank" : "ranks");
+	for (int64_t number = 0; unseen <= MOST_NAMES && number < attempt->world; number++)
+		if (!attempt_rank(attempt, number))
+			buf_printf(out, "%s %" PRId64, words_joint(shown++, unseen), number);
+	buf_printf(out, " %s not seen to reach on the nodes that answered",
+		   unseen == 1 ? "was" : "were");
 }
 
 static void write_unnamed_stall(const struct attempt *attempt, size_t suspects, struct buf *out)
@@ -146,6 +181,10 @@ static void write_unnamed_stall(const struct attempt *attempt, size_t suspects, 
 		write_suspects(attempt, suspects, out);
 		buf_puts(out, " stopped outside any collective");
 		buf_puts(out, suspects == 1 ? ", but no rank is known to wait for it" : "");
+	} else if (count_held_at_start(attempt)) {
+		write_count(count_held_at_start(attempt), "rank", "ranks", out);
+		buf_puts(out, " waited in init_process_group");
+		write_unseen(attempt, out);
 	} else if (count_waiting(attempt)) {
 		write_count(count_waiting(attempt), "rank waits", "ranks wait", out);
 		buf_puts(out,
@@ -183,7 +222,7 @@ static void write_failed(const struct attempt *attempt, const struct rank *rank,
 
 		buf_puts(out, " before ");
 		write_call(&call, out);
-		write_group(attempt, rank->awaited_by, out);
+		answer_write_group(attempt, rank->awaited_by, out);
 	}
 	if (attempt->rank_count > 1)
 		buf_puts(out, "; it was the first to fail");
@@ -221,7 +260,7 @@ static void write_mismatch(const struct attempt *attempt, const struct diagnosis
 	buf_puts(out, " called ");
 	write_signature(&diagnosis->odd, &diagnosis->usual, out);
 	buf_printf(out, " as collective %" PRId64, diagnosis->odd.number);
-	write_group(attempt, diagnosis->odd.member, out);
+	answer_write_group(attempt, diagnosis->odd.member, out);
 	buf_puts(out, "; ");
 	if (diagnosis->usual_count == 1)
 		write_rank(diagnosis->usual.member->rank, out);
@@ -237,8 +276,15 @@ static void write_slow(const struct diagnosis *diagnosis, struct buf *out)
 	bool past = diagnosis->rank->ended != NEVER;
 
 	write_rank(diagnosis->rank, out);
-	buf_printf(out, " %s %.0f%% slower than the others; they waited ", past ? "was" : "is",
-		   100 * slowness->share);
+	buf_printf(out, " %s %.0f%% slower than the others%s; ", past ? "was" : "is",
+		   100 * slowness->share, diagnosis->rank->role ? " of its stage" : "");
+	if (!slowness->steps) {
+		buf_printf(out, "it was busy for %.0f%% of the last ", 100 * slowness->busy);
+		words_span(slowness->span, out);
+		buf_printf(out, ", and they for at most %.0f%%", 100 * slowness->peer_busy);
+		return;
+	}
+	buf_puts(out, "they waited ");
 	words_span(slowness->late_us / 1000, out);
 	buf_printf(out, " for it in %zu of the last %zu steps", slowness->late_steps,
 		   slowness->steps);
@@ -282,7 +328,9 @@ json_t *answer_activity(const struct rank *rank)
 	const struct membership *member = rank->waits_in;
 	struct buf out = {0};
 
-	if (rank->raised == NEVER && rank->by_launcher) {
+	if (rank->stopped) {
+		buf_puts(&out, rank->ended == NEVER ? "is stopped" : "was stopped");
+	} else if (rank->raised == NEVER && rank->by_launcher) {
 		buf_puts(&out, "was told to end");
 	} else if (rank_failed_at(rank) != NEVER) {
 		write_end(rank, &out);

@@ -84,7 +84,7 @@ static struct rank rank_of(const struct part *part, const json_t *json)
 		.ended = get_time(end, "time", origin, NEVER),
 		.exit_status = get_number(end, "exit_status", NOT_KNOWN),
 		.signal = get_number(end, "signal", NOT_KNOWN),
-		.suspended = text_equal(json_get_text(json, "status"), "suspended"),
+		.stopped = json_is_true(json_object_get(json, "stopped")),
 		.by_launcher = json_is_true(json_object_get(end, "by_launcher")),
 		.traced = json_array_size(json_object_get(json, "groups")) &&
 			  !json_is_true(json_object_get(json, "groups_left_out")) &&

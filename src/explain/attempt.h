@@ -22,16 +22,22 @@ struct rank {
 	int64_t last_beat, period;
 	int64_t stalled, raised, ended; /* each is NEVER if it has not happened */
 	int64_t exit_status, signal;	/* or NOT_KNOWN */
-	bool suspended, by_launcher;
+	bool stopped; /* by a signal, a debugger or a frozen cgroup, when it was last seen */
+	bool by_launcher;
 	bool traced; /* it has a group, and all of its groups are in the evidence */
 
 	/* Set by attempt_find_waits. */
 	const struct membership *waits_in;   /* where it has something outstanding */
+	const struct rank *waits_for;	     /* one that has not come there, or NULL */
+	const char *waits_to;		     /* "send" or "receive"; NULL for a collective */
 	const struct membership *awaited_by; /* another rank's, which waits for this one */
 	bool awaited_for_message;
 	bool left_group; /* it closed a group in which it is awaited */
 	bool ahead;	 /* of another rank in some group */
 	bool suspect;
+
+	/* Set by attempt_find_roles. It is the same for ranks with the same neighbours. */
+	uint64_t role; /* 0 without messages */
 };
 
 /* One rank's part in one group. */
@@ -49,12 +55,17 @@ struct slowness {
 	double share;	 /* how much longer it needs for a step: 0.3 for 30% */
 	int64_t late_us; /* in a typical step */
 	size_t steps, late_steps;
+
+	/* If `steps` is 0, it was found by the shares of their time that the ranks are busy. */
+	double busy, peer_busy;
+	int64_t span;
 };
 
 struct group {
 	struct membership *members; /* those in the evidence, by index */
 	size_t count;
 	int64_t size;
+	bool alike; /* its members have one role; set by attempt_find_roles */
 
 	/* Set by group_find_straggler. */
 	const struct membership *straggler; /* or NULL */
@@ -120,6 +131,13 @@ void attempt_find_waits(struct attempt *attempt);
 
 /* straggler.c */
 int group_find_straggler(struct group *group);
+/* Takes the next of the words that spaces separate. Returns its number, or NOT_KNOWN. */
+int64_t next_word(const char **at);
+
+/* busy.c. Roles come first. `busiest` is NULL unless exactly one rank stands out. */
+void attempt_find_roles(struct attempt *attempt);
+int attempt_find_busiest(const struct attempt *attempt, const struct rank **busiest,
+			 struct slowness *slowness);
 
 /* failures.c */
 enum failure {
@@ -150,6 +168,13 @@ json_t *attempt_group_stacks(const struct attempt *attempt);
 json_t *answer_summary(const struct attempt *attempt, const struct diagnosis *diagnosis);
 /* What the rank does or did last, such as "waits in all_reduce 22". */
 json_t *answer_activity(const struct rank *rank);
+/* " of group NAME", unless the group is the whole job. */
+void answer_write_group(const struct attempt *attempt, const struct membership *member,
+			struct buf *out);
+
+/* calls.c. For a stall or a mismatch. The rarest calls come first. */
+int answer_add_calls(json_t *lines, const struct attempt *attempt,
+		     const struct diagnosis *diagnosis);
 
 #define FOR_EACH_RANK(item, attempt)                  \
 	for (struct rank * (item) = (attempt)->ranks; \

@@ -2,7 +2,8 @@
  * The rank that the job keeps waiting for.
  *
  * A group's straggler may only pass on a delay. So it is cleared if it waits in another group, and
- * it is not named if it could be waiting unseen: for a missing rank, or for a message.
+ * it is not named if it could be waiting unseen: for a missing rank, or for a message. How busy the
+ * ranks are (busy.c) is a second witness. If the two name different ranks, neither is named.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -15,9 +16,10 @@ struct standing {
 	struct slowness slowness; /* in the group where it is most late */
 	const char *source;
 	size_t groups;	       /* of that source, in which it is the straggler */
+	size_t alike_groups;   /* those of them whose members do the same work */
 	double waiting;	       /* the largest share of its time that it waits in another group */
 	size_t partial_groups; /* its busy groups that have missing members */
-	bool late_in_partial, has_messages;
+	bool late_in_partial;
 };
 
 struct standings {
@@ -35,7 +37,6 @@ static void add_membership(struct standing *standing, const struct membership *m
 	const struct group *group = member->group;
 	bool partial = (int64_t)group->count < group->size;
 
-	standing->has_messages |= json_object_get(member->json, "peers") != NULL;
 	standing->partial_groups += partial && member->enqueued >= FEWEST_CALLS;
 	if (member != group->straggler) {
 		standing->waiting = MAX(standing->waiting, member->waiting);
@@ -44,6 +45,7 @@ static void add_membership(struct standing *standing, const struct membership *m
 	if (!standing->groups)
 		standing->source = member->source;
 	standing->groups += text_equal(standing->source, member->source);
+	standing->alike_groups += group->alike && text_equal(standing->source, member->source);
 	standing->late_in_partial |= partial;
 	if (group->slowness.share > standing->slowness.share)
 		standing->slowness = group->slowness;
@@ -61,29 +63,42 @@ static bool is_late_by_itself(const struct rank *rank, const void *standings)
 static bool may_wait_unseen(const struct rank *rank, const struct standing *standing)
 {
 	return !rank->traced ||
-	       (standing->groups < 2 &&
-		(standing->has_messages || standing->partial_groups > standing->late_in_partial));
+	       (standing->alike_groups < 2 &&
+		(rank->role || standing->partial_groups > standing->late_in_partial));
 }
 
-static void conclude(struct attempt *attempt, const struct standings *standings,
-		     struct diagnosis *diagnosis)
+static bool is_same(const struct rank *rank, const void *other)
 {
-	const struct rank *rank;
+	return rank == other;
+}
+
+static int conclude(struct attempt *attempt, const struct standings *standings,
+		    struct diagnosis *diagnosis)
+{
+	const struct rank *late, *busiest;
 
 	diagnosis_suspect(diagnosis, attempt, is_late_by_itself, standings);
-	if (!(rank = diagnosis->rank) || may_wait_unseen(rank, standing_of(standings, rank))) {
-		diagnosis->rank = NULL;
-		return;
-	}
+	if ((late = diagnosis->rank) && may_wait_unseen(late, standing_of(standings, late)))
+		late = NULL;
+	diagnosis->rank = NULL;
+	if (attempt_find_busiest(attempt, &busiest, &diagnosis->slowness) < 0)
+		return -1;
+	if (late ? busiest && busiest != late : !busiest)
+		return 0;
+	diagnosis_suspect(diagnosis, attempt, is_same, late ? late : busiest);
+	if (late)
+		diagnosis->slowness = standing_of(standings, late)->slowness;
 	diagnosis->trouble = TROUBLE_SLOW;
-	diagnosis->slowness = standing_of(standings, rank)->slowness;
-	diagnosis->time = diagnosis->noticed = rank->last_beat;
+	diagnosis->time = diagnosis->noticed = (late ? late : busiest)->last_beat;
+	return 0;
 }
 
 int diagnose_slowness(struct attempt *attempt, struct diagnosis *diagnosis)
 {
 	struct standings standings = {attempt->ranks};
+	int rc;
 
+	attempt_find_roles(attempt);
 	for (size_t i = 0; i < attempt->group_count; i++)
 		if (attempt->groups[i].count > 1 && group_find_straggler(&attempt->groups[i]) < 0)
 			return -1;
@@ -92,7 +107,7 @@ int diagnose_slowness(struct attempt *attempt, struct diagnosis *diagnosis)
 	for (size_t i = 0; i < attempt->membership_count; i++)
 		add_membership(standing_of(&standings, attempt->memberships[i].rank),
 			       &attempt->memberships[i]);
-	conclude(attempt, &standings, diagnosis);
+	rc = conclude(attempt, &standings, diagnosis);
 	free(standings.items);
-	return 0;
+	return rc;
 }

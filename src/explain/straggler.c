@@ -44,8 +44,7 @@ struct survey {
 	size_t count;
 };
 
-/* Returns the next word's number, or NOT_KNOWN. */
-static int64_t next_word(const char **at)
+int64_t next_word(const char **at)
 {
 	const char *word = *at;
 	int64_t value = 0;
@@ -100,6 +99,13 @@ static int64_t lead_over(const struct survey *survey, size_t last, size_t other,
 			: lead - 1000 * rank_clock_error(members[last].rank, members[other].rank);
 }
 
+/* A host runs ahead of its GPU, so the one that enqueues last may delay nobody. */
+static bool is_on_gpus(const struct group *group)
+{
+	return text_equal(group->members->source, "nccl") ||
+	       text_starts(group->members->id, "nccl:");
+}
+
 static void add_meeting(struct survey *survey, size_t call)
 {
 	const struct series *series = survey->series;
@@ -113,6 +119,8 @@ static void add_meeting(struct survey *survey, size_t call)
 			return;
 		by_waits &= series[i].waited[call] >= 0;
 	}
+	if (!by_waits && is_on_gpus(survey->group))
+		return;
 	for (size_t i = 1; i < members; i++)
 		if (arrival(&series[i], call, by_waits) >
 		    arrival(&series[meeting.last], call, by_waits))

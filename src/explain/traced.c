@@ -98,6 +98,11 @@ static int add_about_gaps(json_t *lines, const struct traced *traced)
 	return add_sentence(lines, &out);
 }
 
+static bool is_stuck(const struct diagnosis *diagnosis)
+{
+	return diagnosis->trouble == TROUBLE_STALLED || diagnosis->trouble == TROUBLE_MISMATCH;
+}
+
 static json_t *evidence_of(const struct traced *traced, const struct traced *other,
 			   const json_t *where)
 {
@@ -105,6 +110,8 @@ static json_t *evidence_of(const struct traced *traced, const struct traced *oth
 	struct buf out = {0};
 	int rc = add_lines(lines, json_string_value(where));
 
+	if (!traced->diagnosis.rank && is_stuck(&traced->diagnosis))
+		rc |= answer_add_calls(lines, &traced->attempt, &traced->diagnosis);
 	rc |= add_about_finding(lines, traced);
 	if (traced->diagnosis.rank)
 		rc |= add_about_rank(lines, traced->diagnosis.rank);
@@ -143,7 +150,7 @@ static json_t *pid_of(const struct rank *rank)
 
 static const char *status_of(const struct rank *rank)
 {
-	if (rank->suspended)
+	if (rank->stopped)
 		return "suspended";
 	if (rank->stalled != NEVER)
 		return "stalled";
@@ -233,8 +240,6 @@ static json_t *where_of(const struct traced *traced)
 static json_t *answer_of(const struct traced *traced, const struct traced *other)
 {
 	const struct diagnosis *diagnosis = &traced->diagnosis;
-	bool stuck =
-		diagnosis->trouble == TROUBLE_STALLED || diagnosis->trouble == TROUBLE_MISMATCH;
 	json_t *where = where_of(traced);
 	json_t *answer = json_pack(
 		"{s:o, s:b, s:o, s:o, s:b, s:o, s:o, s:b, s:o}", "summary",
@@ -242,7 +247,8 @@ static json_t *answer_of(const struct traced *traced, const struct traced *other
 		cause_of(diagnosis, where), "first_stalled", first_stalled_of(diagnosis),
 		"ambiguous", diagnosis->trouble != TROUBLE_NONE && !diagnosis->rank, "evidence",
 		evidence_of(traced, other, where), "ranks", ranks_of(traced), "traced", true,
-		"stacks", stuck ? attempt_group_stacks(&traced->attempt) : json_array());
+		"stacks",
+		is_stuck(diagnosis) ? attempt_group_stacks(&traced->attempt) : json_array());
 
 	json_decref(where);
 	return answer;

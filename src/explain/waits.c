@@ -91,16 +91,18 @@ static void await_newcomers(const struct attempt *attempt, const struct membersh
 
 static void find_collective_waits(const struct attempt *attempt, const struct group *group)
 {
-	const struct membership *furthest = NULL;
-	int64_t fewest = NEVER;
+	const struct membership *furthest = NULL, *last = group->members;
+	int64_t fewest;
 
 	FOR_EACH_MEMBER (member, group)
-		fewest = MIN(fewest, member->enqueued);
+		last = member->enqueued < last->enqueued ? member : last;
+	fewest = last->enqueued;
 	FOR_EACH_MEMBER (member, group) {
 		member->rank->ahead |= member->enqueued > fewest;
 		if (!waits_for_collective(member, fewest))
 			continue;
 		member->rank->waits_in = member;
+		member->rank->waits_for = member->enqueued > fewest ? last->rank : NULL;
 		if (!furthest || member->enqueued > furthest->enqueued)
 			furthest = member;
 	}
@@ -130,17 +132,22 @@ static void find_message_wait(const struct attempt *attempt, struct membership *
 {
 	const json_t *counts = json_object_get(peer, direction);
 	int64_t index = json_get_int(peer, "peer", NOT_KNOWN);
-	const struct membership *other;
+	const struct membership *other = NULL;
+	struct rank *awaited = NULL;
 
 	if (item(counts, ENQUEUED) <= item(counts, COMPLETED))
 		return;
-	if (!member->rank->waits_in)
-		member->rank->waits_in = member;
-	if (index < 0 || index >= member->group->size)
+	if (index >= 0 && index < member->group->size) {
+		other = member_at(member->group, index);
+		if (posted(other, opposite, member->index) < item(counts, ENQUEUED))
+			awaited = other ? other->rank : rank_at(attempt, member->group, index);
+	}
+	await(awaited, member, true);
+	if (member->rank->waits_in)
 		return;
-	other = member_at(member->group, index);
-	if (posted(other, opposite, member->index) < item(counts, ENQUEUED))
-		await(other ? other->rank : rank_at(attempt, member->group, index), member, true);
+	member->rank->waits_in = member;
+	member->rank->waits_for = awaited;
+	member->rank->waits_to = text_equal(direction, "sends") ? "send" : "receive";
 }
 
 void attempt_find_waits(struct attempt *attempt)
@@ -186,7 +193,7 @@ static struct onset find_onset(const struct attempt *attempt)
 	struct onset onset = {NEVER, false};
 
 	FOR_EACH_RANK (rank, attempt) {
-		if (rank->stalled != NEVER && !rank->suspended && rank->stalled < onset.time)
+		if (rank->stalled != NEVER && !rank->stopped && rank->stalled < onset.time)
 			onset = (struct onset){rank->stalled, true};
 		if (rank_timed_out(rank) && rank_failed_at(rank) < onset.time)
 			onset = (struct onset){rank_failed_at(rank), false};
@@ -215,25 +222,35 @@ static bool waits_for_no_one(const struct rank *rank, const void *arg)
 	       !is_in_distributed_call(rank);
 }
 
-static bool is_suspended(const struct rank *rank, const void *unused)
+static bool is_stopped(const struct rank *rank, const void *unused)
 {
-	return rank->suspended;
+	return rank->stopped;
 }
 
-static bool anyone_waits(const struct attempt *attempt)
+/*
+ * A stopped process holds up the others even from inside a collective. But a debugger is often
+ * attached to a rank that only waits, so a stop does not count while a running rank is at fault.
+ */
+static bool waits_end_at_a_stop(const struct attempt *attempt, const struct onset *onset)
 {
-	FOR_EACH_RANK (rank, attempt)
-		if (rank->waits_in && !rank->suspended)
-			return true;
-	return false;
+	bool any_stopped = false, anyone_waits = false;
+
+	FOR_EACH_RANK (rank, attempt) {
+		if (rank->stopped)
+			any_stopped |= onset->time != NEVER || rank->stalled != NEVER;
+		else if (rank->awaited_by && waits_for_no_one(rank, onset))
+			return false;
+		else
+			anyone_waits |= rank->waits_in || rank_timed_out(rank);
+	}
+	return any_stopped && anyone_waits;
 }
 
-/* A process that is stopped holds up the others even from inside a collective. */
 static void find_suspects(struct attempt *attempt, struct diagnosis *stall,
 			  const struct onset *onset)
 {
-	diagnosis_suspect(stall, attempt, is_suspended, NULL);
-	if (stall->suspects && anyone_waits(attempt))
+	diagnosis_suspect(stall, attempt, is_stopped, NULL);
+	if (waits_end_at_a_stop(attempt, onset))
 		return;
 	if (onset->time == NEVER) {
 		*stall = (struct diagnosis){0};

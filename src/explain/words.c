@@ -44,6 +44,13 @@ void words_number(int64_t number, struct buf *out)
 	}
 }
 
+const char *words_joint(size_t index, size_t count)
+{
+	if (!index)
+		return "";
+	return index + 1 < count ? "," : " and";
+}
+
 void words_span(int64_t ms, struct buf *out)
 {
 	if (ms < 100)

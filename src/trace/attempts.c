@@ -157,6 +157,8 @@ json_t *attempt_rank_to_json(const struct attempt *attempt, const struct attempt
 {
 	json_t *json = pick(rank->head, OWN_KEYS);
 
+	json = field_with_flag(json, "stopped",
+			       json_is_true(json_object_get(rank->head, "stopped")));
 	if (!end_of(rank))
 		return json;
 	return json_with(json, "end",

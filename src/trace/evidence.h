@@ -19,6 +19,7 @@
  *                             has no open group and so no watch; or "ended"
  *       "last_beat": TIME, "period_ms": 600000,   or null
  *       "stalled": TIME,      since when it is, or at its end was, stalled or suspended; or null
+ *       "stopped": true,      absent unless its process was stopped or frozen when last seen
  *       "end": {"time": TIME,            absent while it runs; when it began to exit, if known
  *               "exit_status": 1,        or null
  *               "signal": 15,            or null; both are null if the end is not known
@@ -26,6 +27,7 @@
  *               "unseen": true},         absent unless "time" is only when a new agent noticed
  *       "gave_up": true,                 absent unless a producer did; its groups are not listed
  *       "groups_left_out": true,         absent if all fitted
+ *       "waiting": {"window_ms": 200, "percent": "23 21 25"},     see below; or absent
  *       "groups": [{
  *         "source": "torch",  or "nccl" or "mpi"; a group is identified by source and id
  *         "id": "0", "name": "default_pg",
@@ -55,7 +57,11 @@
  * if it is unknown. A word of "enqueued" is the microseconds since the last known one, or since
  * "base_us" on the node's wall clock. A word of "waited" is the microseconds until it completed.
  * These are strings because a reader parses them many times faster than arrays. "times" is absent
- * if no time is known, and "waited" if no wait is.
+ * if no time is known, and "waited" if no wait is. For "nccl" it ends with the last that completed.
+ *
+ * "waiting" has a word for each of up to 32 windows of at least "window_ms", oldest first: the
+ * share of that window in which the rank waited for a collective or a message. Only ranks of
+ * PyTorch with gloo have it.
  *
  * "peers" is absent without sends or receives. A peer is a rank in the group, or null for any. Its
  * pairs are [enqueued, completed], and its "enqueued" is the time of the latest.

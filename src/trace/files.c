@@ -148,7 +148,9 @@ static json_t *merge(json_t *into, json_t *from)
 static json_t *make_head(int folder, uint64_t session, const struct segment_header *header,
 			 const struct trace_watch *watch)
 {
-	return merge(merge(trace_files_read_first(folder, session), segment_identity(header)),
+	json_t *head = merge(trace_files_read_first(folder, session), segment_identity(header));
+
+	return merge(field_with_flag(head, "stopped", watch->stopped),
 		     json_pack("{s:s, s:o, s:o, s:o}", "status", watch->status, "last_beat",
 			       field_time(watch->last_beat), "period_ms",
 			       field_number(watch->period ? watch->period : -1), "stalled",

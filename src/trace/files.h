@@ -29,6 +29,7 @@ struct trace_owner {
 struct trace_watch {
 	const char *status; /* a constant text */
 	int64_t last_beat, period, stalled;
+	bool stopped; /* its process was, when last seen; the deadline need not have passed */
 };
 
 struct trace_end {

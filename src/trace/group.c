@@ -115,7 +115,10 @@ static json_t *words_to_json(const struct buf *words)
 
 static json_t *with_times(json_t *json, const struct segment_group *group)
 {
-	int64_t last = (int64_t)group->enqueued, first = MAX(last - SHOWN_TIMES + 1, 1);
+	/* Only its waits show which GPU is slow, and its host may be far ahead of those. */
+	int64_t last =
+		group->source == SEGMENT_NCCL ? completed_of(group) : (int64_t)group->enqueued;
+	int64_t first = MAX(last - SHOWN_TIMES + 1, 1);
 	struct times times = {0};
 
 	for (int64_t seq = first; seq <= last; seq++)

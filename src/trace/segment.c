@@ -109,11 +109,25 @@ static json_t *with_texts(json_t *body, int fd)
 	return body;
 }
 
+static json_t *with_waiting(json_t *body, const struct segment_waiting *record)
+{
+	struct buf words = {0};
+
+	for (size_t i = 0; i < MIN(record->count, SEGMENT_WINDOWS); i++)
+		buf_printf(&words, "%s%d", i ? " " : "", MIN(record->percent[i], 100));
+	if (record->count)
+		body = json_with(body, "waiting",
+				 json_pack("{s:I, s:s}", "window_ms", (json_int_t)record->window_ms,
+					   "percent", words.failed ? NULL : words.data));
+	buf_free(&words);
+	return body;
+}
+
 json_t *segment_read_body(int fd, const struct segment_header *header)
 {
 	json_t *body = json_pack("{s:o}", "groups", read_groups(fd, header->group_count));
 
 	body = field_with_flag(body, "groups_left_out", header->groups_left_out);
 	body = field_with_flag(body, "gave_up", header->gave_up);
-	return with_texts(body, fd);
+	return with_texts(with_waiting(body, &header->waiting), fd);
 }

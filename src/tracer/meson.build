@@ -1,5 +1,5 @@
 tracer_objects = static_library('tracer_objects',
-  'calls.c', 'groups.c', 'launcher.c', 'process.c', 'texts.c',
+  'calls.c', 'groups.c', 'launcher.c', 'process.c', 'texts.c', 'waiting.c',
   pic: true, dependencies: libripstop_dep, kwargs: common)
 
 # It has its own copy of libripstop's code, since the job may have loaded any version of that. It

@@ -28,6 +28,15 @@ int registry_open_segment(struct registry *registry, struct watch_client *client
 	return fd;
 }
 
+/* Whether the last inspection found it stopped. A process that is killed runs again to exit. */
+static bool was_stopped(const struct watch_client *client, const struct watch *watch)
+{
+	int64_t seen = client->awake_since - REVIEW_INTERVAL;
+
+	return client->awake_since && watch->status != WATCH_STALLED && seen >= watch->beat &&
+	       client->inspected - seen <= (client->gone ? 2 * REVIEW_INTERVAL : 0);
+}
+
 /* The tracer's watch is in the first slot. A watch that has been removed keeps its last values. */
 static struct trace_watch watch_of(const struct watch_client *client)
 {
@@ -45,6 +54,7 @@ static struct trace_watch watch_of(const struct watch_client *client)
 		.stalled = watch->status != WATCH_RUNNING && (watch->generation || client->gone)
 				   ? watch_deadline(watch, awake_since) + to_wall
 				   : 0,
+		.stopped = was_stopped(client, watch),
 	};
 }
 

@@ -58,6 +58,7 @@ def draw_job(seed, trouble):
     shape = {"data": draw.choice([3, 4]), "tensor": draw.choice([1, 1, 2, 4]),
              "pipeline": draw.choice([1, 1, 2, 3]), "buckets": draw.choice([1, 1, 2, 3])}
     world = shape["data"] * shape["tensor"] * shape["pipeline"]
+    shape["stage_work"] = [draw.choice([1, 1, 1.2, 1.5]) for _ in range(shape["pipeline"])]
     busy = TROUBLES[trouble] != "rank_slow"
     return draw, Job(draw.random(), trouble, **shape, skew=100, steps=40,
                      per_node=draw.choice([n for n in (1, 2, 4, 8, 48) if world <= 16 * n]),
@@ -65,9 +66,7 @@ def draw_job(seed, trouble):
 
 
 def can_be_named(job):
-    """Of two ranks that differ either may be wrong, and a slow rank needs a common clock."""
-    if job.trouble == "slow":
-        return len(job.nodes) == 1 and job.pipeline == 1
+    """Of two ranks that differ either may be wrong."""
     return TROUBLES[job.trouble] != "collective_mismatch" or job.tensor != 2
 
 
@@ -111,6 +110,111 @@ def test_a_slow_rank_is_measured_and_a_finding_on_its_gpu_explains_it(cluster, b
     assert (cause["kind"], cause["finding"]["subject"]) == ("rank_slow", cause["gpu"])
     finding(job, -1800, kind="finding_cleared")
     assert cluster.explain(job)["cause"]["finding"] is None
+
+
+@pytest.mark.parametrize("shape", [
+    {"data": 2, "tensor": 4, "layers": 200},
+    {"data": 2, "pipeline": 4, "stage_work": [1.2, 1, 1, 1.4]},
+    {"data": 1, "tensor": 2, "pipeline": 3, "layers": 60, "stage_work": [1, 1.3, 1]},
+], ids=["many collectives", "pipeline", "both"])
+def test_a_slow_rank_is_told_from_an_unbalanced_job(cluster, shape):
+    assert named(cluster.explain(Job(1, **shape, per_node=2, skew=100))) == ("none", None)
+    for culprit in 0, 3, 5:
+        job = Job(1, "slow", **shape, per_node=2, skew=100, culprit=culprit)
+        cause = cluster.explain(job)["cause"]
+        assert cause["rank"] == culprit and 0.2 < cause["slower_by"] < 0.4, cause
+
+
+def test_a_stage_without_a_twin_is_never_named(cluster):
+    """Not even if it comes last in two groups, such as those for the loss and the embedding."""
+    class Tied(Job):
+        def play_step(self, *flags):
+            super().play_step(*flags)
+            self.ranks[3].clock += simjob.STEP
+            self.collective("embedding", range(0, 4, 3), blocking=False)
+            self.collective("all", range(4))
+
+    for nodes in None, [1, 2]:
+        job = Tied(1, data=1, pipeline=4, per_node=1 if nodes else 4, stage_work=[1, 1.3, 1, 1])
+        assert named(cluster.explain(job, nodes=nodes)) == ("none", None)
+
+
+def test_a_host_that_is_late_to_enqueue_for_its_gpu_is_not_named(cluster):
+    job = Job(1, "slow")
+    for source, prefix in ("torch", "nccl:"), ("nccl", ""):
+        evidence = [job.evidence(0)]
+        for rank in ranks_of(evidence):
+            del rank["waiting"]
+            rank["groups"][0].update(source=source, id=prefix + "0")
+        assert named(cluster.explain(job, evidence)) == ("none", None)
+
+
+@pytest.mark.parametrize("trouble", ["stop", "timeout"])
+def test_a_rank_that_was_stopped_inside_a_collective_is_named_after_its_kill(cluster, trouble):
+    job = Job(1, trouble, culprit=2)
+    job.culprit.parts["data"].calls.append(job.ranks[0].parts["data"].calls[-1])
+    job.end(job.culprit, job.age, signal=9, by_launcher=True)
+    evidence = [job.evidence(0)]
+    ranks_of(evidence)[2].update(status="ended", stopped=True)
+    assert named(cluster.explain(job, evidence)) == ("rank_stalled", 2)
+
+
+def test_a_debugger_on_a_rank_that_only_waits_does_not_shift_the_blame(cluster):
+    for trouble, right in ("hang", ("rank_stalled", 1)), (None, ("none", None)):
+        job = Job(1, trouble, culprit=1)
+        evidence = [job.evidence(0)]
+        ranks_of(evidence)[3]["stopped"] = True
+        assert named(cluster.explain(job, evidence)) == right
+
+
+def test_a_rank_that_nccls_watchdog_aborts_had_only_waited(cluster):
+    job = Job(1, "hang", culprit=1)
+    for rank in job.ranks:
+        rank.facts.clear()
+        job.end(rank, job.age + 1, signal=15, by_launcher=True)
+    job.end(job.ranks[3], job.age - 1, signal=6)
+    assert named(cluster.explain(job)) == ("rank_stalled", 1)
+
+
+def test_two_ranks_that_disagree_are_both_shown(cluster):
+    job = Job(1, "other_call", data=2, culprit=1, trouble_at=3)
+    assert cluster.text(job).splitlines()[:3] == [
+        "The ranks disagree, and the evidence names no rank: rank 1 on gpu0 called broadcast as "
+        "collective 3; rank 0 on gpu0 called all_reduce.",
+        "  Rank 0 called all_reduce 3 (1,024 float32).",
+        "  Rank 1 called broadcast 3 (1,024 float32)."]
+
+
+def test_a_cycle_of_waits_shows_what_each_rank_called(cluster):
+    job = Job(1, "hang", data=2, tensor=2, culprit=0, trouble_at=3)
+    job.culprit.parts["data"].calls.append(job.culprit.parts["data"].calls[-2])
+    job.ranks[2].parts["data"].calls.pop()
+    job.ranks[2].parts["tensor"].calls.append(("barrier", None, job.ranks[2].beat))
+    report = cluster.explain(job)
+    assert named(report) == ("rank_stalled", None)
+    assert report["evidence"] == [
+        "Rank 0 called all_reduce 5 (1,024 float32) of group data0, waiting for rank 2.",
+        "Rank 1 called all_reduce 5 (1,024 float32) of group tensor0, waiting for rank 0.",
+        "Rank 2 called barrier 7 of group tensor2, waiting for rank 3.",
+        "Rank 3 called all_reduce 5 (1,024 float32) of group data1, waiting for rank 1."]
+
+
+def test_two_ranks_that_both_receive_first(cluster):
+    job = Job(1, "hang", data=1, pipeline=2, culprit=0)
+    job.culprit.parts["pipeline"].peers[1]["receives"][0] += 1
+    assert cluster.explain(job)["evidence"] == ["Rank 0 called a receive, waiting for rank 1.",
+                                                "Rank 1 called a receive, waiting for rank 0."]
+
+
+def test_a_rank_that_never_reached_the_start_is_listed_and_not_named(cluster):
+    job = Job(1, "hang", culprit=2, steps=1, trouble_at=1)
+    evidence = [job.evidence(0)]
+    del ranks_of(evidence)[2]
+    for rank in ranks_of(evidence):
+        rank["groups"][0]["id"] = "init"
+    report = cluster.explain(job, evidence)
+    assert named(report) == ("rank_stalled", None)
+    assert "3 ranks waited in init_process_group, which rank 2 was not seen" in report["summary"]
 
 
 def test_a_hung_mount_explains_a_stall_only_on_the_ranks_own_node(cluster):

@@ -49,6 +49,24 @@ class Rank:
     stuck: bool = False
     parts: dict = field(default_factory=dict)
     facts: dict = field(default_factory=dict)
+    waits: list = field(default_factory=list)  # (from, until)
+
+    def wait_until(self, end):
+        self.waits.append((self.clock, end))
+        self.clock = self.beat = end
+
+    def waiting_json(self):
+        """As src/tracer/waiting.c keeps it, but exact where that is sampled."""
+        window, percent, start, waited = 0.1, [], 0, 0
+        for since, until in self.waits:
+            waited += until - since
+            if until - start >= window:
+                if len(percent) == 32 and window < 3:
+                    percent = [(a + b) // 2 for a, b in zip(percent[::2], percent[1::2])]
+                    window *= 2
+                percent = [*percent[-31:], int(100 * waited / (until - start))]
+                start, waited = until, 0
+        return {"window_ms": round(window * 1000), "percent": " ".join(map(str, percent))}
 
     def part(self, name, members):
         if name not in self.parts:
@@ -60,7 +78,9 @@ class Job:
     """`noise` is how much of a step a busy machine may add to any rank's computing."""
 
     def __init__(self, seed, trouble=None, *, data=4, tensor=1, pipeline=1, per_node=8, steps=40,
-                 noise=0.02, layers=2, buckets=1, culprit=None, trouble_at=None, skew=0):
+                 noise=0.02, layers=2, buckets=1, culprit=None, trouble_at=None, skew=0,
+                 stage_work=None):
+        self.stage_work = stage_work or [1] * pipeline
         self.random = random.Random(seed)
         self.data, self.tensor, self.pipeline = data, tensor, pipeline
         self.trouble, self.noise, self.layers, self.buckets = trouble, noise, layers, buckets
@@ -96,7 +116,7 @@ class Job:
             part = rank.parts[kind]
             part.completed += completes and part.completed + 1 == len(part.calls)
             if blocking and part.completed == len(part.calls):
-                rank.clock = rank.beat = end
+                rank.wait_until(end)
             elif blocking:
                 rank.stuck = True
 
@@ -111,14 +131,15 @@ class Job:
                     peer.number // stride, {"sends": [0, 0], "receives": [0, 0]})[way]
                 counts[0] += 1
                 counts[1] += completes
-                rank.clock = rank.beat = end if completes else rank.clock
+                rank.wait_until(end if completes else rank.clock)
                 rank.stuck = not completes
 
     def play_stage(self, stage):
         stride = self.data * self.tensor
         for first in range(stage * stride, (stage + 1) * stride, self.tensor):
             for _ in range(self.layers):
-                self.compute(self.ranks[first:first + self.tensor], STEP / self.layers)
+                self.compute(self.ranks[first:first + self.tensor],
+                             self.stage_work[stage] * STEP / self.layers)
                 if self.tensor > 1:
                     self.collective("tensor", range(first, first + self.tensor))
         if stage + 1 < self.pipeline:
@@ -212,8 +233,7 @@ class Job:
             group["times"] = {
                 "first": len(part.calls) - len(times) + 1,
                 "base_us": math.floor((self.start + self.skews[node]) * 1e6),
-                "enqueued": " ".join(str(b - a) for a, b in zip([0, *times], times)),
-                "waited": " ".join("10000" for _ in times)}  # the recorder is polled
+                "enqueued": " ".join(str(b - a) for a, b in zip([0, *times], times))}
         if part.peers:
             group["peers"] = [{"peer": peer, **counts} for peer, counts in part.peers.items()]
         return group
@@ -227,7 +247,10 @@ class Job:
             "status": "suspended" if is_culprit and self.trouble == "stop" else status,
             "last_beat": self.stamp(node, rank.beat), "period_ms": PERIOD * 1000,
             "stalled": self.stamp(node, facts["stalled"]) if "stalled" in facts else None,
+            "waiting": rank.waiting_json(),
             "groups": [self.group_json(node, rank, part) for part in rank.parts.values()]}
+        if is_culprit and self.trouble == "stop":
+            result["stopped"] = True
         for key in {"end", "exception"} & set(facts):
             result[key] = {**facts[key], "time": self.stamp(node, facts[key]["time"])}
         if rank.stuck and result["status"] != "suspended":

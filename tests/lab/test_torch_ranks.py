@@ -71,6 +71,33 @@ def test_troubles(launcher, trouble, flags):
         await_named(job, trouble, rank)
 
 
+def test_a_stopped_rank_is_named_after_its_peers_time_out_and_it_is_killed(launcher):
+    """Its period never passes, and it is stopped inside the collective."""
+    with start(launcher, """
+import datetime, signal
+group = dist.new_group(timeout=datetime.timedelta(seconds=5))
+if dist.get_rank() == 1:
+    dist.all_reduce(torch.ones(1), group=group, async_op=True)
+    time.sleep(0.1)
+    os.kill(os.getpid(), signal.SIGSTOP)
+time.sleep(1)
+dist.all_reduce(torch.ones(1), group=group)
+""", 3) as job:
+        eventually(lambda: sum("end" in rank for rank in job.ranks()) == 2, 120, every=0.2)
+    job.await_stall_or_end()
+    assert explain(launcher.agent, job.name)["summary"].startswith("Rank 1 on gpu001 was stopped")
+
+
+@pytest.mark.parametrize("flags", [["--layers", 40, "--seconds", 0.2, "--steps", 40],
+                                   ["--shape", "stages", "--last-stage", 1.4]],
+                         ids=["many collectives", "unbalanced pipeline"])
+def test_a_slow_rank_is_named_after_the_end(launcher, flags):
+    rank = random.randrange(4)
+    with launcher.start(train("slow", rank, *flags), period=600) as job:
+        assert job.wait() == [0] * 4
+    await_named(job, "slow", rank)
+
+
 def test_the_line_is_exact(launcher):
     with launcher.start(train("deadlock", 1), world=2, period=1) as job:
         explanation = await_named(job, "deadlock", 1)

@@ -54,7 +54,6 @@ def gil():
 
 
 def stop():
-    time.sleep(0.5)  # until the end of the last collective is recorded, the rank seems to wait
     os.kill(os.getpid(), signal.SIGSTOP)
 
 
@@ -111,8 +110,23 @@ def pipeline_step():
     return step
 
 
+def stages_step():
+    """Two copies of a pipeline. Each stage reduces with its twin."""
+    rank, world = dist.get_rank(), dist.get_world_size()
+    twins = [dist.new_group([first, first + 1]) for first in range(0, world, 2)]
+
+    def step(batch):
+        if rank >= 2:
+            dist.recv(batch, rank - 2)
+        if rank < world - 2:
+            dist.send(batch, rank + 2)
+        dist.all_reduce(batch, group=twins[rank // 2])
+
+    return step
+
+
 STEPS = {"ddp": ddp_step, "subgroups": subgroups_step, "pipeline": pipeline_step,
-         "plain": lambda: dist.all_reduce}
+         "stages": stages_step, "plain": lambda: dist.all_reduce}
 
 
 def train(args):
@@ -122,8 +136,14 @@ def train(args):
     loader = torch.utils.data.DataLoader(
         Samples(args.at if trouble == "loader" else -1), num_workers=int(trouble == "loader"),
         multiprocessing_context=args.workers if trouble == "loader" else None)
+    seconds = args.seconds / args.layers * (1.3 if trouble == "slow" else 1)
+    if dist.get_rank() >= dist.get_world_size() - (2 if args.shape == "stages" else 1):
+        seconds *= args.last_stage
     for number, batch in zip(range(args.steps), loader):
-        time.sleep(args.seconds * (1.3 if trouble == "slow" else 1))
+        for _ in range(args.layers - 1):
+            time.sleep(seconds)
+            dist.all_reduce(batch)
+        time.sleep(seconds)
         if number == args.at and trouble in TROUBLES:
             TROUBLES[trouble]()
         if args.trouble in ("other_size", "other_collective"):
@@ -139,6 +159,8 @@ def main():
     parser.add_argument("--at", type=int, default=10)
     parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--seconds", type=float, default=0.005)
+    parser.add_argument("--layers", type=int, default=1, help="each ends with a collective")
+    parser.add_argument("--last-stage", type=float, default=1, help="its work, against the others'")
     parser.add_argument("--shape", choices=STEPS, default="plain")
     parser.add_argument("--workers", default="fork")
     args = parser.parse_args()
