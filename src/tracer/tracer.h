@@ -91,7 +91,20 @@ void tracer_enqueue_message(struct tracer_group *group, enum tracer_direction di
 void tracer_complete_message(struct tracer_group *group, enum tracer_direction direction,
 			     int peer_rank);
 
-/* Progress that is neither of those, such as the replay of a CUDA graph. */
+/* A producer with a thread of its own samples whether the rank waits. Only that thread may. */
+struct tracer_traffic {
+	uint64_t calls; /* collectives and messages, enqueued in all open groups */
+	bool outstanding;
+};
+struct tracer_window {
+	uint64_t calls;
+	int64_t us, waited_us;
+};
+struct tracer_traffic tracer_read_traffic(void);
+/* The sample stands for the last `us` microseconds. Start the window as {0}. */
+void tracer_add_sample(struct tracer_window *window, int64_t us, uint64_t calls, bool waits);
+
+/* Progress that is no collective or message, such as the replay of a CUDA graph. */
 void tracer_beat(void);
 /* The time since the last progress, and the watch's period. Both are 0 if tracing is off. */
 int64_t tracer_silence_ms(void);

@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "plugins/torch/backend.h"
 #include "plugins/torch/stacks.h"
+#include "plugins/torch/waiting.h"
 
 #define EXPORT __attribute__((visibility("default")))
 /* A rank that torchrun kills loses the records of its last interval. */
@@ -80,10 +81,17 @@ static void poll_recorders(void)
 
 static void *follow(void *stacks)
 {
+	struct waiting waiting = {0};
+
 	pthread_setname_np(pthread_self(), "ripstop");
 	while (!self.is_off) {
 		poll(NULL, 0, POLL_INTERVAL);
-		poll_recorders();
+		if (lock_and_poll()) {
+			/* A host's waits say little of the GPU that it runs ahead of. */
+			if (!self.backends[NCCL].group_count)
+				waiting_sample(&waiting);
+			pthread_mutex_unlock(&self.lock);
+		}
 		stacks_update(stacks);
 	}
 	return NULL;
