@@ -119,7 +119,7 @@ static int translate_mount(struct nhc_check *check, struct error *err)
 	int rc = read_mount_options(check, &mount, err);
 
 	if (text_ends(argument(check, 0), "_ro"))
-		omit(check, "that it is read-only");
+		omit(check, "the test that it is read-only");
 	for (size_t i = 0; rc == 0 && i < mount.paths.count; i++)
 		rc = put_mount(check, mount.paths.items[i],
 			       json_pack("{s:s*, s:o*}", "type", mount.type, "writable",
@@ -182,6 +182,8 @@ static int translate_cpus(struct nhc_check *check, struct error *err)
 	const char *count = argument(check, argument(check, 3)[0] ? 3 : 2);
 	double cpus;
 
+	if (!count[0])
+		return error_set(err, "it counts only sockets, and a spec counts CPUs");
 	if (read_number(count, counts, &cpus, err) < 0)
 		return -1;
 	return put_host(check, "cpus", json_integer((json_int_t)cpus), err);

@@ -152,6 +152,18 @@ def test_a_member_is_critical_only_if_its_array_needs_it(agents, root):
     assert settled(agent) == [last_copy, ("critical", "disk_errors", "sda")]
 
 
+@pytest.mark.parametrize("line", [
+    "md/raid1:md0: sda: unrecoverable I/O read error for block 8",
+    "md/raid:md0: read error not correctable (sector 8 on sda).",
+])
+def test_a_block_that_no_member_can_read_is_critical(agents, root, line):
+    agent = agents(root, SCRATCH)
+    log(root, "md/raid1:md0: sda: rescheduling sector 8", "md/raid1:md0: active with 2 out of 2")
+    assert settled(agent) == []
+    log(root, line)
+    assert settled(agent) == [("critical", "disk_errors", "md0")]
+
+
 def test_a_failed_read_ahead_is_a_warning_until_the_read_itself_fails(agents, root):
     line = "I/O error, dev nvme0n1, sector 8 op 0x0:(READ) flags {} phys_seg 1 prio class 2"
     agent = agents(root, SCRATCH)

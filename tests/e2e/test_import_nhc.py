@@ -75,6 +75,7 @@ def test_a_check_becomes_keys(imported, work, line, keys):
     ("* || check_fs_used / 10g", "limits what is free"),
     ("* || check_hw_mem 40g 40g 5%", "counts swap"),
     ("* || check_hw_physmem lots", "expected a number, saw 'lots'"),
+    ("* || check_hw_cpuinfo 2", "counts only sockets"),
     ("* || check_hw_cpuinfo 2 $CORES", "only a shell can work out '$CORES'"),
     ("* || check_fs_mount -f '/a", "quote ' is not closed"),
     ("* || check_file_contents /proc/modules 'mlx5*'", "not one module's whole name"),

@@ -55,6 +55,13 @@ static bool is_data_request(const struct match *match, struct host_line *line)
 	       text_starts(match->rest, "FLUSH)");
 }
 
+/* The member's name comes first. */
+static bool is_unrecoverable(const struct match *match, struct host_line *line)
+{
+	return text_starts(match->rest + strcspn(match->rest, ":"),
+			   ": unrecoverable I/O read error");
+}
+
 /* Bit 61 of the status is UC, and the low bits are the code of a memory controller's error. */
 static bool is_memory_check(const struct match *match, struct host_line *line)
 {
@@ -134,6 +141,7 @@ static bool read_oom_kill(const struct match *match, struct host_line *line)
 #define REQUEST " error, dev %n, sector %d op 0x%x:("
 #define FAILED_REQUEST HOST_DISK_ERROR, "failed a read or a write", is_data_request
 #define FILE_SYSTEM HOST_DISK_ERROR, "has file system errors"
+#define LOST_BLOCK HOST_MEDIUM_ERROR, "has a block that no member can read"
 #define GRACE_PERIOD HOST_GRACE_PERIOD, NULL, read_grace_period
 #define OOPS HOST_OOPS, "had a kernel oops"
 
@@ -150,6 +158,9 @@ static const struct row {
 	{"critical target" REQUEST, FAILED_REQUEST},
 	{"device offline" REQUEST, FAILED_REQUEST},
 	{"critical medium" REQUEST, HOST_MEDIUM_ERROR, "has a bad block", is_data_request},
+	/* drivers/md/raid1.c, raid10.c and raid5.c */
+	{"md/raid%d:%n: ", LOST_BLOCK, is_unrecoverable},
+	{"md/raid:%n: read error not correctable (sector ", LOST_BLOCK},
 	/* drivers/nvme/host/pci.c, in 6.1 and in 6.12 */
 	{"nvme %n: Removing after probe failure status", HOST_DEAD_CONTROLLER, "is dead"},
 	{"nvme %n: Disabling device after reset failure", HOST_DEAD_CONTROLLER, "is dead"},
