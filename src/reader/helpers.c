@@ -22,6 +22,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -32,6 +33,7 @@
 #include "base/units.h"
 #include "reader/helper_locks.h"
 
+#define DEFAULT_FOLDER "/run/ripstop/"
 enum { KILL_WAIT = 100 };
 
 struct slot {
@@ -144,11 +146,19 @@ size_t helpers_abandoned(struct helpers *helpers)
 	return MAX(own, all);
 }
 
-/* The file is made only when a helper is about to run, which on many nodes is never. */
+/*
+ * The file is made only when a helper is about to run, which on many nodes is never. A node that
+ * runs `check` and no agent lacks the folder too, and each run would leave one more helper stuck.
+ */
 static void create_lock_file(struct helpers *helpers)
 {
-	int none = -1, fd = helpers->locks < 0 ? helper_locks_open(helpers->lock_file, true) : -1;
+	int none = -1, fd;
 
+	if (helpers->locks >= 0)
+		return;
+	if (text_starts(helpers->lock_file, DEFAULT_FOLDER))
+		mkdir(DEFAULT_FOLDER, 0755);
+	fd = helper_locks_open(helpers->lock_file, true);
 	if (fd >= 0 && !atomic_compare_exchange_strong(&helpers->locks, &none, fd))
 		close(fd);
 }
