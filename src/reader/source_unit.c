@@ -39,6 +39,7 @@ static void run(struct task *task)
 {
 	struct source_unit *unit = (struct source_unit *)task;
 
+	task->reader.is_dry_run = task->parts == SWEEP_TRIAL;
 	unit->rc = unit->hooks->read(unit->values, &task->reader, &unit->err);
 }
 

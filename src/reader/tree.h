@@ -39,6 +39,7 @@ struct reader {
 	_Atomic int64_t extension; /* see reader_extend */
 	struct strlist notes;
 	bool denied;	   /* something needed root */
+	bool is_dry_run;   /* this read is for a spec that is only being tried */
 	atomic_uint reads; /* how many it has begun */
 	pthread_mutex_t lock;
 	char at_folder[32], at_file[64];

@@ -49,6 +49,7 @@ def judge(node, work, text):
     ({"writable": True}, {"write_error": EPERM}, None),
     ({"writable": True}, {"write_error": ENOSPC}, None),
     ({"free": "513G"}, {}, "disk_full"),
+    ({"free": "1%"}, {"bytes": 0, "free_bytes": 0}, "unreadable"),
     ({"inodes": "51%"}, {}, "disk_full"),
     ({"inodes": "51%"}, {"inodes": 0, "free_inodes": 0}, None),
 ])
@@ -86,7 +87,7 @@ def test_an_agent_keeps_a_finding_while_the_mount_hangs_and_clears_both(agents, 
 
 def test_learn_leaves_out_what_comes_and_goes(node, work):
     list_mounts(node, SCRATCH,
-                r"3 1 8:1 / /a\040b\012é\377 ro - xfs /dev/sda1 rw",
+                r"3 1 8:1 / /a\040b\012é\377* ro - xfs /dev/sda1 rw",
                 "4 1 0:41 / /home rw - autofs auto.home rw",
                 "5 4 0:53 / /home/alice rw - nfs4 files:/alice rw",
                 "6 2 0:54 / /scratch/inner rw - nfs4 files:/scratch/inner rw",
@@ -94,11 +95,11 @@ def test_learn_leaves_out_what_comes_and_goes(node, work):
                 "8 1 8:2 / /var/lib/kubelet/pods/1/volume rw - ext4 /dev/sdb rw",
                 "9 1 259:2 /jobs/7 /job rw - ext4 /dev/nvme0n1p2 rw")
     report = judge(node, work, ripstop("spec", "learn", "--root", node).stdout)
-    assert [mount["path"] for mount in report["mounts"]] == ["/", "/scratch", r"/a b\012é\377"]
+    assert [mount["path"] for mount in report["mounts"]] == ["/", "/scratch", r"/a b\012é\377*"]
     assert report["verdict"] == "fit"
     list_mounts(node, SCRATCH.replace("rw,vers", "ro,vers"))
     assert faults(check(node, work / "mounts.yaml")) == [
-        ("mount_missing", r"/a b\012é\377"), ("mount_read_only", "/scratch")]
+        ("mount_missing", r"/a b\012é\377*"), ("mount_read_only", "/scratch")]
 
 
 def test_a_mount_is_found_after_10000_others(node, work):
@@ -118,6 +119,7 @@ def test_fleet_diff_compares_mounts(agents, node, small):
 @pytest.mark.parametrize("mounts, message", [
     ("{scratch: mounted}", "an absolute path"),
     ("{/a: mounted, /a/: mounted}", "repeats the mount /a"),
+    ("{/scratch/*: mounted}", "saw a pattern"),
     ("{/a: {free: 5}}", "a percentage such as 5%"),
     ("{/a: lustre}", "expected 'mounted'"),
     (f"{{/{'a' * 95}: mounted}}", "up to 95 bytes"),

@@ -56,7 +56,12 @@ struct mount_usage {
 struct mount_probe {
 	char name[SUBJECT_SIZE];
 	bool tests_writing;
+	bool is_new;	    /* it has not been probed under this entry of the spec */
+	bool write_put_off; /* to the next probe */
 	int64_t every, due, write_due;
+	/* The version of the host's list that was last searched to its end, or 0. */
+	uint64_t searched;
+	size_t lines_needed; /* no later line of that version was of use */
 
 	int mount_id; /* of the mount that these values are about, or UNKNOWN */
 	enum probe_result result;

@@ -128,13 +128,13 @@ static void summarise(struct buf *line, const struct node_view *view)
 		buf_printf(line, ", %zu mount%s", count, count == 1 ? "" : "s");
 }
 
-/* A learnt spec is ASCII, so other bytes are written in octal too. */
+/* A learnt spec is ASCII, so other bytes are written in octal too, as is the '*' of a pattern. */
 static void learn_mount(struct learner *learner, const struct mount *mount)
 {
 	struct buf ascii = {0}, key = {0};
 
 	for (const unsigned char *c = (const unsigned char *)mount->name; *c; c++)
-		buf_printf(&ascii, *c > '~' ? "\\%03o" : "%c", *c);
+		buf_printf(&ascii, *c > '~' || *c == '*' ? "\\%03o" : "%c", *c);
 	spec_write_text(buf_text(&ascii), &key);
 	learn_write(learner, "host", "  %s: {type: %s%s}", buf_text(&key), mount->type,
 		    mount->read_only ? "" : ", writable: true");

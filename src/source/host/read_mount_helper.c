@@ -103,6 +103,7 @@ static int write_unnamed_file(int folder)
  * Network file systems have no unnamed files, and a named one would stay if this process were
  * killed. Setting the folder's access time is a write that the server must accept, and creates
  * nothing. NFS refuses it with EROFS on a read-only export, even to a root that is squashed.
+ * No other error counts: a healthy s3fs, for one, gives EIO for its top folder.
  */
 static int test_writing(int folder)
 {
@@ -111,7 +112,9 @@ static int test_writing(int folder)
 
 	if (error != EOPNOTSUPP && error != EACCES && error != EPERM)
 		return error;
-	return utimensat(folder, ".", times, 0) < 0 ? errno : 0;
+	if (utimensat(folder, ".", times, 0) == 0)
+		return 0;
+	return errno == EROFS ? EROFS : error;
 }
 
 static void probe(const struct helper *helper, json_t *answer)

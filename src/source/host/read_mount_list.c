@@ -3,11 +3,14 @@
  *
  * The kernel formats each line as it is read, and containers can add thousands. The host's own
  * mounts are older, and so come first. After FIRST_LINES, the reading therefore goes on only while
- * a mount of the spec is still to be found.
+ * a mount of the spec is still to be found. One that is missing is sought to the end of the list,
+ * and then not again until the kernel says that the list has changed.
  */
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -22,6 +25,40 @@ enum {
 	MOST_LINES = 1000000, /* ten times the kernel's default for fs.mount-max */
 	MOST_BYTES = 256 << 20,
 };
+
+struct list_watch {
+	int fd;		  /* of the list, or -1 */
+	uint64_t version; /* grows whenever the list may have changed */
+};
+
+void *mounts_watch_open(void)
+{
+	struct list_watch *watch = malloc(sizeof *watch);
+
+	if (watch)
+		*watch = (struct list_watch){.fd = -1};
+	return watch;
+}
+
+void mounts_watch_close(void *state)
+{
+	struct list_watch *watch = state;
+
+	file_close(watch->fd);
+	free(watch);
+}
+
+/* The kernel reports POLLPRI once after each mount or unmount. A plain file cannot tell. */
+static uint64_t list_version(struct reader *reader)
+{
+	struct list_watch *watch = reader->state;
+
+	if (watch->fd >= 0 && poll(&(struct pollfd){watch->fd, POLLPRI}, 1, 0) == 0)
+		return watch->version;
+	if (watch->fd < 0 && reader->tree->live)
+		watch->fd = root_open_file(reader->tree->root, HOST_MOUNTINFO, O_RDONLY);
+	return ++watch->version;
+}
 
 /* With hidepid, other users cannot see process 1. */
 static FILE *open_list(struct reader *reader, struct error *err)
@@ -43,15 +80,29 @@ static FILE *open_list(struct reader *reader, struct error *err)
 	return file;
 }
 
-static bool has_all_of_spec(const struct mounts_reading *reading)
+/* How many lines are needed to find the rest of the spec's mounts. SIZE_MAX if that is unknown. */
+static size_t lines_needed(const struct mounts_reading *reading, uint64_t version)
+{
+	size_t needed = 0;
+
+	for (size_t i = 0; i < reading->probe_count; i++) {
+		const struct mount_probe *probe = &reading->probes[i];
+		const struct mount *mount = mounts_find(reading, probe->name);
+
+		if (probe->searched == version)
+			needed = MAX(needed, probe->lines_needed);
+		else if (!mount || mount_is_trigger(mount))
+			return SIZE_MAX;
+	}
+	return needed;
+}
+
+static void note_search(struct mounts_reading *reading, uint64_t version, size_t last_kept)
 {
 	for (size_t i = 0; i < reading->probe_count; i++) {
-		const struct mount *mount = mounts_find(reading, reading->probes[i].name);
-
-		if (!mount || mount_is_trigger(mount))
-			return false;
+		reading->probes[i].searched = version;
+		reading->probes[i].lines_needed = last_kept;
 	}
-	return true;
 }
 
 /* Returns as mountinfo_keep does. */
@@ -69,23 +120,28 @@ static int take_line(struct mounts_reading *reading, const char *line, bool othe
 		       : 0;
 }
 
-static int read_lines(struct mounts_reading *reading, FILE *file, bool whole, struct buf *lines,
-		      struct error *err)
+static int read_lines(struct mounts_reading *reading, FILE *file, uint64_t version, bool whole,
+		      struct buf *lines, struct error *err)
 {
 	struct buf copy = {0};
 	char *line = NULL;
-	size_t size = 0, count = 0;
+	size_t size = 0, count = 0, last_kept = 0, needed = SIZE_MAX;
 	int kept = 0;
 
 	while (kept >= 0 && count <= MOST_LINES && getline(&line, &size, file) > 0) {
 		kept = take_line(reading, line, count < FIRST_LINES, &copy);
-		if (kept > 0)
-			buf_puts(lines, line);
 		reading->partial |= ++count > FIRST_LINES;
-		if (!whole && count > FIRST_LINES && (kept || count == FIRST_LINES + 1) &&
-		    has_all_of_spec(reading))
+		if (kept > 0) {
+			buf_puts(lines, line);
+			last_kept = count;
+		}
+		if (kept > 0 || count == 1)
+			needed = lines_needed(reading, version);
+		if (!whole && count > FIRST_LINES && count >= needed)
 			break;
 	}
+	if (feof(file))
+		note_search(reading, version, last_kept);
 	free(line);
 	buf_free(&copy);
 	if (ferror(file))
@@ -101,6 +157,7 @@ static int read_lines(struct mounts_reading *reading, FILE *file, bool whole, st
 int mounts_read_list(struct mounts_reading *reading, struct reader *reader, bool whole,
 		     struct buf *lines, struct error *err)
 {
+	uint64_t version = list_version(reader);
 	FILE *file;
 	int rc;
 
@@ -111,7 +168,7 @@ int mounts_read_list(struct mounts_reading *reading, struct reader *reader, bool
 	reader_mark(reader, "", HOST_MOUNTINFO);
 	if (!(file = open_list(reader, err)))
 		return -1;
-	rc = read_lines(reading, file, whole, lines, err);
+	rc = read_lines(reading, file, version, whole, lines, err);
 	fclose(file);
 	return rc;
 }

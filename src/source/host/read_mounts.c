@@ -5,6 +5,8 @@
  *   from 2/3 to 4/3 of the spec's `every`, so that nodes that start together drift apart.
  * - A mount with a fault is due again sooner, to confirm the fault or to see it end.
  * - A file server that has accepted a write gets the next only SERVER_WRITE_EVERY probes later.
+ * - An agent's first probe cannot wait, since the verdict needs it, and a start or a push reaches
+ *   all nodes at once. So that probe only reads from a server, and leaves the write to the second.
  * - A helper's key includes the mount's id. So a helper that is stuck in an old mount does not
  *   count against a new one at the same place.
  * - A helper says which mount it reached. If the list has another there, an automounter has acted
@@ -62,8 +64,8 @@ static int prepare(void *values, const struct snapshot *snapshot, const struct s
 			*probe = *last;
 			continue;
 		}
-		*probe = (struct mount_probe){.tests_writing = needed->writable,
-					      .every = needed->every};
+		*probe = (struct mount_probe){
+			.tests_writing = needed->writable, .is_new = true, .every = needed->every};
 		TEXT_SET(probe->name, needed->name);
 		forget_values(probe);
 	}
@@ -119,6 +121,7 @@ static bool is_failure(int error)
 static void take_write(struct mount_probe *probe, const struct mount *mount, int error)
 {
 	probe->write_error = error;
+	probe->write_put_off = false;
 	if (error == EROFS || is_failure(error))
 		probe->writable = 0;
 	else
@@ -181,22 +184,28 @@ static void take_answer(struct mount_probe *probe, const struct mounts_reading *
 	json_decref(values);
 }
 
-static void add_call(struct round *round, struct mount_probe *probe)
+static void add_call(struct round *round, struct mount_probe *probe, bool may_write)
 {
 	size_t i = round->count++;
-	bool writes = probe->tests_writing && clock_mono() >= probe->write_due;
+	bool is_write_due = probe->tests_writing && clock_mono() >= probe->write_due;
+	bool writes = is_write_due && may_write;
 
+	probe->write_put_off = is_write_due && !may_write;
 	round->probes[i] = probe;
 	TEXT_FORMAT(round->keys[i], "%s@%d", probe->name, probe->mount_id);
 	round->calls[i] = (struct helper_call){round->keys[i], writes ? MOUNT_TEST_WRITE : NULL};
 }
 
-static void plan_round(struct round *round, struct mounts_reading *reading)
+static void plan_round(struct round *round, struct mounts_reading *reading, bool probes_again)
 {
 	for (size_t i = 0; i < reading->probe_count; i++) {
 		struct mount_probe *probe = &reading->probes[i];
+		const struct mount *mount = mounts_find(reading, probe->name);
+		bool is_local = mount && !mount_is_on_server(mount) && !mount_is_trigger(mount);
+		bool may_write = is_local || !probe->is_new || !probes_again;
 		int id = id_at(reading, probe->name);
 
+		probe->is_new = false;
 		if (id != probe->mount_id) {
 			probe->mount_id = id;
 			probe->due = probe->repeats = 0;
@@ -204,9 +213,8 @@ static void plan_round(struct round *round, struct mounts_reading *reading)
 		}
 		if (clock_mono() < probe->due)
 			continue;
-		if (mounts_find(reading, probe->name) ||
-		    mounts_is_automounted(reading, probe->name))
-			add_call(round, probe);
+		if (mount || mounts_is_automounted(reading, probe->name))
+			add_call(round, probe, may_write);
 		else
 			conclude(probe, PROBE_NONE, "");
 	}
@@ -234,7 +242,7 @@ static int run_round(struct mounts_reading *reading, struct reader *reader, int6
 
 	if (!round)
 		return error_no_memory(err);
-	plan_round(round, reading);
+	plan_round(round, reading, reader->tree->follows_log && !reader->is_dry_run);
 	if (round->count)
 		reader_run_helpers(reader, &(struct helper_batch){"mounts", round->calls,
 								  round->count, timeout});
@@ -312,6 +320,8 @@ static void free_values(void *values)
 const struct source_reader mounts_reader = {
 	.sweeps = SWEEP_CONFIG,
 	.size = sizeof(struct mounts_reading),
+	.open = mounts_watch_open,
+	.close = mounts_watch_close,
 	.prepare = prepare,
 	.read = read_mounts,
 	.helper = mounts_helper,

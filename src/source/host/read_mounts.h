@@ -5,6 +5,10 @@
 #include "reader/helper.h"
 #include "source/host/mounts.h"
 
+/* The source's state, which tells when the host's list has changed. */
+void *mounts_watch_open(void);
+void mounts_watch_close(void *state);
+
 /*
  * Fills in the reading's list of mounts anew. Unless `whole` is set, it stops early on a host with
  * very many. `lines` gets the lines that were kept, for a capture. Worker threads.

@@ -94,7 +94,7 @@ static void judge_unanswered(const struct judged_mount *judged)
 }
 
 /* One failed probe is no news to an agent: the mount may have changed while it ran. */
-static void judge_unknown(const struct judged_mount *judged, const char *why)
+static void judge_unknown(const struct judged_mount *judged, const char *why, const char *action)
 {
 	struct finding finding = finding_about(&code_unreadable, judged->needed->name);
 
@@ -106,7 +106,7 @@ static void judge_unknown(const struct judged_mount *judged, const char *why)
 	TEXT_SET(finding.expected, "readable");
 	TEXT_SET(finding.observed, why);
 	TEXT_FORMAT(finding.message, "could not be probed: %s", why);
-	TEXT_SET(finding.action, "Run as root, or take the mount out of the spec.");
+	TEXT_SET(finding.action, action);
 	evaluation_raise(judged->evaluation, &finding, SEVERITY_CRITICAL);
 }
 
@@ -124,7 +124,7 @@ static void judge_writable(const struct judged_mount *judged)
 			    "is mounted rw, but a write fails: %s; the spec needs it writable",
 			    finding.observed);
 	} else {
-		if (judged->probe->result != PROBE_ANSWERED)
+		if (judged->probe->result != PROBE_ANSWERED || judged->probe->write_put_off)
 			keep_open(judged, finding.code);
 		return;
 	}
@@ -204,10 +204,12 @@ static void judge_mounted(const struct judged_mount *judged)
 	if (asks_usage)
 		judge_usage(judged);
 	if (asks_usage && judged->probe->result == PROBE_NONE)
-		judge_unknown(judged, "the capture holds no answer from it");
+		judge_unknown(judged, "the capture holds no answer from it",
+			      "Capture the node again, with this spec.");
 	else if (is_set(&needed->space) && judged->probe->result == PROBE_ANSWERED &&
 		 judged->probe->space.total == UNKNOWN)
-		judge_unknown(judged, "it does not tell its size");
+		judge_unknown(judged, "it does not tell its size",
+			      "Take its `free` out of the spec.");
 }
 
 static void judge_mount(const struct judged_mount *judged)
@@ -217,7 +219,8 @@ static void judge_mount(const struct judged_mount *judged)
 	if (result == PROBE_UNANSWERED)
 		judge_unanswered(judged);
 	else if (result == PROBE_UNKNOWN)
-		judge_unknown(judged, judged->probe->why);
+		judge_unknown(judged, judged->probe->why,
+			      "Run as root, or take the mount out of the spec.");
 	if (judged->mount && !mount_is_trigger(judged->mount))
 		judge_mounted(judged);
 	else if (result == PROBE_NONE)

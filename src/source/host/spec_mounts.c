@@ -26,6 +26,10 @@ static int parse_name(const struct yaml *node, char name[SUBJECT_SIZE], struct e
 	char path[4 * SUBJECT_SIZE];
 	bool fits = TEXT_SET(path, node->key);
 
+	if (strchr(path, '*'))
+		return yaml_error(node, err,
+				  "expected one mount point, saw a pattern; name each mount, and "
+				  "write a '*' in a name as \\052");
 	mount_unescape(path);
 	if (!is_canonical(path))
 		return yaml_error(
