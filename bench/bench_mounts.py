@@ -27,7 +27,8 @@ def beside_nhc(work: Path, nhc: Path) -> None:
     sockets = len(set(re.findall(r"physical id.*", cpus)))
     cores = sockets * int(re.findall(r"cpu cores\s*: (\d+)", cpus)[0])
     checks = ["check_hw_physmem 1GB 100TB", f"check_hw_cpuinfo {sockets} {cores} {os.cpu_count()}",
-              *(f"check_fs_mount_rw -f {path}" for path in MOUNTS),
+              *(f"check_fs_mount_rw -f {path}" for path in MOUNTS[:3]),
+              *(f"check_fs_mount -f {path}" for path in MOUNTS[3:]),
               *(f"check_fs_free {path} 1%" for path in MOUNTS[:3])]
     (work / "nhc.conf").write_text("".join(f"* || {check}\n" for check in checks))
     ours, theirs = milliseconds(

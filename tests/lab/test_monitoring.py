@@ -245,6 +245,25 @@ def test_a_mount_that_three_nodes_lose_is_one_page_with_their_stalls(example, wo
         example.await_pages(([], {"RipstopMountMissing": 6, "RipstopWatchStalled": 3}))
 
 
+def test_a_file_server_that_is_down_trips_the_breaker_and_is_one_page(example, work):
+    names = [f"c{number}" for number in range(6)]
+    hosts = Fleet(work, len(names), "host: {mounts: {/scratch: {every: 1s}}}", mounts=True,
+                  config={"alarms": {"to": [{"alertmanager": example.url}]},
+                          "intervals": {"state": "500ms"}, "enforce": {"hold_down": "1s"}})
+    with slurm_with_idle_nodes(names) as slurm:
+        for name, agent in zip(names, hosts.agents):
+            agent.config["slurm"], agent.env = {"drain": True, "node": name}, slurm.env
+        with hosts:
+            for node in hosts.nodes:
+                node.inject("mount-hang")
+            example.await_pages(([], {"RipstopMountUnresponsive": 6, "RipstopBreakerTripped": 4}))
+            eventually(lambda: list(slurm.drains().values()) ==
+                       ["ripstop: mount_unresponsive /scratch"] * 2, 180, every=0.5)
+            for node in hosts.nodes:
+                node.repair("mount-hang")
+            eventually(lambda: not slurm.drains(), 180, every=0.5)
+
+
 def test_the_pushgateway_follows_the_node(agents, node, serve):
     node.install_spec()
     url = serve("prometheus-pushgateway", "--persistence.file=")
