@@ -74,28 +74,23 @@ static struct segment_call *find_open_call(struct segment_group *records, uint64
 	return LOAD(place->seq) == seq && !LOAD(place->completed_ns) ? place : NULL;
 }
 
-static void count_completed(struct segment_group *records, uint64_t seq, int64_t now)
-{
-	uint64_t last = LOAD(records->completed);
-
-	while (last < seq && !atomic_compare_exchange_weak(&records->completed, &last, seq))
-		continue;
-	if (last < seq)
-		beat(now);
-}
-
 void tracer_complete(struct tracer_group *group, uint64_t seq, int64_t time_ns)
 {
 	struct segment_group *records = group_of(group);
 	struct segment_call *place;
 	int64_t resolved;
+	uint64_t last;
 
 	if (!records)
 		return;
 	resolved = resolve(time_ns);
 	if ((place = find_open_call(records, seq)))
 		STORE(place->completed_ns, resolved);
-	count_completed(records, seq, time_ns == TRACER_NOW ? resolved : 0);
+	last = LOAD(records->completed);
+	while (last < seq && !atomic_compare_exchange_weak(&records->completed, &last, seq))
+		continue;
+	if (last < seq)
+		beat(time_ns == TRACER_NOW ? resolved : 0);
 }
 
 void tracer_complete_kernel(struct tracer_group *group, uint64_t seq, int64_t ran_ns)
@@ -107,7 +102,10 @@ void tracer_complete_kernel(struct tracer_group *group, uint64_t seq, int64_t ra
 		return;
 	if (ran_ns >= 0 && (place = find_open_call(records, seq)))
 		STORE(place->completed_ns, place->enqueued_ns + ran_ns);
-	count_completed(records, seq, 0);
+	if (LOAD(records->completed) < seq) {
+		STORE(records->completed, seq);
+		beat(0);
+	}
 }
 
 /* The peers are a hash table, whose entries are claimed without a lock and never freed. */

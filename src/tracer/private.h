@@ -48,11 +48,13 @@ static inline int64_t tracer_now(void)
 	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* For the short names on the hot path, a loop is quicker than two calls of libc. */
 static inline void tracer_copy(char *to, size_t size, const char *text)
 {
-	size_t len = text ? strnlen(text, size - 1) : 0;
+	size_t len = 0;
 
-	memcpy(to, text ? text : "", len);
+	for (; text && len < size - 1 && text[len]; len++)
+		to[len] = text[len];
 	to[len] = '\0';
 }
 

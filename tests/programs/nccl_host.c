@@ -44,8 +44,8 @@ static void *start(int type, struct nccl_event *event)
 {
 	void *handle = NULL;
 
-	event->type_v5 = version == 4 ? ~UINT64_C(0) : (uint64_t)type;
-	event->type_v4 = (uint8_t)type;
+	/* In version 4 the type is one byte, and padding follows. */
+	event->type_v5 = (uint64_t)type | (version == 4 ? ~UINT64_C(0xff) : 0);
 	if (mask & type || (mask && type == NCCL_GROUP))
 		plugin->start_event(context, &handle, event);
 	if (handle && type != NCCL_KERNEL_CH)

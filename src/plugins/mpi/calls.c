@@ -23,11 +23,14 @@ static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
 
 static int forward(const struct invocation *call)
 {
-	int (*next)(word, word, word, word, word, word, word, word, word, word, word, word) =
-		call->function->next;
+	void *next = call->function->next;
+	int (*few)(word, word, word, word, word, word) = next;
+	int (*most)(word, word, word, word, word, word, word, word, word, word, word, word) = next;
 	const word *a = call->arguments;
 
-	return next(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
+	if (call->argument_count == FEW_ARGUMENTS)
+		return few(a[1], a[2], a[3], a[4], a[5], a[6]);
+	return most(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
 }
 
 static void end_polling(void)

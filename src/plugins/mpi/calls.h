@@ -4,6 +4,8 @@
 
 #include "plugins/mpi/library.h"
 
+/* A call is passed on with one of these numbers of arguments, of which the last may be unused. */
+#define FEW_ARGUMENTS 6
 #define MOST_ARGUMENTS 12
 
 struct invocation;
@@ -20,7 +22,8 @@ struct function {
 struct invocation {
 	struct function *function;
 	const void *caller;
-	const word *arguments; /* MOST_ARGUMENTS of them, from index 1 */
+	const word *arguments; /* from index 1 */
+	size_t argument_count;
 };
 
 int calls_invoke(const struct invocation *call);

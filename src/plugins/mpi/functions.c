@@ -20,18 +20,19 @@
 #define LIST_11(type) LIST_10(type), type a11
 #define LIST_12(type) LIST_11(type), type a12
 
-#define DEFINE(symbol, parameters, values, ...) \
+#define PADDED(n) ((n) <= FEW_ARGUMENTS ? FEW_ARGUMENTS : MOST_ARGUMENTS)
+#define DEFINE(symbol, n, parameters, values, ...) \
 	EXPORT int symbol(parameters); \
 	int symbol(parameters) \
 	{ \
 		static struct function function = {#symbol, __VA_ARGS__}; \
-		const word arguments[1 + MOST_ARGUMENTS] = {0, values}; \
-		return calls_invoke( \
-			&(struct invocation){&function, __builtin_return_address(0), arguments}); \
+		const word arguments[1 + PADDED(n)] = {0, values}; \
+		return calls_invoke(&(struct invocation){ \
+			&function, __builtin_return_address(0), arguments, PADDED(n)}); \
 	}
 
 /* `n` is the number of arguments. The other numbers are positions, as in struct function. */
-#define WRAP(name, n, ...) DEFINE(MPI_##name, LIST_##n(word), LIST_##n(), __VA_ARGS__)
+#define WRAP(name, n, ...) DEFINE(MPI_##name, n, LIST_##n(word), LIST_##n(), __VA_ARGS__)
 #define WAIT(name, n) WRAP(name, n, trace_wait)
 #define CONSTRUCTOR(name, n, text) WRAP(name, n, trace_collective, text, .comm = 1, .new_comm = (n))
 /* The communicator comes last, and the non-blocking form adds a request after it. */
@@ -41,7 +42,7 @@
 
 WRAP(Init, 2, trace_init)
 WRAP(Init_thread, 4, trace_init)
-DEFINE(MPI_Finalize, void, 0, trace_finalize)
+DEFINE(MPI_Finalize, 0, void, 0, trace_finalize)
 WRAP(Abort, 2, trace_abort)
 
 COLLECTIVE(Barrier, 1, Ibarrier, 2, "barrier", 0, 0)

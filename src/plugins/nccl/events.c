@@ -29,6 +29,8 @@
 /* The handle of a call is its number, or this. */
 #define CAPTURED UINTPTR_MAX
 #define LONGEST_KERNEL_NS (UINT64_C(1) << 50) /* 13 days */
+/* Most events take a few instructions, and must not pay for the stack frames of the others. */
+#define OUT_OF_LINE __attribute__((noinline))
 
 struct sequence {
 	struct tracer_group *group;
@@ -54,19 +56,23 @@ struct communicator {
 	struct launch launches[];
 };
 
-static struct tracer_group *group_of(struct communicator *comm, struct sequence *sequence)
+OUT_OF_LINE static void add_group(const struct communicator *comm, struct sequence *sequence)
 {
 	bool is_replays = sequence == &comm->replays;
 	char id[32], name[64];
 
-	if (sequence->is_added || atomic_exchange(&sequence->is_added, true))
-		return sequence->group;
 	snprintf(id, sizeof id, "0x%" PRIx64 "%s", comm->hash, is_replays ? "/graphs" : "");
 	snprintf(name, sizeof name, "%s%s", comm->name, is_replays ? " (graphs)" : "");
 	/* The rank in a communicator says nothing about the rank in the job. */
 	tracer_open(-1, -1);
 	sequence->group = tracer_add_group(
 		&(struct tracer_group_info){SEGMENT_NCCL, id, name, comm->rank, comm->size});
+}
+
+static struct tracer_group *group_of(struct communicator *comm, struct sequence *sequence)
+{
+	if (!sequence->is_added && !atomic_exchange(&sequence->is_added, true))
+		add_group(comm, sequence);
 	return sequence->group;
 }
 
@@ -89,8 +95,8 @@ static const char *name_of(const char *function)
 	return function;
 }
 
-static uint64_t enqueue(struct communicator *comm, struct sequence *sequence, const char *function,
-			size_t count, const char *type)
+OUT_OF_LINE static uint64_t enqueue(struct communicator *comm, struct sequence *sequence,
+				    const char *function, size_t count, const char *type)
 {
 	const struct tracer_call call = {
 		.name = name_of(function), .count = (int64_t)count, .type = type};
@@ -126,8 +132,8 @@ static void *launch_collective(struct communicator *comm, struct sequence *seque
 	return launch;
 }
 
-static void *count_and_launch(struct communicator *comm, struct sequence *sequence,
-			      const struct nccl_event *event)
+OUT_OF_LINE static void *count_and_launch(struct communicator *comm, struct sequence *sequence,
+					  const struct nccl_event *event)
 {
 	uint64_t number =
 		enqueue(comm, sequence, event->coll.function, event->coll.count, event->coll.type);
@@ -136,7 +142,7 @@ static void *count_and_launch(struct communicator *comm, struct sequence *sequen
 }
 
 /* A message to oneself has no channel. A large group has more peers than the tracer holds. */
-static void *launch_message(struct communicator *comm, const struct nccl_event *event)
+OUT_OF_LINE static void *launch_message(struct communicator *comm, const struct nccl_event *event)
 {
 	int peer = comm->size > SEGMENT_PEERS ? -1 : event->p2p.peer;
 	enum tracer_direction direction;
@@ -170,7 +176,8 @@ static void *start_channel(const struct nccl_event *event)
 	return launch;
 }
 
-static void *start_v4(struct communicator *comm, uint64_t type, const struct nccl_event *event)
+static inline void *start_v4(struct communicator *comm, uint64_t type,
+			     const struct nccl_event *event)
 {
 	if (type == NCCL_KERNEL_CH)
 		return start_channel(event);
@@ -193,6 +200,8 @@ static void *start_v5(struct communicator *comm, const struct nccl_event *event)
 					 event->coll_api.count, event->coll_api.type);
 		return (void *)call; // NOLINT(performance-no-int-to-ptr)
 	}
+	if (event->type_v5 == NCCL_GROUP)
+		return NULL;
 	if (event->type_v5 != NCCL_COLL)
 		return start_v4(comm, event->type_v5, event);
 	return call == CAPTURED ? count_and_launch(comm, &comm->replays, event)
@@ -225,7 +234,7 @@ static int64_t time_on_gpu(const struct launch *launch, const struct nccl_kernel
 	return (int64_t)(stop->stop_ns - launch->start_ns);
 }
 
-static void complete(const struct launch *launch, const struct nccl_kernel_stop *stop)
+OUT_OF_LINE static void complete(const struct launch *launch, const struct nccl_kernel_stop *stop)
 {
 	struct sequence *sequence = launch->sequence;
 
