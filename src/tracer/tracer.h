@@ -81,6 +81,7 @@ void tracer_complete(struct tracer_group *group, uint64_t seq, int64_t time_ns);
 /*
  * The same for a collective whose kernel ran for `ran_ns` on a GPU, or TRACER_NO_TIME. That counts
  * as its wait. The time since it was enqueued would show only how far the host runs ahead.
+ * One thread at a time for a group.
  */
 void tracer_complete_kernel(struct tracer_group *group, uint64_t seq, int64_t ran_ns);
 
