@@ -4,6 +4,9 @@
 
 #include "model/snapshot.h"
 
+/* The argv[0] of a probe's helper process, and its name in /proc. */
+#define PROBE_HELPER_PROGRAM "ripstop-probe"
+
 enum { PROBE_REASON_SIZE = 192 };
 
 struct probe_port {

@@ -7,6 +7,7 @@
 #include "base/cli.h"
 #include "base/text.h"
 #include "cmd/ripstop/commands.h"
+#include "probe/helper.h"
 #include "reader/helper_main.h"
 
 static int run_sibling(int argc, char **argv);
@@ -18,6 +19,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{"This node, with no agent", "check", cmd_check, "say whether it is fit for a job"},
+	{NULL, "probe", cmd_probe, "send real traffic between its ports"},
 	{NULL, "spec", cmd_spec, "learn, show, validate or push what should be there"},
 	{NULL, "topo", cmd_topo, "draw the PCIe tree of its GPUs and adapters"},
 	{NULL, "capture", cmd_capture, "save all that check reads, for a bug report"},
@@ -68,6 +70,7 @@ int main(int argc, char **argv)
 	const char *names[COUNT(commands) + 1] = {0};
 
 	helper_main(argc, argv);
+	probe_helper_main(argc, argv);
 	/* Slurm's hooks take a path and no arguments. */
 	if (argc > 0 && text_ends(argv[0], "ripstop-gate"))
 		return cmd_gate(argc, argv);

@@ -9,6 +9,7 @@
 #include "base/cli.h"
 #include "base/log.h"
 #include "client/client.h"
+#include "probe/helper.h"
 #include "reader/helper_main.h"
 #include "spec/layers.h"
 
@@ -102,6 +103,7 @@ int main(int argc, char **argv)
 	struct error err;
 
 	helper_main(argc, argv);
+	probe_helper_main(argc, argv);
 	cli_parse(&cli, argc, argv);
 	if (only_check)
 		return check_config(&given);

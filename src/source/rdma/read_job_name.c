@@ -12,6 +12,7 @@
 
 #include "base/root.h"
 #include "base/text.h"
+#include "model/probe.h"
 #include "reader/values.h"
 
 #define FILE_LIMIT ((size_t)1 << 20)
@@ -102,4 +103,13 @@ void job_name_of(int root, int64_t pid, char *job, size_t size)
 	if (!name_by_sluid(root, pid, cgroups, job, size) && !value_job(cgroups, job, size))
 		text_format(job, size, "pid:%" PRId64, pid);
 	buf_free(&text);
+}
+
+bool is_probe_helper(int root, int64_t pid)
+{
+	struct buf name = {0};
+	bool is_helper = text_equal(read_proc(root, pid, "comm", &name), PROBE_HELPER_PROGRAM "\n");
+
+	buf_free(&name);
+	return is_helper;
 }

@@ -139,6 +139,8 @@ static int ask_jobs(void *arg, struct buf *out)
 	for (size_t i = 0; i < holders.count; i++) {
 		char job[64];
 
+		if (is_probe_helper(question->reader->tree->root, holders.pids[i]))
+			continue;
 		job_name_of(question->reader->tree->root, holders.pids[i], job, sizeof job);
 		buf_printf(out, "%s\n", job);
 	}

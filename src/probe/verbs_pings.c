@@ -1,0 +1,182 @@
+/*
+ * Measures loss and latency, with datagrams of the full MTU that the partner sends back.
+ *
+ * A ping is lost only if the partner has answered a later one, so a partner that waits for a CPU
+ * loses none. Small pings, called markers here, provide that later one. They go first, to show that
+ * the partner is there, last, and whenever MOST_UNANSWERED pings are out. They are not counted.
+ *
+ * Latency is half of the round trip, less the time that the ping spent at the partner. Where an
+ * adapter stamps its completions, all four times come from those, as in R-Pingmesh.
+ */
+#include <endian.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/array.h"
+#include "probe/verbs_private.h"
+
+enum { FEWEST_PINGS = 200, MOST_PINGS = 1000, MOST_UNANSWERED = 32, MOST_MARKERS = 50 };
+enum { MOST_SEQUENCES = 4096 }; /* of pings and markers together */
+
+#define USUAL_TIME (200 * MILLISECOND_NS)    /* after which FEWEST_PINGS are enough */
+#define LONGEST_TIME (2000 * MILLISECOND_NS) /* after which any number is */
+#define MARKER_INTERVAL (30 * MILLISECOND_NS)
+#define SHORTEST_WAIT (2 * MILLISECOND_NS)
+
+struct record {
+	bool is_marker, answered;
+	int64_t posted;		  /* on the host's clock */
+	int64_t left, back, held; /* as in a completion; `held` is UNKNOWN until it is reported */
+};
+
+struct pinger {
+	struct adapter *adapter;
+	uint32_t first; /* the sequence number of records[0] */
+	uint32_t count,
+		waiting;  /* records from `waiting` on come after the last that was answered */
+	int64_t patience; /* for one echo, before the next ping goes */
+	struct record records[MOST_SEQUENCES];
+};
+
+static struct record *record_of(struct pinger *pinger, uint32_t sequence)
+{
+	return sequence - pinger->first < pinger->count ? &pinger->records[sequence - pinger->first]
+							: NULL;
+}
+
+static void note_echo(struct pinger *pinger, const struct ping *echo, int64_t time)
+{
+	struct record *record = record_of(pinger, echo->sequence);
+	struct record *earlier = record_of(pinger, echo->held_sequence);
+
+	if (earlier)
+		earlier->held = echo->held;
+	if (!record || record->answered)
+		return;
+	record->answered = true;
+	record->back = time;
+	pinger->waiting = MAX(pinger->waiting, echo->sequence - pinger->first + 1);
+	/* Pings must not pile up in the queue of a slow link, which would drop them. */
+	if (!record->is_marker)
+		pinger->patience = MIN(MAX(2 * (host_time() - record->posted), SHORTEST_WAIT),
+				       MARKER_INTERVAL);
+}
+
+/* Returns whether the record at `index`, or a later one, was answered in time. */
+static bool await_echo(struct pinger *pinger, uint32_t index, int64_t wait)
+{
+	struct adapter *adapter = pinger->adapter;
+	int64_t deadline = host_time() + wait;
+	struct completion done;
+	struct record *record;
+	struct ping echo;
+
+	while (pinger->waiting <= index && completions_next(adapter, deadline, -1, &done))
+		if (echo_handle(adapter, &done, &echo))
+			note_echo(pinger, &echo, done.time);
+		else if (done.work == WORK_PING && adapter->timed_cq &&
+			 (record = record_of(pinger, done.index)))
+			record->left = done.time;
+	return pinger->waiting > index;
+}
+
+/* While flow control holds the port, nothing leaves it. A ping that finds no room is lost. */
+static int send_one(struct pinger *pinger, bool is_marker)
+{
+	struct adapter *adapter = pinger->adapter;
+	uint32_t sequence = adapter->next_sequence++;
+	struct ping *ping = (struct ping *)adapter->memory->sent[sequence % SEND_SLOTS];
+	int64_t now = host_time();
+
+	pinger->records[pinger->count++] =
+		(struct record){is_marker, .posted = now,
+				.left = adapter->timed_cq ? INT64_MIN : now, .held = UNKNOWN};
+	if (adapter->trouble.status != WIRE_OK)
+		return -1;
+	if (adapter->pings_queued == SEND_SLOTS)
+		return 0;
+	adapter->pings_queued++;
+	*ping = (struct ping){htole32(PING_REQUEST), htole32(adapter->own.qkey), htole32(sequence)};
+	return post_datagram(adapter, work_id(adapter, WORK_PING, sequence), ping,
+			     is_marker ? sizeof *ping : adapter->mtu);
+}
+
+static bool exchange_marker(struct pinger *pinger)
+{
+	uint32_t first = pinger->count;
+
+	for (int i = 0; i < MOST_MARKERS && send_one(pinger, true) == 0; i++)
+		if (await_echo(pinger, first, MARKER_INTERVAL))
+			return true;
+	return false;
+}
+
+/* Returns false if the partner stops answering. */
+static bool send_all(struct pinger *pinger)
+{
+	int64_t start = host_time();
+
+	for (int sent = 0; sent < MOST_PINGS; sent++) {
+		if (host_time() - start > (sent < FEWEST_PINGS ? LONGEST_TIME : USUAL_TIME) ||
+		    pinger->count + 1 + 2 * MOST_MARKERS > MOST_SEQUENCES)
+			break;
+		if (send_one(pinger, false) < 0)
+			return false;
+		await_echo(pinger, pinger->count - 1, pinger->patience);
+		if (pinger->count - pinger->waiting >= MOST_UNANSWERED && !exchange_marker(pinger))
+			return false;
+	}
+	return exchange_marker(pinger);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void sum_up(const struct pinger *pinger, struct wire_reply *reply)
+{
+	int64_t trips[MOST_PINGS];
+	size_t timed = 0;
+
+	for (const struct record *at = pinger->records; at < pinger->records + pinger->count;
+	     at++) {
+		if (at->is_marker)
+			continue;
+		reply->pings++;
+		reply->lost += !at->answered;
+		if (at->answered && at->held != UNKNOWN && at->left != INT64_MIN)
+			trips[timed++] = MAX(at->back - at->left - at->held, 0);
+	}
+	qsort(trips, timed, sizeof *trips, compare_times);
+	if (timed) {
+		int64_t median = trips[timed / 2];
+
+		reply->latency_us = (double)median / 2 / MICROSECOND_NS;
+	}
+}
+
+int send_pings(struct adapter *adapter, struct wire_reply *reply)
+{
+	struct pinger pinger = {adapter, .patience = SHORTEST_WAIT};
+	bool answers;
+
+	/* An echo that has no time to report names number 0. */
+	adapter->next_sequence += !adapter->next_sequence;
+	pinger.first = adapter->next_sequence;
+	if (!exchange_marker(&pinger)) {
+		reply->pings = reply->lost = MOST_MARKERS;
+		return reply_set(reply, WIRE_FAILED, "no ping was answered");
+	}
+	answers = send_all(&pinger);
+	sum_up(&pinger, reply);
+	if (!answers)
+		return reply_set(reply, WIRE_FAILED, "the answers stopped after %d pings",
+				 reply->pings - reply->lost);
+	if (reply->lost == reply->pings)
+		return reply_set(reply, WIRE_FAILED,
+				 "small pings pass, but none of %u bytes; check the switch's MTU",
+				 adapter->mtu);
+	return 0;
+}
