@@ -69,7 +69,7 @@ node_dep = declare_dependency(dependencies: node_deps,
   link_with: static_library('node', node_files, dependencies: node_deps, kwargs: common))
 
 foreach folder : [
-  'lib', 'tracer', 'trace', 'enforce', 'explain', 'pairing', 'policy', 'journal', 'watch',
+  'lib', 'tracer', 'trace', 'enforce', 'explain', 'pairing', 'probe', 'policy', 'journal', 'watch',
   'http', 'client', 'render/html',
   'nhc', 'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
   'plugins/pmix', 'plugins/spank', 'plugins/torch', 'plugins/nccl', 'plugins/mpi',
