@@ -15,6 +15,29 @@ def test_install_honours_destdir_and_leaves_no_page_out(work):
             *(page.name for page in PROJECT.glob("man/*.[1-8]"))} <= installed
 
 
+def packaged_by_debian():
+    return [line.split()[0].removeprefix("usr/")
+            for path in PROJECT.glob("packaging/debian/*.install")
+            for line in path.read_text().splitlines()]
+
+
+def packaged_by_rpm():
+    folders = {"_bindir": "bin", "_datadir": "share", "_includedir": "include", "_libdir": "lib/*",
+               "_mandir": "share/man", "_unitdir": "lib/systemd/system"}
+    spec = (PROJECT / "packaging/ripstop.spec").read_text()
+    lines = re.findall(r"^%\{(\w+)\}(/\S+)$", spec, re.MULTILINE)
+    return [folders[macro] + rest for macro, rest in lines if macro in folders]
+
+
+@pytest.mark.parametrize("packaged", [packaged_by_debian, packaged_by_rpm])
+def test_the_packages_list_every_installed_file(work, packaged):
+    run("meson", "install", "--no-rebuild", "-C", RELEASE, "--destdir", work)
+    [prefix] = [path.parents[1] for path in work.rglob("bin/ripstopd")]
+    listed = {path for pattern in packaged() for path in prefix.glob(pattern)}
+    assert [path for path in work.rglob("*")
+            if not path.is_dir() and not listed & {path, *path.parents}] == []
+
+
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_version(program):
     assert re.fullmatch(r"ripstop\S* \d+\.\d+\.\d+\n", run(BUILD / program, "--version").stdout)
