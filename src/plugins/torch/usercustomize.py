@@ -3,6 +3,9 @@
 The webhook points PYTHONUSERBASE at Ripstop's folder, which has this file in the site-packages of
 each Python version. The file gives the user's own site folder back, and then does what PYTHONPATH
 would have done, for this process and its children.
+
+Python also finds this file on PYTHONPATH, if the job has put a sitecustomize of its own ahead of
+ours. It then does the work of ours, and leaves the user's site folder alone.
 """
 
 import importlib
@@ -27,9 +30,11 @@ def restore_user_site() -> None:
     sys.path.extend(after)
 
 
-FOLDER = os.environ.pop("PYTHONUSERBASE")
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [FOLDER, os.environ.get("PYTHONPATH")]))
-restore_user_site()
+FOLDER = os.path.dirname(__file__)
+if not os.path.exists(os.path.join(FOLDER, "ripstop_torch.py")):
+    FOLDER = os.environ.pop("PYTHONUSERBASE")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [FOLDER, os.environ.get("PYTHONPATH")]))
+    restore_user_site()
 run_hook(FOLDER)
 OURS = sys.modules.pop(__name__)
 try:
