@@ -14,6 +14,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "client/client.h"
 #include "explain/explain.h"
 #include "run/ras.h"
@@ -38,14 +39,20 @@ struct survey {
 void ranks_init(struct ranks *ranks, const struct run_options *options,
 		const struct command *command)
 {
-	*ranks = (struct ranks){.options = options, .command = command};
+	*ranks = (struct ranks){.options = options,
+				.command = command,
+				.first_rank_due =
+					clock_mono() + MAX(options->period, options->startup)};
 }
 
 static int64_t time_to_deadline(const json_t *rank)
 {
-	int64_t now = clock_wall();
+	int64_t now = clock_wall(), last_beat = json_get_time(rank, "last_beat", now);
+	int64_t left = last_beat + json_get_int(rank, "period_ms", 0) - now;
 
-	return json_get_time(rank, "last_beat", now) + json_get_int(rank, "period_ms", 0) - now;
+	/* A rank that still runs well past its period has an allowance, of a length not known here.
+	 */
+	return left < -SECOND ? SECOND : left;
 }
 
 static struct survey survey_attempt(struct ranks *ranks, const json_t *attempt)
@@ -120,6 +127,15 @@ static void say_what_ras_adds(const struct ranks *ranks, const json_t *attempt)
 	buf_free(&text);
 }
 
+/* A job that is to be ended waits for RAS only if this node's evidence names no rank. */
+static bool is_ras_wanted(const struct ranks *ranks, const json_t *explanation,
+			  const struct survey *survey)
+{
+	bool is_named = json_get_int(json_object_get(explanation, "cause"), "rank", -1) >= 0;
+
+	return survey->is_stalled && !survey->has_ended && !(ranks->options->signal && is_named);
+}
+
 /* Returns whether the answer is settled: printed now or earlier, or not to be printed. */
 static bool report(struct ranks *ranks, const json_t *explanation, const struct survey *survey)
 {
@@ -138,7 +154,7 @@ static bool report(struct ranks *ranks, const json_t *explanation, const struct 
 	ranks->said = key;
 	if (!survey->is_for_another_watcher) {
 		say_answer(ranks, explanation);
-		if (survey->is_stalled && !survey->has_ended)
+		if (is_ras_wanted(ranks, explanation, survey))
 			say_what_ras_adds(ranks, survey->attempt);
 		ranks->has_said_stall = survey->is_stalled;
 	}
@@ -192,6 +208,26 @@ static json_t *ask(struct ranks *ranks)
 	return evidence;
 }
 
+/* Otherwise a job that cannot be traced, or that hangs as it starts, would pass for a healthy one.
+ */
+static void check_for_ranks(struct ranks *ranks, const json_t *evidence, int64_t now)
+{
+	const struct run_options *options = ranks->options;
+	struct error line;
+
+	if (json_array_size(json_object_get(evidence, "attempts")))
+		ranks->first_rank_due = INT64_MAX;
+	if (!evidence || now < ranks->first_rank_due || ranks->command->ended)
+		return;
+	ranks->first_rank_due = INT64_MAX;
+	error_set(
+		&line,
+		"no rank is traced after %s: none has called init_process_group, MPI_Init or NCCL, "
+		"or the job ignores or replaces PYTHONPATH or LD_PRELOAD, as python -I does",
+		units_format_duration(MAX(options->period, options->startup)).text);
+	say_without_blocking(options, line.text);
+}
+
 static bool is_due(const struct ranks *ranks, int64_t now)
 {
 	for (size_t i = 0; i < ranks->pid_count; i++)
@@ -209,6 +245,7 @@ bool ranks_update(struct ranks *ranks, int64_t now)
 	if (!is_due(ranks, now))
 		return false;
 	evidence = ask(ranks);
+	check_for_ranks(ranks, evidence, now);
 	ranks->pid_count = 0;
 	ranks->ask_at = clock_mono() + (evidence ? SECOND : ASK_WHILE_STALLED);
 	json_array_foreach (json_object_get(evidence, "attempts"), i, attempt)

@@ -21,6 +21,7 @@ struct ranks {
 	const struct run_options *options;
 	const struct command *command;
 	int64_t ask_at;
+	int64_t first_rank_due;	     /* INT64_MAX once there is one, or that has been said */
 	pid_t pids[RANKS_MOST_PIDS]; /* of the ranks that ran at the last answer */
 	size_t pid_count;
 	bool has_said_error, has_said_stall;

@@ -115,6 +115,7 @@ static int start_watcher(const struct run_options *options, const int ready[2], 
 
 int run_command(const struct run_options *options)
 {
+	enum trace_mode mode = TRACE_OFF;
 	bool is_init = getpid() == 1;
 	int ready[2] = {-1, -1}, status;
 	struct error err;
@@ -127,8 +128,13 @@ int run_command(const struct run_options *options)
 		options->say("%s", err.text);
 		return RUN_FAILED;
 	}
-	if (options->trace && trace_setup(options, &err) < 0)
+	if (options->trace && (mode = trace_setup(options, &err)) == TRACE_OFF)
 		options->say("tracing is off: %s", err.text);
+	else if (mode == TRACE_ONLY)
+		options->say(
+			"the ranks are traced, but only the agent's socket for watches is here, so "
+			"no answer is printed%s; use ripstop explain on the node",
+			options->signal ? " and no signal is sent" : "");
 	else if (ready[0] < 0 || start_watcher(options, ready, is_init) < 0)
 		options->say("%s runs unwatched: the watcher did not start; check the limits on "
 			     "processes and open files",

@@ -10,6 +10,9 @@
 /* Exit statuses, as a shell and timeout(1) give them. */
 enum { RUN_FAILED = 125, RUN_CANNOT_EXECUTE = 126, RUN_NOT_FOUND = 127, RUN_SIGNALLED = 128 };
 
+/* Ranks of a healthy job can start minutes apart, as when they import from a shared file system. */
+#define RUN_TRACE_STARTUP (5 * MINUTE)
+
 struct run_options {
 	char *const *argv;
 	const char *id;

@@ -4,7 +4,13 @@
 
 #include "run/run.h"
 
-/* If there is no agent or no tracer, it fails and changes nothing. */
-int trace_setup(const struct run_options *options, struct error *err);
+enum trace_mode {
+	TRACE_OFF = -1,
+	TRACE_ONLY, /* as in a pod: the ranks can reach the agent, but nobody can ask it */
+	TRACE_WITH_ANSWERS,
+};
+
+/* If there is no agent or no tracer, it gives TRACE_OFF with the reason, and changes nothing. */
+enum trace_mode trace_setup(const struct run_options *options, struct error *err);
 
 #endif

@@ -43,6 +43,24 @@ def test_python_and_its_own_sitecustomize_behave_as_before(agent, work, own):
     assert own is None or "mine ran" in done.stdout or "missing_module" in done.stderr
 
 
+@pytest.mark.parametrize("has_user_base", [False, True])
+def test_a_script_that_puts_its_own_sitecustomize_ahead_of_ours(agent, work, has_user_base):
+    (work / "sitecustomize.py").write_text("MINE = 1")
+    user = work / ("base" if has_user_base else ".local")
+    user /= "lib/python{}.{}/site-packages".format(*sys.version_info)
+    user.mkdir(parents=True)
+    (user / "usercustomize.py").write_text("print('user')")
+    env = {"HOME": str(work), **({"PYTHONUSERBASE": str(work / "base")} if has_user_base else {})}
+    show = ("import os, sys; print(sys.path, os.getenv('PYTHONUSERBASE')); "
+            "print(type(sys.meta_path[0]).__name__)")
+    script = ("sh", "-c", 'PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH} exec "$@"', "sh",
+              sys._base_executable, "-c", show)
+    alone = run(*script, env=env, cwd=work).stdout.splitlines()
+    done = run(RELEASE / "ripstop", "run", "--trace", "--socket", agent.socket, *script, env=env,
+               cwd=work)
+    assert (done.stdout.splitlines(), done.stderr) == (["user", alone[1], "TorchImportHook"], "")
+
+
 def test_an_unknown_pytorch_turns_tracing_off_with_one_line(agent, work):
     (work / "torch/distributed").mkdir(parents=True)
     (work / "torch/distributed/distributed_c10d.py").write_text("print('imported')")
@@ -58,6 +76,20 @@ def test_without_an_agent_the_command_runs_untraced():
     assert done.stdout == "x\n" and "tracing is off: " in line and "/nonexistent/socket" in line
 
 
+@pytest.mark.parametrize("by_flag", [True, False])
+def test_a_pod_with_only_the_folder_for_watches_is_traced(agent, work, by_flag):
+    """The socket's path is relative too, and the rank leaves that folder."""
+    (work / "pod").mkdir()
+    (work / "pod/watch").symlink_to(agent.socket.parent / "watch")
+    done = ripstop("run", "--trace", "--kill", *(["--socket", "pod/socket"] if by_flag else []),
+                   "sh", "-c", f"cd / && echo open 0 1 | {BUILD}/tests/traced_rank", cwd=work,
+                   env={"RIPSTOP_JOB": "42", "ASAN_OPTIONS": "verify_asan_link_order=0",
+                        **({} if by_flag else {"RIPSTOP_SOCKET": "pod/socket"})})
+    [line] = done.stderr.splitlines()
+    assert "no answer is printed and no signal is sent" in line
+    assert agent.get("/v1/evidence?job=42")["attempts"]
+
+
 def test_a_folder_that_a_search_path_cannot_hold(agent, work):
     (work / "a:b").mkdir()
     shutil.copy(BUILD / "libripstop-trace.so", work / "a:b")
@@ -71,8 +103,17 @@ def test_a_command_without_ranks_has_no_deadline(agent):
     assert done.stderr == "" and agent.events("watch_stalled") == []
 
 
-@pytest.mark.parametrize("flags", [["--on", "beat"], ["--drops", "1"], ["--startup", "1m"],
-                                   ["--id", "x"], ["--period", "0"]])
+def test_a_job_in_which_no_rank_appears_is_told_so_once_and_not_ended(agent, work, background):
+    job = background(BUILD / "ripstop", "run", "--trace", "--socket", agent.socket, "--period",
+                     "10ms", "--startup", "100ms", "--kill", "sh", "-c",
+                     "until [ -e done ]; do sleep 0.05; done", cwd=work)
+    eventually(lambda: "no rank is traced after 100ms" in job.log)
+    (work / "done").touch()
+    assert job.popen.wait(60) == 0 and len(job.log.splitlines()) == 1
+
+
+@pytest.mark.parametrize("flags", [["--on", "beat"], ["--drops", "1"], ["--id", "x"],
+                                   ["--period", "0"]])
 def test_flags_that_do_not_fit(flags):
     assert flags[0] in ripstop("run", "--trace", *flags, "true", status=3).stderr
 

@@ -68,10 +68,12 @@ class ForkedJob:
         return (self.launcher.folder / f"{self.name}.{rank}").read_text()
 
     def ranks(self):
-        """As the agent's evidence has them."""
+        """As the agent's evidence has them, but without the group for init_process_group."""
         attempts = self.launcher.agent.get(f"/v1/evidence?job={self.name}").get("attempts", [])
-        return sorted((rank for attempt in attempts for rank in attempt["ranks"]),
-                      key=lambda rank: rank["rank"])
+        ranks = [rank for attempt in attempts for rank in attempt["ranks"]]
+        for rank in ranks:
+            rank["groups"] = [group for group in rank["groups"] if group["id"] != "init"]
+        return sorted(ranks, key=lambda rank: rank["rank"])
 
     def await_stall_or_end(self):
         def is_over():

@@ -1,6 +1,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -35,15 +36,14 @@ static int choose_source(const char *on, struct run_options *options, struct err
 static int check_trace(const struct choices *choices, const struct run_options *options,
 		       struct error *err)
 {
-	const char *flag = choices->on	      ? "--on"
-			   : choices->drops   ? "--drops"
-			   : options->startup ? "--startup"
-			   : options->id      ? "--id"
-					      : NULL;
+	const char *flag = choices->on	    ? "--on"
+			   : choices->drops ? "--drops"
+			   : options->id    ? "--id"
+					    : NULL;
 
 	return flag ? error_set(err,
 				"%s does not go with --trace, which watches each rank's "
-				"collectives; use --period alone",
+				"collectives; use --period and --startup",
 				flag)
 		    : 0;
 }
@@ -68,7 +68,8 @@ static int apply(const struct choices *choices, struct run_options *options, str
 
 int cmd_run(int argc, char **argv)
 {
-	struct run_options options = {.argv = argv + 1, .grace = 30 * SECOND, .say = log_warning};
+	struct run_options options = {
+		.argv = argv + 1, .startup = -1, .grace = 30 * SECOND, .say = log_warning};
 	struct choices choices = {.period = -1};
 	const struct flag flags[] = {
 		{"period", "DURATION", "how often the command shows that it lives",
@@ -107,6 +108,9 @@ int cmd_run(int argc, char **argv)
 		return cli_fail(&err);
 	if (options.trace && choices.period < 0)
 		choices.period = TRACE_DEFAULT_PERIOD_MS;
+	if (options.trace && options.startup < 0)
+		options.startup = RUN_TRACE_STARTUP;
+	options.startup = MAX(options.startup, 0);
 	TEXT_SET(name, basename(argv[1]));
 	options.id = options.id ? options.id : name;
 	return apply(&choices, &options, &err) < 0 ? cli_fail(&err) : run_command(&options);

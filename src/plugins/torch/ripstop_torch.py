@@ -3,8 +3,8 @@
 That is its process groups, the sends and receives of gloo, and the exception that ends it. The
 library reads the collectives and the stacks by itself.
 
-A process becomes a rank when it makes its first group, so torchrun and the workers of a data loader
-never do. Each wrapper calls what it wraps, and does its own work under `guarded`.
+A process becomes a rank when it calls init_process_group, so torchrun and the workers of a data
+loader never do. Each wrapper calls what it wraps, and does its own work under `guarded`.
 """
 
 from __future__ import annotations
@@ -13,11 +13,13 @@ import atexit
 import collections
 import ctypes
 import functools
+import importlib.machinery
 import os
 import re
 import sys
 import traceback
 import weakref
+from _sitebuiltins import Quitter
 from types import FrameType, TracebackType
 from typing import Any, Callable, Iterable
 
@@ -25,6 +27,7 @@ OLDEST_TORCH = (2, 8)
 BACKENDS = {"ProcessGroupGloo": "gloo", "ProcessGroupNCCL": "nccl"}
 MOST_FRAMES = 32
 LONGEST_MESSAGE = 400
+STARTUP_MS = 300_000  # RUN_TRACE_STARTUP, for a job that the policy traces
 
 
 class Unsupported(Exception):
@@ -60,12 +63,16 @@ def describe_exception(error: BaseException) -> bytes:
 
 
 def backends_of(group: Any) -> set[str]:
-    """Those of the group's backends whose flight recorder shows what has completed."""
+    """The group's backends. A rank that waited in one that we cannot follow would seem idle."""
     backends = (group._get_backend(device) for device in group._device_types)
     classes = {type(getattr(backend, "wrapped_pg", backend)).__name__ for backend in backends}
+    if unknown := classes - {*BACKENDS, "FakeProcessGroup"}:
+        raise Unsupported(f"Ripstop follows gloo and NCCL, and a group uses {min(unknown)}")
     names = {BACKENDS[name] for name in classes if name in BACKENDS}
     blocking = os.environ.get("TORCH_NCCL_BLOCKING_WAIT", os.environ.get("NCCL_BLOCKING_WAIT", ""))
-    return names - {"nccl"} if blocking.lower() in ("1", "y", "yes", "t", "true") else names
+    if "nccl" in names and blocking.lower() in ("1", "y", "yes", "t", "true"):
+        raise Unsupported("with TORCH_NCCL_BLOCKING_WAIT, PyTorch records no collective's end")
+    return names
 
 
 def members_of(group: Any, caller: FrameType) -> list[int] | None:
@@ -76,6 +83,22 @@ def members_of(group: Any, caller: FrameType) -> list[int] | None:
             if ranks is not None and len(ranks) in (0, group.size()):
                 return list(ranks or range(group.size()))
     return None
+
+
+def place_in_job(backend: Any = None, init_method: Any = None, timeout: Any = None,
+                 world_size: Any = -1, rank: Any = -1, *_: Any,
+                 **__: Any) -> tuple[int, int] | None:
+    """The rank and the world that these arguments of init_process_group give, if it is clear."""
+    if backend is not None and not re.search("gloo|nccl", str(backend).lower()):
+        return None
+    if "?" in str(init_method):  # the query may hold either number
+        return None
+    if init_method in (None, "env://"):
+        rank = os.environ.get("RANK") if rank == -1 else rank
+        world_size = os.environ.get("WORLD_SIZE") if world_size == -1 else world_size
+    if not re.fullmatch("[0-9]{1,7} [0-9]{1,7}", f"{rank} {world_size}"):
+        return None
+    return (int(rank), int(world_size)) if int(rank) < int(world_size) > 1 else None
 
 
 def guarded(method: Callable[..., None]) -> Callable[..., None]:
@@ -108,6 +131,8 @@ class Rank:
         self.c10d = c10d
         self.library: Any = None
         self.pid: int | None = None  # set when this process becomes a rank
+        self.place = (-1, -1)  # its rank and the world
+        self.init_group: int | None = None  # the tracer's, while the rank is joining
         self.is_off = False
         self.has_failed = False
         self.exit_text = b""  # of the last call of sys.exit with an error
@@ -127,19 +152,50 @@ class Rank:
         except OSError:
             pass
 
-    def start(self, world: Any) -> None:
+    def load(self) -> None:
         folder = os.path.dirname(__file__)
         self.library = ctypes.CDLL(os.path.join(folder, "libripstop-trace-torch.so"))
         self.library.ripstop_torch_start.restype = ctypes.c_bool
+        self.library.ripstop_torch_join.restype = ctypes.c_void_p
         if not OLDEST_TORCH <= torch_version() < (3,):
             found = sys.modules["torch.version"].__version__
             raise Unsupported(f"Ripstop knows PyTorch 2.8 to 2.x, and this is {found}")
-        if not backends_of(world):
-            raise Unsupported("PyTorch's default group needs gloo, or NCCL without blocking waits")
-        self.pid = os.getpid()
-        self.is_off = not self.library.ripstop_torch_start(world.rank(), world.size())
+
+    def start(self, place: tuple[int, int]) -> None:
+        self.pid, self.place = os.getpid(), place
+        self.is_off = not self.library.ripstop_torch_start(*place)
         if not self.is_off:
             self.wrap_exits()
+
+    @guarded
+    def begin_join(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        if self.pid or not (place := place_in_job(*args, **keywords)):
+            return
+        self.load()
+        self.start(place)
+        if self.is_off:
+            return
+        members = (ctypes.c_int * place[1])(*range(place[1]))
+        allowance = int(os.environ.get("RIPSTOP_TRACE_STARTUP_MS", STARTUP_MS))
+        self.init_group = self.library.ripstop_torch_join(*place, members, ctypes.c_uint(allowance))
+
+    @guarded
+    def end_join(self) -> None:
+        group, self.init_group = self.init_group, None
+        if group:
+            self.library.ripstop_torch_joined(ctypes.c_void_p(group))
+
+    def accept_world(self, world: Any) -> None:
+        place = world.rank(), world.size()
+        if not self.pid:
+            self.load()
+        if not backends_of(world):
+            raise Unsupported("PyTorch's default group needs gloo or NCCL")
+        if not self.pid:
+            self.start(place)
+        elif place != self.place:
+            raise Unsupported("rank %d of %d tried to join, and then became rank %d of %d"
+                              % (*self.place, *place))
 
     def prepare(self, backend: str) -> None:
         if backend == "nccl":
@@ -153,8 +209,8 @@ class Rank:
         # The ranks of a group that another library makes need not be those of the job.
         if caller.f_globals.get("__name__") != "torch.distributed.distributed_c10d":
             return
-        if self.pid is None:
-            self.start(group)
+        if not self.uses:
+            self.accept_world(group)
         elif group.size() == 1:
             return
         if self.is_off:
@@ -216,7 +272,7 @@ class Rank:
         self.library.ripstop_torch_exception(self.exit_text, not is_final)
 
     def wrap_exits(self) -> None:
-        earlier_hook, earlier_exit = sys.excepthook, sys.exit
+        earlier_hook, earlier_exit, earlier_quitter = sys.excepthook, sys.exit, Quitter.__call__
 
         def excepthook(kind: type, error: BaseException, trace: TracebackType | None) -> None:
             self.note_exception(error)
@@ -228,7 +284,13 @@ class Rank:
                 self.note_exit(status, sys._getframe(1))
             earlier_exit(status)
 
+        def quitter(this: Any, code: Any = None) -> Any:
+            if sys._getframe().f_back:
+                self.note_exit(code, sys._getframe(1))
+            earlier_quitter(this, code)
+
         sys.excepthook, sys.exit = excepthook, exit
+        setattr(Quitter, "__call__", quitter)  # the class of the builtins exit and quit
         atexit.register(self.note_unhooked_exception, getattr(sys, "last_value", None))
 
     def note_unhooked_exception(self, earlier: BaseException | None) -> None:
@@ -236,11 +298,32 @@ class Rank:
         if getattr(sys, "last_value", None) is not earlier:
             self.note_exception(getattr(sys, "last_value", None))
 
+    def wrap_init(self, module: Any) -> None:
+        wrapped = module.init_process_group
+
+        @functools.wraps(wrapped)
+        def init_process_group(*args: Any, **keywords: Any) -> Any:
+            self.begin_join(args, keywords)
+            try:
+                return wrapped(*args, **keywords)
+            except BaseException as error:
+                hide_frame(error)
+                raise
+            finally:
+                self.end_join()
+
+        module.init_process_group = init_process_group
+
     def wrap_messages(self) -> None:
         owner, enqueue = self.c10d.ProcessGroup, self.enqueue_message
         call_after(owner, "send", functools.partial(enqueue, True))
         call_after(owner, "recv", functools.partial(enqueue, False))
         call_after(owner, "recv_anysource", lambda work, *args: enqueue(False, work, *args[:2]))
+
+
+def hide_frame(error: BaseException) -> None:
+    """Makes the job's traceback read as it would without the wrapper that caught the error."""
+    error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
 
 
 def call_after(owner: Any, name: str, after: Callable[..., None]) -> None:
@@ -252,8 +335,7 @@ def call_after(owner: Any, name: str, after: Callable[..., None]) -> None:
         try:
             result = wrapped(*args, **keywords)
         except BaseException as error:
-            # The job's traceback reads as it would without this frame.
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            hide_frame(error)
             raise
         after(result, *args)
         return result
@@ -261,8 +343,26 @@ def call_after(owner: Any, name: str, after: Callable[..., None]) -> None:
     setattr(owner, name, wrapper)
 
 
-def install() -> None:
-    """Call it just before torch.distributed.distributed_c10d imports the functions below."""
+def find_with_hook(name: str, path: Any, after: Callable[[Any], None]) -> Any:
+    """The module's spec, changed so that `after` gets the module before its importer does."""
+    finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+    spec = next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
+    # Other kinds of loader may serve more than this one module.
+    if spec and type(spec.loader) is importlib.machinery.SourceFileLoader:
+        loader = spec.loader
+
+        def exec_module(module: Any) -> None:
+            del loader.exec_module
+            loader.exec_module(module)
+            if hasattr(module, "init_process_group"):
+                after(module)
+
+        setattr(loader, "exec_module", exec_module)
+    return spec
+
+
+def install(name: str, path: Any) -> Any:
+    """Returns the spec of distributed_c10d, which has yet to import the functions below."""
     c10d = sys.modules["torch._C._distributed_c10d"]
     rank = Rank(c10d)
     sizes = ("TORCH_FR_BUFFER_SIZE", "TORCH_NCCL_TRACE_BUFFER_SIZE")
@@ -272,3 +372,4 @@ def install() -> None:
                lambda _, *args: rank.add_group(sys._getframe(2), *args))
     call_after(c10d, "_unregister_process_group", lambda _, key="": rank.close_group(key))
     call_after(c10d, "_unregister_all_process_groups", lambda _: rank.close_group(None))
+    return find_with_hook(name, path, rank.wrap_init)

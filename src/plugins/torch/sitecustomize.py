@@ -8,32 +8,37 @@ command runs this file, so it uses nothing new and imports nothing slow.
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
-def load_producer(folder: str) -> None:
+def load_producer(folder: str) -> "Any":
     path = os.path.join(folder, "ripstop_torch.py")
     module = type(sys)("ripstop_torch")
     module.__file__ = path
     with open(path, "rb") as source:
         exec(compile(source.read(), path, "exec"), module.__dict__)
     sys.modules[module.__name__] = module
-    module.install()
+    return module
 
 
 class TorchImportHook:
-    """A finder for sys.meta_path that finds nothing, and only watches."""
+    """A finder for sys.meta_path that waits for one module, and leaves the rest to the others."""
 
     def __init__(self) -> None:
         self.is_waiting = True
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "Any":
         if name == "torch.distributed.distributed_c10d" and self.is_waiting:
             self.is_waiting = False
             try:
-                load_producer(FOLDER)
+                return load_producer(FOLDER).install(name, path)
             except Exception as error:
                 say_off(error)
+        return None
 
 
 def say_off(error: Exception) -> None:
