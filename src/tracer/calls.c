@@ -154,3 +154,8 @@ void tracer_complete_message(struct tracer_group *group, enum tracer_direction d
 		messages_of(peer, direction)->completed++;
 	ripstop_beat(LOAD(tracer.watch));
 }
+
+void tracer_allow(unsigned ms)
+{
+	ripstop_allow(LOAD(tracer.watch), ms);
+}

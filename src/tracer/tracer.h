@@ -107,6 +107,8 @@ void tracer_add_sample(struct tracer_window *window, int64_t us, uint64_t calls,
 
 /* Progress that is no collective or message, such as the replay of a CUDA graph. */
 void tracer_beat(void);
+/* A beat, after which the next one may take `ms`, if that is longer than the period. */
+void tracer_allow(unsigned ms);
 /* The time since the last progress, and the watch's period. Both are 0 if tracing is off. */
 int64_t tracer_silence_ms(void);
 int64_t tracer_period_ms(void);

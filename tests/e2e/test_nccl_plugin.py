@@ -183,7 +183,8 @@ def test_under_pytorch_it_leaves_the_opening_and_the_giving_up_to_that(agent, ho
 def test_run_keeps_the_jobs_own_plugin(agent, own, expected):
     done = agent.cli("run", "--trace", "printenv", "NCCL_PROFILER_PLUGIN",
                      env={"NCCL_PROFILER_PLUGIN": own})
-    assert (done.stdout, done.stderr) == (expected + "\n", "")
+    assert done.stdout == expected + "\n"
+    assert done.stderr.count("one profiler plugin") == done.stderr.count("\n") == bool(own)
 
 
 def test_a_program_with_address_sanitizer_runs_under_the_preload(agent, work):

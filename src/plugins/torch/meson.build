@@ -1,6 +1,6 @@
 plugins += {'libripstop-trace-torch': {
-  'sources': files('backend.c', 'lines.c', 'plugin.c', 'python.c', 'recorder.c', 'stacks.c',
-    'waiting.c'),
+  'sources': files('backend.c', 'join.c', 'lines.c', 'plugin.c', 'python.c', 'recorder.c',
+    'stacks.c', 'waiting.c'),
   'dependencies': [base_dep, public_headers, threads, libdl],
   'gnu_symbol_visibility': 'hidden',
   'link_args': ['-Wl,--exclude-libs,ALL', '-Wl,-z,nodelete'],
