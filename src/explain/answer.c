@@ -290,16 +290,24 @@ static void write_slow(const struct diagnosis *diagnosis, struct buf *out)
 		   slowness->steps);
 }
 
-static void write_healthy(const struct attempt *attempt, size_t suspects, struct buf *out)
+static void write_healthy(const struct attempt *attempt, const struct diagnosis *diagnosis,
+			  struct buf *out)
 {
+	size_t suspects = diagnosis->suspects;
+
 	buf_puts(out, "No rank has stalled or failed");
 	if (suspects) {
 		buf_puts(out, ". The job often waits for ");
 		write_suspects(attempt, suspects, out);
-		buf_puts(out, ", but the delay may come from elsewhere, so no rank is named");
+		buf_puts(
+			out,
+			", but that may be other work or a delay from elsewhere, so no rank is named");
 	} else {
-		buf_puts(out, ", and none is seen to hold up the others (");
+		buf_puts(out, diagnosis->shows_pace ? ", and none is much slower than its peers ("
+						    : " (");
 		write_count(attempt->rank_count, "rank traced)", "ranks traced)", out);
+		if (!diagnosis->shows_pace && attempt->rank_count > 1)
+			buf_puts(out, ". The evidence cannot show whether one is slow");
 	}
 }
 
@@ -308,7 +316,7 @@ json_t *answer_summary(const struct attempt *attempt, const struct diagnosis *di
 	struct buf out = {0};
 
 	if (diagnosis->trouble == TROUBLE_NONE)
-		write_healthy(attempt, diagnosis->suspects, &out);
+		write_healthy(attempt, diagnosis, &out);
 	else if (diagnosis->trouble == TROUBLE_MISMATCH)
 		write_mismatch(attempt, diagnosis, &out);
 	else if (diagnosis->trouble == TROUBLE_SLOW)

@@ -68,6 +68,7 @@ struct group {
 	bool alike; /* its members have one role; set by attempt_find_roles */
 
 	/* Set by group_find_straggler. */
+	bool shows_steps;		    /* enough of them to find a straggler */
 	const struct membership *straggler; /* or NULL */
 	struct slowness slowness;
 };
@@ -105,6 +106,7 @@ struct diagnosis {
 	size_t usual_count;
 
 	struct slowness slowness; /* for a slow rank */
+	bool shows_pace;	  /* without trouble: whether a slow rank could have been seen */
 
 	/* The finding that bears most on the trouble, and whether it can explain it. */
 	const struct entry *finding;
@@ -134,10 +136,9 @@ int group_find_straggler(struct group *group);
 /* Takes the next of the words that spaces separate. Returns its number, or NOT_KNOWN. */
 int64_t next_word(const char **at);
 
-/* busy.c. Roles come first. `busiest` is NULL unless exactly one rank stands out. */
+/* busy.c. Roles come first. The diagnosis gets a rank only if exactly one stands out. */
 void attempt_find_roles(struct attempt *attempt);
-int attempt_find_busiest(const struct attempt *attempt, const struct rank **busiest,
-			 struct slowness *slowness);
+int attempt_find_busiest(const struct attempt *attempt, struct diagnosis *diagnosis);
 
 /* failures.c */
 enum failure {

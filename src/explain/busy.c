@@ -28,7 +28,7 @@ struct load {
 	double busy, parts[PARTS];
 	int64_t span; /* of the record; 0 if that is too short to judge */
 
-	bool stands_out, is_in_doubt;
+	bool has_peers, stands_out, is_in_doubt;
 	double peer_busy; /* the most, of those among which it stands out */
 };
 
@@ -119,7 +119,7 @@ static void compare_members(const struct group *group, const struct rank *ranks,
 
 		if (load == top)
 			continue;
-		load->is_in_doubt = true;
+		load->has_peers = load->is_in_doubt = true;
 		stands_out &= load->span && is_busier(top, load);
 		peer_busy = MAX(peer_busy, load->busy);
 	}
@@ -140,13 +140,12 @@ static struct slowness measure(const struct rank *rank, const struct load *load)
 				 .span = load->span};
 }
 
-int attempt_find_busiest(const struct attempt *attempt, const struct rank **busiest,
-			 struct slowness *slowness)
+int attempt_find_busiest(const struct attempt *attempt, struct diagnosis *diagnosis)
 {
 	struct load *loads = calloc(attempt->rank_count + 1, sizeof *loads);
 	size_t found = 0;
 
-	*busiest = NULL;
+	diagnosis->rank = NULL;
 	if (!loads)
 		return -1;
 	FOR_EACH_RANK (rank, attempt)
@@ -160,9 +159,10 @@ int attempt_find_busiest(const struct attempt *attempt, const struct rank **busi
 	FOR_EACH_RANK (rank, attempt) {
 		const struct load *load = &loads[rank - attempt->ranks];
 
+		diagnosis->shows_pace |= load->span && load->has_peers;
 		if (load->stands_out && !load->is_in_doubt) {
-			*busiest = found++ ? NULL : rank;
-			*slowness = measure(rank, load);
+			diagnosis->rank = found++ ? NULL : rank;
+			diagnosis->slowness = measure(rank, load);
 		}
 	}
 	free(loads);

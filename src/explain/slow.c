@@ -80,9 +80,10 @@ static int conclude(struct attempt *attempt, const struct standings *standings,
 	diagnosis_suspect(diagnosis, attempt, is_late_by_itself, standings);
 	if ((late = diagnosis->rank) && may_wait_unseen(late, standing_of(standings, late)))
 		late = NULL;
-	diagnosis->rank = NULL;
-	if (attempt_find_busiest(attempt, &busiest, &diagnosis->slowness) < 0)
+	if (attempt_find_busiest(attempt, diagnosis) < 0)
 		return -1;
+	busiest = diagnosis->rank;
+	diagnosis->rank = NULL;
 	if (late ? busiest && busiest != late : !busiest)
 		return 0;
 	diagnosis_suspect(diagnosis, attempt, is_same, late ? late : busiest);
@@ -99,9 +100,13 @@ int diagnose_slowness(struct attempt *attempt, struct diagnosis *diagnosis)
 	int rc;
 
 	attempt_find_roles(attempt);
-	for (size_t i = 0; i < attempt->group_count; i++)
-		if (attempt->groups[i].count > 1 && group_find_straggler(&attempt->groups[i]) < 0)
+	for (size_t i = 0; i < attempt->group_count; i++) {
+		struct group *group = &attempt->groups[i];
+
+		if (group->count > 1 && group_find_straggler(group) < 0)
 			return -1;
+		diagnosis->shows_pace |= group->shows_steps && !group->members->rank->role;
+	}
 	if (!(standings.items = calloc(attempt->rank_count + 1, sizeof *standings.items)))
 		return -1;
 	for (size_t i = 0; i < attempt->membership_count; i++)

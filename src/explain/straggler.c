@@ -22,6 +22,7 @@
 #define LATE_STEPS 0.7	   /* the share of the steps in which a straggler is late */
 #define ENOUGH_STEPS 24
 #define FEWEST_STEPS 5
+#define LONGEST_BUCKET_US 20000
 
 /* One member's latest collectives, in microseconds, from the group's first common one. */
 struct series {
@@ -288,6 +289,26 @@ static void survey_group(struct survey *survey)
 		add_meeting(survey, call);
 }
 
+/*
+ * FSDP's collectives and DDP's buckets run on a GPU while it computes. A GPU that is a little
+ * behind is then last to each of them, and holds nobody up. So they must not be taken for steps.
+ */
+static bool may_hide_behind_work(const struct survey *survey)
+{
+	const struct membership *member = survey->group->members;
+	size_t brief = 0;
+	struct call call;
+
+	if (!is_on_gpus(survey->group))
+		return false;
+	for (size_t i = 0; (call = call_at(member, i)).number; i++)
+		if (text_equal(call.name, "reduce_scatter"))
+			return true;
+	for (size_t i = 0; i < survey->count; i++)
+		brief += survey->meetings[i].gap < LONGEST_BUCKET_US;
+	return 2 * brief > survey->count;
+}
+
 int group_find_straggler(struct group *group)
 {
 	struct survey survey = {group, calloc(group->count, sizeof *survey.series)};
@@ -303,7 +324,10 @@ int group_find_straggler(struct group *group)
 			group->members[i].waiting =
 				(double)survey.series[i].early / (double)elapsed;
 		merge_into_steps(&survey);
-		group->straggler = find_straggler(&survey, &group->slowness);
+		if (!may_hide_behind_work(&survey)) {
+			group->shows_steps = survey.count >= ENOUGH_STEPS;
+			group->straggler = find_straggler(&survey, &group->slowness);
+		}
 	}
 	free(survey.series);
 	return 0;

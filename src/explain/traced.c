@@ -1,5 +1,6 @@
 /* The members of an explanation that a job's traces decide. */
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -38,6 +39,18 @@ static int add_lines(json_t *lines, const char *text)
 	return rc;
 }
 
+static const char *without_finding(const struct diagnosis *diagnosis)
+{
+	const struct rank *rank = diagnosis->rank;
+
+	if (diagnosis->trouble == TROUBLE_FAILED && rank->signal == SIGKILL &&
+	    rank->raised == NEVER)
+		return "No finding on its node. SIGKILL comes from outside: the scheduler, a limit "
+		       "on memory or a person.";
+	return rank->stopped ? "No finding on its node."
+			     : "No finding on its node: this is the job's own.";
+}
+
 static int add_about_finding(json_t *lines, const struct traced *traced)
 {
 	const struct diagnosis *diagnosis = &traced->diagnosis;
@@ -52,7 +65,7 @@ static int add_about_finding(json_t *lines, const struct traced *traced)
 	if (!event)
 		return !diagnosis->rank || diagnosis->trouble == TROUBLE_MISMATCH
 			       ? 0
-			       : add_lines(lines, "No finding on its node: this is the job's own.");
+			       : add_lines(lines, without_finding(diagnosis));
 	buf_puts(&out, diagnosis->explained ? "A finding can explain it: "
 					    : "Its node has a finding, which may be unrelated: ");
 	buf_puts(&out, json_get_text(event, "subject"));
@@ -74,9 +87,10 @@ static int add_about_rank(json_t *lines, const struct rank *rank)
 		rc |= add_sentence(lines, &out);
 	}
 	if (json_is_true(json_object_get(rank->json, "withheld")))
-		rc |= add_lines(lines,
-				"Stacks and exceptions are shown only to the job's user, and "
-				"to those who may write to the agent.");
+		rc |= add_lines(
+			lines,
+			"Stacks and exceptions are withheld. Run ripstop explain on that node as "
+			"the job's user, or give fleet explain a --token-file.");
 	return rc;
 }
 

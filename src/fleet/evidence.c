@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "explain/explain.h"
+#include "fleet/bulk.h"
 #include "fleet/tree.h"
 
 #define MOST_THREADS 8
@@ -76,13 +77,17 @@ static int add_bulk(const struct gathering *gathering, size_t node)
 {
 	const struct buf *body = &gathering->bodies[node];
 	struct error err;
-	json_t *bulk = skim_object(body->data, body->len,
-				   TEXTS("watches", "events", "attempts", "frames"), &err);
-	int rc = bulk ? json_object_update(json_array_get(gathering->nodes, node), bulk)
-		      : json_array_set_new(
-				gathering->nodes, node,
-				silent_node(gathering->targets->items[node].name, err.text));
+	json_t *bulk = bulk_parse(body->data, body->len, &err), *value;
+	json_t *evidence = json_array_get(gathering->nodes, node);
+	int rc = 0;
 
+	if (!bulk)
+		return json_array_set_new(
+			gathering->nodes, node,
+			silent_node(gathering->targets->items[node].name, err.text));
+	for (const char *const *key = TEXTS("watches", "events", "attempts", "frames"); *key; key++)
+		if ((value = json_object_get(bulk, *key)))
+			rc |= json_object_set(evidence, *key, value);
 	json_decref(bulk);
 	return rc;
 }

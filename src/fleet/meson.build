@@ -1,12 +1,14 @@
 fleet_deps = [schema_dep, enforce_dep, explain_dep, http_client_dep]
 fleet_dep = declare_dependency(dependencies: fleet_deps, link_with: static_library('fleet',
-  'ask.c', 'check.c', 'diff.c', 'dry_run.c', 'effects.c', 'evidence.c', 'maintenance.c', 'marks.c',
+  'ask.c', 'bulk.c',
+  'check.c', 'diff.c', 'dry_run.c', 'effects.c', 'evidence.c', 'maintenance.c', 'marks.c',
   'outcomes.c', 'peers.c', 'push.c', 'record.c', 'skim.c', 'states.c', 'status.c', 'switches.c',
   'targets.c', 'traits.c', 'tree.c', 'verdict.c',
   dependencies: fleet_deps, kwargs: common))
 
 fuzzers += {
   'fleet_answer': {'dependencies': fleet_dep},
+  'fleet_bulk': {'dependencies': fleet_dep},
   'fleet_nodes': {'dependencies': fleet_dep},
 }
 test_plugins += {'skew': {'sources': files('../../tests/shims/skew.c')}}

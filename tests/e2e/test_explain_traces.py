@@ -146,7 +146,25 @@ def test_a_host_that_is_late_to_enqueue_for_its_gpu_is_not_named(cluster):
         for rank in ranks_of(evidence):
             del rank["waiting"]
             rank["groups"][0].update(source=source, id=prefix + "0")
-        assert named(cluster.explain(job, evidence)) == ("none", None)
+        report = cluster.explain(job, evidence)
+        assert named(report) == ("none", None) and "cannot show whether" in report["summary"]
+    assert "none is much slower" in cluster.explain(Job(1))["summary"]
+
+
+@pytest.mark.parametrize("name, gap_us, rank", [
+    ("all_reduce", 100_000, 2), ("all_reduce", 8000, None), ("reduce_scatter", 100_000, None),
+], ids=["steps", "buckets", "sharded"])
+def test_a_gpu_that_is_last_is_named_unless_its_peers_may_compute(cluster, name, gap_us, rank):
+    job = Job(1)
+    evidence = [job.evidence(0)]
+    for trace in ranks_of(evidence):
+        del trace["waiting"]
+        [group] = trace["groups"]
+        group.update(source="nccl", calls=[[call[0], name, *call[2:]] for call in group["calls"]])
+        waited = 100 if trace["rank"] == 2 else gap_us // 4
+        group["times"].update(enqueued=" ".join([str(gap_us)] * 40),
+                              waited=" ".join([str(waited)] * 40))
+    assert cluster.explain(job, evidence)["cause"]["rank"] == rank
 
 
 @pytest.mark.parametrize("trouble", ["stop", "timeout"])
@@ -227,6 +245,7 @@ def test_a_hung_mount_explains_a_stall_only_on_the_ranks_own_node(cluster):
 
 def test_a_kill_for_lack_of_memory_is_part_of_the_answer(cluster):
     job = Job(1, "kill")
+    assert "SIGKILL comes from outside" in cluster.text(job)
     finding(job, job.culprit.beat, kind="oom_kill")
     assert cluster.explain(job)["evidence"][1].startswith("Memory ran out on its node")
 
