@@ -19,3 +19,4 @@ test_programs += {'traced_rank': {
   'dependencies': libripstop_dep,
   'link_with': tracer_objects,
 }}
+unit_tests += {'tracer_waiting': {'sources': files('waiting.c'), 'dependencies': libripstop_dep}}
