@@ -15,7 +15,7 @@ def simnode(*argv, **options):
 
 @pytest.fixture(scope="module")
 def shared_node(tmp_path_factory):
-    node = Node.create(tmp_path_factory.mktemp("node"))
+    node = Node.create(tmp_path_factory.mktemp("node"), cables=True)
     node.install_spec()
     return node
 

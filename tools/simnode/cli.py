@@ -22,6 +22,9 @@ def make_parser() -> argparse.ArgumentParser:
                         help="also write DIR/nvml, for the stand-in for NVML")
     create.add_argument("--host", action="store_true",
                         help="give it mounts, and put those, memory and CPUs in its spec")
+    create.add_argument("--no-cables", action="store_true", help="no modules and no far ends")
+    create.add_argument("--per-switch", type=int, default=32, metavar="NODES",
+                        help="how many nodes share each rail's switch, by their names' numbers")
 
     for name, text in (("inject", "break something"), ("repair", "undo a fault")):
         command = commands.add_parser(name, help=text)
@@ -46,7 +49,8 @@ def list_faults() -> None:
 def run(args: argparse.Namespace) -> None:
     if args.command == "create":
         Node.create(args.dir, fabric=args.fabric, adapters=args.adapters, gpus=args.gpus,
-                    hostname=args.hostname, small=args.small, nvml=args.nvml, mounts=args.host)
+                    hostname=args.hostname, small=args.small, nvml=args.nvml, mounts=args.host,
+                    cables=not args.no_cables, per_switch=args.per_switch)
     elif args.command == "inject":
         Node(args.dir).inject(args.fault, args.target, args.value)
     elif args.command == "repair":

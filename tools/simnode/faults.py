@@ -2,7 +2,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import drivers, host, pci, rdma
+from . import cables, drivers, host, pci, rdma
 from .layout import (FIRMWARE, LOSSLESS_PRIORITY, MODULES, RATE, READ_REQUEST, SPEED, WIDTH,
                      Function, Layout)
 from .tree import Tree
@@ -166,6 +166,14 @@ def card_replaced(tree: Tree, layout: Layout, target: str, value: str) -> None:
         tree.write(f"{adapter.home}/vpd", pci.vpd(value or adapter.serial))
     tree.renew(adapter.path)
     tree.restore(listing)
+
+
+fault("cable-replaced", "adapter", "", "a new cable with this serial", "SIMSPARECABLE1",
+      "")(cables.replace)
+fault("dim-light", "adapter", "cable_threshold", "its first lane receives this many mW", "0.05",
+      cables.RECEIVED)(cables.dim)
+fault("cable-moved", "adapter", "", "its far end is now this PORT or SWITCH:PORT", "64",
+      "")(cables.move)
 
 
 @fault("pcie-speed", "pci", "pcie_speed", "the link above it runs at this GT/s", "16", SPEED)

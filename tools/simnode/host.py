@@ -23,7 +23,8 @@ def create(tree: Tree, layout: Layout) -> None:
         tree.fill(f"sys/module/{name}",
                   {"initstate": "live", **({"version": version} if version else {})})
     tree.fill("sys/class/infiniband", {})
-    tree.fill("sys/class/dmi/id", {"product_name": PRODUCT,
+    tree.fill("sys/class/dmi/id", {"product_name": PRODUCT, "sys_vendor": "Ripstop",
+                                   "product_serial": f"SIMM{layout.host_id:08X}",
                                    "product_uuid": uuid.UUID(int=layout.host_id, version=4)})
     tree.fill("sys/devices/system/cpu", {"online": f"0-{CPUS - 1}"})
     tree.fill("proc/sys/kernel", {"hostname": layout.hostname, "osrelease": "6.8.0-simulated"})

@@ -88,10 +88,14 @@ class Layout:
     gpu_count: int = 8
     hostname: str = "gpu001"
     small: bool = False
+    cables: bool = False
+    per_switch: int = 32
 
     def __post_init__(self) -> None:
         if self.fabric not in FABRICS:
             raise ValueError(f"expected the fabric roce or infiniband, saw '{self.fabric}'")
+        if self.per_switch < 1:
+            raise ValueError(f"expected at least 1 node on a switch, saw {self.per_switch}")
         for count in (self.adapter_count, self.gpu_count):
             if not 0 <= count <= MOST_RAILS:
                 raise ValueError(f"expected 0 to {MOST_RAILS} adapters and GPUs, saw {count}")

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from . import drivers, host, host_faults, layout, pci, rdma
+from . import cables as cabling
 from . import nvml as gpu_library
 from .faults import FAULTS, Fault
 from .layout import Adapter, Function, Layout
@@ -34,9 +35,11 @@ class Node:
     @classmethod
     def create(cls, root: str | os.PathLike[str], *, fabric: str = "roce", adapters: int = 8,
                gpus: int = 8, hostname: str = "gpu001", small: bool = False,
-               nvml: bool = False, mounts: bool = False) -> Node:
+               nvml: bool = False, mounts: bool = False, cables: bool = False,
+               per_switch: int = 32) -> Node:
         """Writes a healthy node. A small one has no PCI devices or GPUs, and five counters."""
-        plan, tree = Layout(fabric, adapters, gpus, hostname, small), Tree(Path(root))
+        plan = Layout(fabric, adapters, gpus, hostname, small, cables, per_switch)
+        tree = Tree(Path(root))
         if tree.root.exists() and any(tree.root.iterdir()):
             raise ValueError(f"{tree.root} is not empty; name a new folder")
         host.create(tree, plan)
@@ -44,6 +47,8 @@ class Node:
             pci.create(tree, function)
         for adapter in plan.adapters:
             rdma.create(tree, plan, adapter)
+            if cables:
+                cabling.create(tree, plan, adapter)
         if nvml:
             gpu_library.create(tree, plan)
         if mounts:
@@ -62,6 +67,10 @@ class Node:
 
     def adapter(self, name: str) -> Adapter:
         return self.layout.adapter(name)
+
+    def cable_serial(self, adapter: str) -> str:
+        """Of the cable that the port had when the node was created."""
+        return cabling.serial_of(self.layout, self.adapter(adapter))
 
     def function(self, name: str) -> Function:
         return self.layout.function(name)
