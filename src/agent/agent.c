@@ -19,8 +19,8 @@
 
 /* Adding a part is one entry. */
 static const struct part_type *const part_types[] = {
-	&alarms_part, &pushgateway_part, &watches_part, &enforcer_part,
-	&checks_part, &spank_part,	 NULL,
+	&alarms_part,	&pushgateway_part, &watches_part, &probes_part,
+	&enforcer_part, &checks_part,	   &spank_part,	  NULL,
 };
 
 enum { SIGNALS = 3 };
@@ -228,9 +228,9 @@ static int add_routes(struct modules *m, int64_t started_at, struct error *err)
 
 static int start_parts(struct modules *m, struct error *err)
 {
-	m->for_parts =
-		(struct agent){m->loop,	   m->config.socket, m->offload, m->node,   m->recorder,
-			       m->judging, m->maintenance,   m->api,	 m->bodies, m->parts};
+	m->for_parts = (struct agent){m->loop,	   m->config.socket, m->offload,     m->node,
+				      m->recorder, m->judging,	     m->maintenance, m->api,
+				      m->bodies,   m->parts,	     m->specs,	     &m->config};
 	return parts_start(m->parts, &m->for_parts, m->config.tree, err);
 }
 
@@ -266,6 +266,7 @@ static void exit_with_stuck_thread(struct modules *m)
 
 static void destroy_modules(struct modules *m)
 {
+	parts_stopping(m->parts);
 	if (offload_stop(m->offload) < 0)
 		exit_with_stuck_thread(m);
 	recorder_stop(m->recorder); /* first, since the requests that wait may use any module */

@@ -280,3 +280,8 @@ int judging_report_ok(struct judging *judging, const char *name, struct error *e
 {
 	return report_end(judging->memory, name, err);
 }
+
+struct judge_memory *judging_memory(struct judging *judging)
+{
+	return judging->memory;
+}

@@ -51,6 +51,8 @@ int judging_clear(struct judging *judging, const struct code *code, const char *
 int judging_report(struct judging *judging, const char *name, enum severity severity,
 		   const char *message, int64_t ttl, struct error *err);
 int judging_report_ok(struct judging *judging, const char *name, struct error *err);
+/* For agent_amend. */
+struct judge_memory *judging_memory(struct judging *judging);
 /* See agent_state_lost in part.h. */
 int64_t judging_state_lost(const struct judging *judging);
 int judging_status(const struct judging *judging, json_t *status);

@@ -9,7 +9,7 @@ agent_dep = declare_dependency(
   ),
   dependencies: [
     node_dep, journal_dep, http_dep, client_dep, node_dep, libevent, threads,
-    alarms_part, watches_part, enforcer_part, checks_part,
+    alarms_part, watches_part, enforcer_part, checks_part, probes_part,
   ])
 
 fuzzers += {'agent_config': {

@@ -15,8 +15,11 @@
 #include "model/event.h"
 
 struct agent;
+struct config;
 struct event_base;
 struct journal;
+struct judge_memory;
+struct spec;
 
 /* Only `keys`, `create` and `destroy` are required. */
 struct part_type {
@@ -24,6 +27,8 @@ struct part_type {
 	/* Runs before the first sweep. `config` is the whole file, and outlasts the part. */
 	void *(*create)(struct agent *agent, const struct yaml *config, struct error *err);
 	void (*destroy)(void *part);
+	/* Called at shutdown, before the agent waits for the `work` of agent_offload. */
+	void (*stopping)(void *part);
 	/* Refuses any config that `create` would. It runs on any thread, and has no side effect. */
 	int (*check)(const struct yaml *config, struct error *err);
 
@@ -36,17 +41,29 @@ struct part_type {
 	const char *code; /* an extra CODE that `clear` accepts, which no finding has */
 	/* A check program or `ripstop report --ok` succeeded, whether or not a finding was open. */
 	void (*reported_ok)(void *part, const char *name);
+	/* If the part knows of a job on the node, it says how; else NULL. */
+	const char *(*busy)(void *part);
 	void (*metrics)(void *part, struct buf *out);
 	/* Adds to GET /v1/status; see status_note. */
 	void (*status)(void *part, json_t *status);
 };
 
 extern const struct part_type alarms_part, pushgateway_part, watches_part, enforcer_part,
-	checks_part, spank_part;
+	checks_part, spank_part, probes_part;
 
 struct event_base *agent_loop(struct agent *agent);
 const char *agent_socket(const struct agent *agent);
+const struct config *agent_config(const struct agent *agent);
+/* A part that is above the caller in agent.c's table. */
+void *agent_part(const struct agent *agent, const struct part_type *type);
+/* The first answer of the parts' `busy` hooks, or NULL. */
+const char *agent_busy(const struct agent *agent);
 const struct snapshot *agent_snapshot(const struct agent *agent);
+/* Asks for those SWEEP_ parts to be read now. A judgement follows. */
+void agent_sweep(struct agent *agent, unsigned parts);
+/* The spec in force, or NULL; and why none is, if one is expected. Do not keep either. */
+const struct spec *agent_spec(const struct agent *agent);
+const char *agent_spec_error(const struct agent *agent);
 /* NULL until the first sweep has ended. */
 const struct judgement *agent_judgement(const struct agent *agent);
 bool agent_in_maintenance(const struct agent *agent);
@@ -88,6 +105,12 @@ int64_t agent_state_lost(const struct agent *agent);
 json_t *agent_load(struct agent *agent, const char *key);
 int agent_store(struct agent *agent, const char *key, const json_t *value, struct error *err);
 
+/*
+ * Lets `amend` change the judge's memory, and then judges at once, even if it failed. This is how a
+ * part raises, clears and expires a finding with any code and subject: see judge/held.h.
+ */
+typedef int memory_amendment(struct judge_memory *memory, void *arg, struct error *err);
+int agent_amend(struct agent *agent, memory_amendment *amend, void *arg, struct error *err);
 /* Raises, renews or clears the finding `reported`, and judges at once. A `ttl` of 0 is forever. */
 int agent_report(struct agent *agent, const char *name, enum severity severity, const char *message,
 		 int64_t ttl, struct error *err);

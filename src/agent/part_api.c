@@ -1,6 +1,8 @@
 /* Implements part.h, by passing each call to the module that does the work. */
 #include "agent/part_api.h"
 
+#include <errno.h>
+
 #include "reader/node.h"
 
 struct event_base *agent_loop(struct agent *agent)
@@ -16,6 +18,36 @@ const char *agent_socket(const struct agent *agent)
 const struct snapshot *agent_snapshot(const struct agent *agent)
 {
 	return node_snapshot(agent->node);
+}
+
+const struct config *agent_config(const struct agent *agent)
+{
+	return agent->config;
+}
+
+void *agent_part(const struct agent *agent, const struct part_type *type)
+{
+	return parts_find(agent->parts, type);
+}
+
+const char *agent_busy(const struct agent *agent)
+{
+	return parts_busy(agent->parts);
+}
+
+void agent_sweep(struct agent *agent, unsigned parts)
+{
+	node_request(agent->node, parts);
+}
+
+const struct spec *agent_spec(const struct agent *agent)
+{
+	return specs_in_force(agent->specs);
+}
+
+const char *agent_spec_error(const struct agent *agent)
+{
+	return specs_error(agent->specs);
 }
 
 const struct judgement *agent_judgement(const struct agent *agent)
@@ -82,6 +114,16 @@ json_t *agent_load(struct agent *agent, const char *key)
 int agent_store(struct agent *agent, const char *key, const json_t *value, struct error *err)
 {
 	return recorder_store(agent->recorder, key, value, err);
+}
+
+int agent_amend(struct agent *agent, memory_amendment *amend, void *arg, struct error *err)
+{
+	int rc = amend(judging_memory(agent->judging), arg, err);
+	int saved = errno;
+
+	judging_run(agent->judging);
+	errno = saved;
+	return rc;
 }
 
 int agent_report(struct agent *agent, const char *name, enum severity severity, const char *message,

@@ -16,6 +16,8 @@ struct agent {
 	struct api *api;
 	struct bodies *bodies;
 	struct parts *parts;
+	struct specs *specs;
+	const struct config *config;
 };
 
 #endif

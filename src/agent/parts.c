@@ -69,6 +69,31 @@ void parts_destroy(struct parts *parts)
 	free(parts);
 }
 
+void *parts_find(const struct parts *parts, const struct part_type *type)
+{
+	for (size_t i = 0; i < parts->count; i++)
+		if (parts->types[i] == type)
+			return parts->running[i];
+	return NULL;
+}
+
+void parts_stopping(struct parts *parts)
+{
+	for (size_t i = 0; parts && i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->stopping)
+			parts->types[i]->stopping(parts->running[i]);
+}
+
+const char *parts_busy(struct parts *parts)
+{
+	const char *how = NULL;
+
+	for (size_t i = 0; !how && i < parts->count; i++)
+		if (parts->running[i] && parts->types[i]->busy)
+			how = parts->types[i]->busy(parts->running[i]);
+	return how;
+}
+
 void parts_judged(struct parts *parts, const struct judgement *judgement)
 {
 	for (size_t i = 0; i < parts->count; i++)

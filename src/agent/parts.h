@@ -16,6 +16,11 @@ int parts_start(struct parts *parts, struct agent *agent, const struct yaml *con
 void parts_stop(struct parts *parts);
 void parts_destroy(struct parts *parts);
 
+/* NULL unless that part runs. */
+void *parts_find(const struct parts *parts, const struct part_type *type);
+
+void parts_stopping(struct parts *parts);
+const char *parts_busy(struct parts *parts);
 void parts_judged(struct parts *parts, const struct judgement *judgement);
 void parts_event(struct parts *parts, const json_t *event);
 void parts_reported_ok(struct parts *parts, const char *name);

@@ -1,3 +1,3 @@
 schema_files += files(
-  'code.c', 'counter.c', 'event.c', 'finding.c', 'finding_json.c', 'snapshot.c', 'topology.c',
+  'code.c', 'counter.c', 'event.c', 'finding.c', 'finding_json.c', 'probe_json.c', 'snapshot.c', 'topology.c',
 )

@@ -271,3 +271,20 @@ size_t snapshot_gpu_count(const struct snapshot *snapshot)
 		count += snapshot->pci[i].kind == PCI_GPU;
 	return count;
 }
+
+const struct port *snapshot_port(const struct snapshot *snapshot, const char *name,
+				 const struct device **device)
+{
+	for (size_t i = 0; i < snapshot->device_count; i++) {
+		const struct device *owner = &snapshot->devices[i];
+
+		for (size_t k = 0; k < owner->port_count; k++) {
+			if (!text_equal(owner->ports[k].name, name))
+				continue;
+			if (device)
+				*device = owner;
+			return &owner->ports[k];
+		}
+	}
+	return NULL;
+}

@@ -60,4 +60,8 @@ const struct pci_function *adapter_gpu(const struct snapshot *snapshot,
 /* The GPUs that are listed on the bus, including any that has fallen off it. */
 size_t snapshot_gpu_count(const struct snapshot *snapshot);
 
+/* By a name such as mlx5_4:1; NULL if there is none. It also sets `device`, which may be NULL. */
+const struct port *snapshot_port(const struct snapshot *snapshot, const char *name,
+				 const struct device **device);
+
 #endif

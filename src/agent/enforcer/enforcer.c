@@ -5,6 +5,7 @@
 #include "agent/enforcer/hold_down.h"
 #include "agent/enforcer/report.h"
 #include "agent/enforcer/stalls.h"
+#include "agent/probes/probes.h"
 #include "base/text.h"
 #include "http/server.h"
 #include "journal/journal.h"
@@ -78,6 +79,8 @@ static void get_gate(struct http_request *request, void *arg)
 	struct enforcer *enforcer = arg;
 	struct enforce_facts facts = current_facts(enforcer);
 
+	if (http_query(request, "prolog") && http_peer(request)->local)
+		probes_job_arrived(probes_of(enforcer->agent));
 	facts.unstored = journal_state(agent_journal(enforcer->agent)).waiting > 0;
 	http_reply_json(request, 200, gate_input_json(&facts, &enforcer->slurm, &enforcer->policy));
 }
@@ -291,6 +294,16 @@ static void on_reported_ok(void *part, const char *name)
 		scheduler_sync_reported_ok(enforcer->syncs[i], name);
 }
 
+static const char *busy(void *part)
+{
+	struct enforcer *enforcer = part;
+
+	for (size_t i = 0; i < enforcer->count; i++)
+		if (scheduler_sync_view(enforcer->syncs[i]).node_state->busy)
+			return "the scheduler has a job on the node";
+	return NULL;
+}
+
 static void metrics(void *part, struct buf *out)
 {
 	struct enforcer *enforcer = part;
@@ -333,6 +346,7 @@ const struct part_type enforcer_part = {
 	.clear = clear,
 	.code = LATCH_CODE,
 	.reported_ok = on_reported_ok,
+	.busy = busy,
 	.metrics = metrics,
 	.status = status,
 };

@@ -302,6 +302,13 @@ static void status(void *part, json_t *status)
 			    stalled == 1 ? "watch has" : "watches have");
 }
 
+static const char *busy(void *part)
+{
+	struct watches *watches = part;
+
+	return watch_thread_counts(watches->thread).processes ? "a job is being watched" : NULL;
+}
+
 static int check(const struct yaml *config, struct error *err)
 {
 	return read_config(yaml_get(config, "watches"), &(struct registry_options){0}, err);
@@ -312,6 +319,7 @@ const struct part_type watches_part = {
 	.create = create,
 	.destroy = destroy,
 	.check = check,
+	.busy = busy,
 	.metrics = metrics,
 	.status = status,
 };

@@ -68,7 +68,10 @@ static int configure(struct gate *gate, struct options *options, struct yaml **c
 static bool ask_agent(struct gate *gate, const struct options *options)
 {
 	struct client_call call = {
-		.socket = options->socket, .path = "/v1/gate", .timeout = AGENT_TIMEOUT};
+		.socket = options->socket,
+		.path = gate->in_prolog ? "/v1/gate?prolog=1" : "/v1/gate",
+		.timeout = AGENT_TIMEOUT,
+	};
 	struct error err;
 	json_t *input = client_ask_json(&call, &err);
 	bool answered = input && gate_read_input(gate, input, &err) == 0;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "model/finding.h"
-#include "spec/values.h"
+#include "model/probe_json.h"
 
 enum { MOST_TRIES = 1000 };
 
@@ -37,11 +37,6 @@ struct probe_conclusion probe_conclusion_of(const struct probe_port *ports,
 	return conclusion;
 }
 
-static json_t *figure(double value)
-{
-	return value < 0 ? json_null() : json_real(value);
-}
-
 json_t *probe_conclusion_to_json(const struct probe_conclusion *conclusion)
 {
 	const struct probe_outcome *outcome = &conclusion->outcome;
@@ -55,34 +50,20 @@ json_t *probe_conclusion_to_json(const struct probe_conclusion *conclusion)
 			 "passes", (json_int_t)outcome->passes,
 			 "witnesses", (json_int_t)outcome->witnesses,
 			 "partner", json_text(conclusion->partner),
-			 "loss", figure(outcome->loss),
-			 "max_loss", figure(conclusion->max_loss),
-			 "gbps", figure(outcome->gbps),
-			 "min_gbps", conclusion->min_gbps > 0 ? figure(conclusion->min_gbps) : json_null(),
-			 "expected_gbps", figure(outcome->expected_gbps),
+			 "loss", probe_figure_to_json(outcome->loss),
+			 "max_loss", probe_figure_to_json(conclusion->max_loss),
+			 "gbps", probe_figure_to_json(outcome->gbps),
+			 "min_gbps", conclusion->min_gbps > 0 ? json_real(conclusion->min_gbps) : json_null(),
+			 "expected_gbps", probe_figure_to_json(outcome->expected_gbps),
 			 "shares_switch", outcome->shares_switch);
 	/* clang-format on */
-}
-
-/* A member that is missing or null leaves `value` alone. */
-static int read_figure(const json_t *json, const char *key, double most, double *value,
-		       struct error *err)
-{
-	const json_t *member = json_object_get(json, key);
-
-	if (!member || json_is_null(member))
-		return 0;
-	*value = json_number_value(member);
-	if (!json_is_number(member) || *value < 0 || *value > most)
-		return error_set(err, "%s: expected a number from 0 to %g, or null", key, most);
-	return 0;
 }
 
 static int read_count(const json_t *json, const char *key, size_t *count, struct error *err)
 {
 	double value = 0;
 
-	if (read_figure(json, key, MOST_TRIES, &value, err) < 0)
+	if (probe_figure_from_json(json, key, MOST_TRIES, &value, err) < 0)
 		return -1;
 	*count = (size_t)value;
 	return 0;
@@ -113,10 +94,12 @@ int probe_conclusion_from_json(struct probe_conclusion *conclusion, const json_t
 	if (read_count(json, "tries", &outcome->tries, err) < 0 ||
 	    read_count(json, "passes", &outcome->passes, err) < 0 ||
 	    read_count(json, "witnesses", &outcome->witnesses, err) < 0 ||
-	    read_figure(json, "loss", 1, &outcome->loss, err) < 0 ||
-	    read_figure(json, "max_loss", 1, &conclusion->max_loss, err) < 0 ||
-	    read_figure(json, "gbps", SPEC_MOST_GBPS, &outcome->gbps, err) < 0 ||
-	    read_figure(json, "min_gbps", SPEC_MOST_GBPS, &conclusion->min_gbps, err) < 0)
+	    probe_figure_from_json(json, "loss", 1, &outcome->loss, err) < 0 ||
+	    probe_figure_from_json(json, "max_loss", 1, &conclusion->max_loss, err) < 0 ||
+	    probe_figure_from_json(json, "gbps", PROBE_MOST_GBPS, &outcome->gbps, err) < 0 ||
+	    probe_figure_from_json(json, "min_gbps", PROBE_MOST_GBPS, &conclusion->min_gbps, err) <
+		    0)
 		return -1;
-	return read_figure(json, "expected_gbps", SPEC_MOST_GBPS, &outcome->expected_gbps, err);
+	return probe_figure_from_json(json, "expected_gbps", PROBE_MOST_GBPS,
+				      &outcome->expected_gbps, err);
 }

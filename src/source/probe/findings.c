@@ -28,10 +28,12 @@ static void describe_failure(const struct probe_conclusion *conclusion, struct f
 	TEXT_FORMAT(finding->observed, "%.3g%% loss", 100 * outcome->loss);
 	TEXT_FORMAT(finding->message, "lost %.3g%% of a probe's full-sized pings",
 		    100 * outcome->loss);
-	if (conclusion->max_loss < 0)
-		return;
-	TEXT_FORMAT(finding->expected, "at most %.3g%% loss", 100 * conclusion->max_loss);
-	TEXT_APPEND(finding->message, " (%.3g%% is allowed)", 100 * conclusion->max_loss);
+	if (conclusion->max_loss >= 0)
+		TEXT_FORMAT(finding->expected, "at most %.3g%% loss", 100 * conclusion->max_loss);
+	if (outcome->loss == 1 && outcome->reason[0])
+		TEXT_FORMAT(finding->message, "failed a probe (%s)", outcome->reason);
+	else if (conclusion->max_loss >= 0)
+		TEXT_APPEND(finding->message, " (%.3g%% is allowed)", 100 * conclusion->max_loss);
 }
 
 static struct unit_text speed(double gbps)

@@ -60,8 +60,8 @@ static void raise_on_port(struct evaluation *evaluation, const struct held *held
 	enum severity max_severity = held->max_severity;
 	enum severity severity = MIN(evaluation_severity(evaluation, &held->finding), max_severity);
 
-	/* Without a spec nothing is drained, and no group can say that the port matters less. */
-	if (evaluation->spec || evaluation->spec_unknown)
+	/* Only groups can say that a port matters less than others. */
+	if (evaluation->spec_unknown || (evaluation->spec && evaluation->spec->group_count))
 		max_severity = port_max_severity(evaluation, judged, severity);
 	evaluation_raise(evaluation, &held->finding, MIN(severity, max_severity));
 }
