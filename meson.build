@@ -73,7 +73,7 @@ foreach folder : [
   'http', 'client', 'render/html',
   'nhc', 'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
   'plugins/pmix', 'plugins/spank', 'plugins/torch', 'plugins/nccl', 'plugins/mpi',
-  'agent/alarms', 'agent/watches', 'agent/enforcer', 'agent/checks', 'agent',
+  'agent/alarms', 'agent/watches', 'agent/probes', 'agent/enforcer', 'agent/checks', 'agent',
   'cmd/ripstop', 'cmd/ripstopd', 'cmd/ripstopd-checks', 'cmd/ripstop-fleet', 'cmd/ripstop-lease',
   'cmd/ripstop-admit',
 ]

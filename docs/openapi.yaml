@@ -339,6 +339,233 @@ paths:
                   verdict: {$ref: "#/components/schemas/Verdict"}
                   stored: {$ref: "#/components/schemas/Stored"}
         "409": {$ref: "#/components/responses/Error", description: Too many reports are open}
+  /v1/probe:
+    post:
+      summary: Probe between the node's own ports, and take the result into the verdict
+      security: *writer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                force: &force {type: boolean, description: "Take ports that jobs use, and go on when a job arrives"}
+                timeout: {type: string, description: "From 1s to 1h; 1m by default"}
+            example: {timeout: 30s}
+      responses:
+        <<: &probe_refusals
+          <<: *refusals
+          "409":
+            $ref: "#/components/responses/Error"
+            description: Another probe is running, or this one was stopped and has no result
+        "200":
+          description: When the probe has ended, what `ripstop probe --json` prints
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [verdict, findings, paths]
+                additionalProperties: true
+                properties:
+                  verdict: {$ref: "#/components/schemas/Verdict"}
+                  findings: {$ref: "#/components/schemas/Findings"}
+  /v1/probe/open:
+    post:
+      summary: Open ports for a probe between nodes
+      description: >-
+        A coordinator opens a session on each node. For each round it calls connect at both ends of
+        every pair, run at one end and then at the other, and check at both. It then concludes and
+        closes. Each call returns when its step has ended, within 15 s. A session ends by itself,
+        with no finding, when a job arrives or its time is up.
+      security: *writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session]
+              properties:
+                session: &session {type: string, pattern: "^[A-Za-z0-9._-]{1,63}$", description: The coordinator chooses it}
+                ports: &probe_ports
+                  type: array
+                  maxItems: 64
+                  items: {type: object, required: [port], properties: {port: {type: string}}}
+                force: *force
+                timeout: {type: string, description: "The session's longest life, from 1s to 1h; 5m by default"}
+                idle: {type: string, description: "It ends after this long without a step, which may have no ports; 1m by default"}
+            example: {session: rack-7}
+      responses:
+        <<: *probe_refusals
+        "200":
+          description: The judged ports, or those of them that `ports` names
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ports]
+                properties:
+                  ports:
+                    type: array
+                    items:
+                      type: object
+                      required: [port, fabric, rail, max_loss, skipped, endpoint]
+                      properties:
+                        port: {type: string}
+                        fabric: {type: string, description: Ports of different fabrics are never paired}
+                        rail: {type: string}
+                        far_end: {$ref: "#/components/schemas/FarEnd"}
+                        rate_gbps: {$ref: "#/components/schemas/Amount"}
+                        max_loss: {type: number, description: "A share, from 0 to 1"}
+                        min_gbps: {$ref: "#/components/schemas/Amount"}
+                        skipped: {$ref: "#/components/schemas/Known", description: Why it takes no part}
+                        optional: {type: boolean, description: That it is skipped leaves no doubt about the node}
+                        endpoint: {type: [object, "null"], description: To be passed unchanged to its partner}
+  /v1/probe/connect:
+    post:
+      summary: Give ports their partners for a round
+      security: *writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session, ports]
+              properties:
+                session: *session
+                ports:
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required: [port, partner]
+                    properties:
+                      port: {type: string}
+                      partner: {type: object, description: The other end's endpoint}
+            example: {session: rack-7, ports: []}
+      responses: &probe_step
+        <<: *probe_refusals
+        "200":
+          description: The ports, in the order of the request
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ports]
+                properties:
+                  ports:
+                    type: array
+                    items:
+                      type: object
+                      required: [port, problem, skipped]
+                      properties:
+                        port: {type: string}
+                        problem: {$ref: "#/components/schemas/Known", description: Why neither path of the pair counts}
+                        skipped: {$ref: "#/components/schemas/Known", description: Why it takes no further part}
+                        path:
+                          type: object
+                          description: From run
+                          properties:
+                            end: {enum: [not_tested, measured, broken]}
+                            loss: {$ref: "#/components/schemas/Amount"}
+                            latency_us: {$ref: "#/components/schemas/Amount"}
+                            gbps: {$ref: "#/components/schemas/Amount"}
+                            reason: {$ref: "#/components/schemas/Known"}
+  /v1/probe/run:
+    post:
+      summary: Have ports ping their partners and write to them
+      security: *writer
+      requestBody: &probe_call
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session, ports]
+              properties:
+                session: *session
+                ports: *probe_ports
+            example: {session: rack-7, ports: []}
+      responses: *probe_step
+  /v1/probe/check:
+    post:
+      summary: Ask whether ports have answered throughout, since a dead partner looks like a cut cable
+      security: *writer
+      requestBody: *probe_call
+      responses: *probe_step
+  /v1/probe/conclude:
+    post:
+      summary: Raise and clear findings by a probe's result
+      security: *writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ports]
+              properties:
+                session: {type: string, description: "If given, it must still be open"}
+                ports:
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required: [port, result]
+                    properties:
+                      port: {type: string}
+                      result: {enum: [not_tested, passed, failed, slow, failed_unclear, slow_unclear, no_path]}
+                      reason: {$ref: "#/components/schemas/Known"}
+                      tries: {type: integer}
+                      passes: {type: integer}
+                      witnesses: {type: integer, description: "Partners with which it did badly, and which do well with others"}
+                      partner: {$ref: "#/components/schemas/Known"}
+                      loss: {$ref: "#/components/schemas/Amount"}
+                      max_loss: {$ref: "#/components/schemas/Amount"}
+                      gbps: {$ref: "#/components/schemas/Amount"}
+                      min_gbps: {$ref: "#/components/schemas/Amount"}
+                      expected_gbps: {$ref: "#/components/schemas/Amount"}
+                      shares_switch: {type: boolean}
+            example: {session: rack-7, ports: [{port: "mlx5_1:1", result: failed, loss: 0.15, max_loss: 0.01}]}
+      responses:
+        <<: *probe_refusals
+        "200":
+          description: The verdict that follows
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [verdict, ignored, stored]
+                properties:
+                  verdict: {$ref: "#/components/schemas/Verdict"}
+                  ignored: {$ref: "#/components/schemas/Texts", description: Ports that the agent does not judge}
+                  stored: {$ref: "#/components/schemas/Stored"}
+  /v1/probe/close:
+    post:
+      summary: End a session
+      security: *writer
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [session]
+              properties:
+                session: *session
+            example: {session: rack-7}
+      responses:
+        <<: *refusals
+        "200":
+          description: Its helpers have ended. That it was not open is no error.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [closed]
+                properties:
+                  closed: {type: boolean}
   /v1/watches:
     get:
       summary: The live heartbeat watches
@@ -398,6 +625,8 @@ paths:
   /v1/gate:
     get:
       summary: What `ripstop gate` decides by
+      parameters:
+        - {name: prolog, in: query, schema: {const: 1}, description: "On the socket: a job is starting, so a probe stops"}
       responses:
         "200":
           description: The facts, and the agent's own settings
