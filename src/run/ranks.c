@@ -25,6 +25,7 @@
 #define ASK_WHILE_STALLED (2 * SECOND)
 #define ASK_AT_LEAST (10 * SECOND)
 #define ASK_TIMEOUT (5 * SECOND)
+#define MOST_STACKS 3
 
 /* The state of one attempt's ranks on this node. */
 struct survey {
@@ -41,8 +42,7 @@ void ranks_init(struct ranks *ranks, const struct run_options *options,
 {
 	*ranks = (struct ranks){.options = options,
 				.command = command,
-				.first_rank_due =
-					clock_mono() + MAX(options->period, options->startup)};
+				.first_rank_due = clock_mono() + run_time_to_join(options)};
 }
 
 static int64_t time_to_deadline(const json_t *rank)
@@ -103,11 +103,30 @@ static struct answer_key key_of(const json_t *explanation, const struct survey *
 	return key;
 }
 
+/* An answer that names no rank has no frames, and the log may be all that the user keeps. */
+static void write_rarest_stacks(const json_t *explanation, struct buf *text)
+{
+	const json_t *stacks = json_object_get(explanation, "stacks");
+
+	if (json_get_text(json_object_get(explanation, "cause"), "where")[0])
+		return;
+	for (size_t i = 0; i < MIN(json_array_size(stacks), MOST_STACKS); i++) {
+		const json_t *stack = json_array_get(stacks, i);
+
+		buf_puts(text, json_get_int(stack, "count", 0) == 1 ? "  rank " : "  ranks ");
+		buf_clean(text, json_get_text(stack, "ranks"));
+		buf_puts(text, ": ");
+		buf_clean(text, json_get_text(stack, "where"));
+		buf_putc(text, '\n');
+	}
+}
+
 static void say_answer(const struct ranks *ranks, const json_t *explanation)
 {
 	struct buf text = {0};
 
 	explain_headline(explanation, &text);
+	write_rarest_stacks(explanation, &text);
 	buf_puts(&text, "For the whole job: ripstop fleet explain ");
 	buf_clean(&text, json_get_text(explanation, "job"));
 	if (!getenv("SLURM_JOB_ID"))
@@ -173,12 +192,23 @@ static int64_t time_to_next_question(const struct ranks *ranks, const struct sur
 		       : MAX(ASK_SOON, MIN(survey->first_deadline, ranks->options->period));
 }
 
+/* Each attempt has the whole of --startup, since it compiles and loads its data anew. */
+static bool is_starting(const struct ranks *ranks, const json_t *attempt)
+{
+	return ranks->options->startup && !ranks->command->ended &&
+	       clock_wall() - json_get_time(attempt, "started", 0) < ranks->options->startup;
+}
+
 static bool review_attempt(struct ranks *ranks, json_t *evidence, json_t *attempt)
 {
 	struct survey survey = survey_attempt(ranks, attempt);
-	json_t *explanation = explain_attempt(evidence, attempt);
-	bool is_settled = report(ranks, explanation, &survey);
+	json_t *explanation;
+	bool is_settled;
 
+	if (survey.is_stalled && !survey.has_ended && is_starting(ranks, attempt))
+		return false;
+	explanation = explain_attempt(evidence, attempt);
+	is_settled = report(ranks, explanation, &survey);
 	json_decref(explanation);
 	ranks->ask_at = clock_mono() + time_to_next_question(ranks, &survey, is_settled);
 	if (survey.has_ended) {
@@ -224,7 +254,7 @@ static void check_for_ranks(struct ranks *ranks, const json_t *evidence, int64_t
 		&line,
 		"no rank is traced after %s: none has called init_process_group, MPI_Init or NCCL, "
 		"or the job ignores or replaces PYTHONPATH or LD_PRELOAD, as python -I does",
-		units_format_duration(MAX(options->period, options->startup)).text);
+		units_format_duration(run_time_to_join(options)).text);
 	say_without_blocking(options, line.text);
 }
 

@@ -5,13 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 /* Exit statuses, as a shell and timeout(1) give them. */
 enum { RUN_FAILED = 125, RUN_CANNOT_EXECUTE = 126, RUN_NOT_FOUND = 127, RUN_SIGNALLED = 128 };
 
 /* Ranks of a healthy job can start minutes apart, as when they import from a shared file system. */
-#define RUN_TRACE_STARTUP (5 * MINUTE)
+#define RUN_TIME_TO_JOIN (5 * MINUTE)
 
 struct run_options {
 	char *const *argv;
@@ -28,6 +29,14 @@ struct run_options {
 	int64_t grace;
 	void (*say)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
+
+/* How long the ranks of a traced command may need to find each other. */
+static inline int64_t run_time_to_join(const struct run_options *options)
+{
+	int64_t time = options->startup ? options->startup : RUN_TIME_TO_JOIN;
+
+	return time > options->period ? time : options->period;
+}
 
 /* Accepts "TERM", "sigusr1" or "9". */
 int run_parse_signal(const char *text, int *signal, struct error *err);

@@ -73,7 +73,7 @@ static int set_own_variables(const struct run_options *options)
 	if (getrandom(random, sizeof random, 0) != sizeof random)
 		return -1;
 	TEXT_FORMAT(launch, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-	TEXT_FORMAT(startup, "%" PRId64, options->startup);
+	TEXT_FORMAT(startup, "%" PRId64, run_time_to_join(options));
 	if (set_socket(options->agent_socket) < 0 || setenv(TRACE_ENV_STARTUP, startup, 1) < 0)
 		return -1;
 	return setenv(TRACE_ENV_LAUNCH, launch, 1);

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+from datetime import datetime
 
 import pytest
 from harness import BUILD, RELEASE, eventually, ripstop, run
@@ -118,18 +119,23 @@ def test_flags_that_do_not_fit(flags):
     assert flags[0] in ripstop("run", "--trace", *flags, "true", status=3).stderr
 
 
-def stall_rank_1(agent, work, background, *flags):
-    """Two ranks below a shell, of which only rank 0 enqueues. Returns run, and their input."""
+def start_two_ranks(agent, work, background, *flags):
+    """Returns run, and the input of the ranks, which are below a shell."""
     inputs = []
     for rank in 0, 1:
         os.mkfifo(work / str(rank))
         inputs.append(open(os.open(work / str(rank), os.O_RDWR), "w", buffering=1))
         print(f"open {rank} 2\ngroup 1 0 {rank} 2 0 1", file=inputs[rank])
-    print("enqueue 0 all_reduce 8 float32", file=inputs[0])
     rank = BUILD / "tests/traced_rank"
     job = background(BUILD / "ripstop", "run", "--trace", "--socket", agent.socket, "--period",
                      "1s", *flags, "sh", "-c", f"{rank} <0 >out & {rank} <1 >out; wait", cwd=work,
                      env={"RIPSTOP_JOB": "42", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    return job, inputs
+
+
+def stall_rank_1(agent, work, background, *flags):
+    job, inputs = start_two_ranks(agent, work, background, *flags)
+    print("enqueue 0 all_reduce 8 float32", file=inputs[0])
     eventually(lambda: "Rank 1 on gpu001 never reached all_reduce 1" in job.log)
     eventually(lambda: "ripstop fleet explain 42 --nodes HOSTLIST" in job.log)
     return job, inputs
@@ -150,6 +156,27 @@ def test_a_stall_is_answered_and_then_withdrawn(agent, work, background):
     for rank in inputs:
         rank.close()
     assert job.popen.wait(60) == 0
+
+
+def test_a_slow_first_step_is_not_killed_during_startup(agent, work, background):
+    job, inputs = start_two_ranks(agent, work, background, "--kill", "--startup", "5s")
+    assert job.popen.wait(60) == -signal.SIGTERM
+    [attempt] = eventually(lambda: [attempt for attempt in agent.get(
+        "/v1/evidence?job=42")["attempts"] if attempt["ended"]])
+    started, ended = (datetime.fromisoformat(attempt[key][:-1]) for key in ("started", "ended"))
+    assert (ended - started).total_seconds() >= 4.9
+
+
+def test_a_stall_that_names_no_rank_still_shows_where_the_ranks_are(agent, work, background):
+    job, inputs = start_two_ranks(agent, work, background)
+
+    def is_shown():
+        for rank in inputs:
+            print("stacks 1 rank MainThread| /job/train.py:7 in load|", file=rank)
+        return "ranks 0-1: train.py:7 in load" in job.log
+
+    eventually(is_shown, every=0.05)
+    assert "names no rank" in job.log
 
 
 def test_the_answer_comes_before_the_kill_and_outlasts_it(agent, work, background):

@@ -1,7 +1,6 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -68,8 +67,7 @@ static int apply(const struct choices *choices, struct run_options *options, str
 
 int cmd_run(int argc, char **argv)
 {
-	struct run_options options = {
-		.argv = argv + 1, .startup = -1, .grace = 30 * SECOND, .say = log_warning};
+	struct run_options options = {.argv = argv + 1, .grace = 30 * SECOND, .say = log_warning};
 	struct choices choices = {.period = -1};
 	const struct flag flags[] = {
 		{"period", "DURATION", "how often the command shows that it lives",
@@ -108,9 +106,6 @@ int cmd_run(int argc, char **argv)
 		return cli_fail(&err);
 	if (options.trace && choices.period < 0)
 		choices.period = TRACE_DEFAULT_PERIOD_MS;
-	if (options.trace && options.startup < 0)
-		options.startup = RUN_TRACE_STARTUP;
-	options.startup = MAX(options.startup, 0);
 	TEXT_SET(name, basename(argv[1]));
 	options.id = options.id ? options.id : name;
 	return apply(&choices, &options, &err) < 0 ? cli_fail(&err) : run_command(&options);

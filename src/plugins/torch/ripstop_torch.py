@@ -27,7 +27,7 @@ OLDEST_TORCH = (2, 8)
 BACKENDS = {"ProcessGroupGloo": "gloo", "ProcessGroupNCCL": "nccl"}
 MOST_FRAMES = 32
 LONGEST_MESSAGE = 400
-STARTUP_MS = 300_000  # RUN_TRACE_STARTUP, for a job that the policy traces
+STARTUP_MS = 300_000  # RUN_TIME_TO_JOIN, for a job that the policy traces
 
 
 class Unsupported(Exception):
