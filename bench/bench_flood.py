@@ -35,7 +35,7 @@ def measure(work: Path, title: str, acts: tuple[str, ...]) -> None:
     node = Node.create(work / "node", adapters=2, gpus=0, small=True)
     with Agent(work / "agent", node, SPEC, CONFIG, build=RELEASE) as agent:
         time_to_verdict(agent, node)
-        history = agent.events()
+        history = agent.journal()
         start, used = time.monotonic(), cpu_seconds(agent.pid)
         with flood(agent, *acts) if acts else nullcontext():
             times = [time_to_verdict(agent, node) for _ in range(LOSSES)]

@@ -24,6 +24,8 @@ struct log_budget {
 struct recorder {
 	recorder_listener *listener;
 	void *arg;
+	recorder_listener *observer;
+	void *observer_arg;
 	struct journal *journal;
 	struct committer *committer;
 	struct event *tell;
@@ -66,9 +68,17 @@ void recorder_add(struct recorder *recorder, json_t *event)
 		log_error("out of memory: an event is lost");
 	if (event && log_has_room(recorder, event))
 		log_event(event);
+	if (event && recorder->observer)
+		recorder->observer(recorder->observer_arg, event);
 	json_decref(event);
 	committer_request(recorder->committer);
 	event_active(recorder->tell, EV_TIMEOUT, 0);
+}
+
+void recorder_observe(struct recorder *recorder, recorder_listener *observer, void *arg)
+{
+	recorder->observer = observer;
+	recorder->observer_arg = arg;
 }
 
 int recorder_set(struct recorder *recorder, const char *key, json_t *value)

@@ -23,6 +23,8 @@ void recorder_destroy(struct recorder *recorder);
 
 /* Takes the reference. The listener gets the event in recorder_dispatch, or later in this turn. */
 void recorder_add(struct recorder *recorder, json_t *event);
+/* The one observer, or NULL, gets each event within recorder_add. It must not record another. */
+void recorder_observe(struct recorder *recorder, recorder_listener *observer, void *arg);
 /* Sets a value for the next commit. It takes the reference; NULL means out of memory. */
 int recorder_set(struct recorder *recorder, const char *key, json_t *value);
 /* Passes the new events to the listener. It does nothing before recorder_start_dispatching. */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/history.h"
 
 /* Refuses unknown keys, since a clear with a mistyped "subject" would clear every subject. */
 static int check_members(json_t *body, const char *const *keys, struct error *err)
@@ -72,11 +73,14 @@ static json_t *still_open(const struct findings *findings, const struct code *co
 static json_t *clear_event(const char *name, const char *subject, const char *by)
 {
 	char message[512];
+	json_t *event;
 
 	TEXT_FORMAT(message, "%s asked to clear %s%s%s", by, name, subject ? " " : "",
 		    subject ? subject : "");
-	return json_with(event_create("clear_requested", clock_wall(), message), "by",
-			 json_text(by));
+	event = event_create(EVENT_CLEAR_REQUESTED, clock_wall(), message);
+	event = json_with(event, "code", json_text(name));
+	event = json_with(event, "subject", json_text(subject));
+	return json_with(event, "by", json_text(by));
 }
 
 /* Returns the list "enforce" of the status, which is empty if no scheduler is configured. */

@@ -3,13 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "agent/history/history.h"
 #include "base/metrics.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "reader/node.h"
 #include "source/source.h"
-
-enum { PAGE_EVENTS = 1000 };
 
 static void get_health(struct http_request *request, void *routes)
 {
@@ -72,22 +71,50 @@ static int read_number(const struct http_request *request, const char *name, int
 	return 0;
 }
 
+static int read_time(const struct http_request *request, const char *name, int64_t *wall,
+		     struct error *err)
+{
+	const char *text = http_query(request, name);
+
+	if (!text)
+		return 0;
+	if (clock_parse(text, wall) < 0)
+		return error_set(err, "%s: expected a time like 2026-01-01T00:00:00Z, saw '%.80s'",
+				 name, text);
+	*wall = MAX(*wall, 1); /* 0 would mean that none was given */
+	return 0;
+}
+
+static void get_history(struct http_request *request, void *arg)
+{
+	const struct read_routes *routes = arg;
+	const char *brief = http_query(request, "brief");
+	struct history_query query = {0};
+	struct error err;
+
+	if (read_time(request, "since", &query.since, &err) < 0)
+		http_reply_error(request, 400, "%s", err.text);
+	else if (brief && units_bool(brief, &query.brief, &err) < 0)
+		http_reply_error(request, 400, "brief: %s", err.text);
+	else
+		http_reply_json(request, 200, history_page(routes->history, &query));
+}
+
 static int read_query(const struct http_request *request, struct journal_query *query,
 		      struct error *err)
 {
-	const char *since = http_query(request, "since");
-	int64_t limit = PAGE_EVENTS;
+	int64_t limit = JOURNAL_PAGE_EVENTS;
 
 	*query = (struct journal_query){.kind = http_query(request, "kind"),
-					.job = http_query(request, "job")};
+					.job = http_query(request, "job"),
+					.code = http_query(request, "code"),
+					.subject = http_query(request, "subject")};
 	if (read_number(request, "after", 0, &query->after, err) < 0 ||
-	    read_number(request, "limit", 1, &limit, err) < 0)
+	    read_number(request, "limit", 1, &limit, err) < 0 ||
+	    read_time(request, "since", &query->since, err) < 0 ||
+	    read_time(request, "until", &query->until, err) < 0)
 		return -1;
-	query->limit = (size_t)MIN(limit, PAGE_EVENTS);
-	if (since && clock_parse(since, &query->since) < 0)
-		return error_set(err,
-				 "since: expected a time like 2026-01-01T00:00:00Z, saw '%.80s'",
-				 since);
+	query->limit = (size_t)MIN(limit, JOURNAL_PAGE_EVENTS);
 	return 0;
 }
 
@@ -120,13 +147,12 @@ static void *prepare_events(struct http_request *request, void *arg)
 static int write_events(void *arg, struct buf *body, struct error *err)
 {
 	const struct events_request *asked = arg;
-	bool more;
-	json_t *page, *events = journal_read(asked->journal, &asked->query, &more, err);
+	struct journal_extent extent;
+	json_t *page, *events = journal_read(asked->journal, &asked->query, &extent, err);
 
 	if (!events)
 		return -1;
-	page = json_pack("{s:o, s:o, s:o, s:b}", "node", json_text(asked->node), "time",
-			 json_time(clock_wall()), "events", events, "more", more);
+	page = page_of_events(asked->node, clock_wall(), extent.starts, events, extent.more);
 	buf_json(body, page);
 	buf_putc(body, '\n');
 	json_decref(page);
@@ -142,6 +168,7 @@ static const struct route table[] = {
 	{"GET", "/v1/ports", get_ports, .shows_findings = true},
 	{"GET", "/v1/status", get_status, .shows_findings = true},
 	{"GET", "/v1/events", .read = &events_read},
+	{"GET", "/v1/history", get_history, .shows_findings = true},
 	{"GET", "/metrics", get_metrics, .shows_findings = true},
 	{0},
 };

@@ -10,6 +10,7 @@ struct read_routes {
 	struct recorder *recorder;
 	struct bodies *bodies;
 	const struct status *status;
+	struct history *history;
 };
 
 /* `routes` must outlast the server. */

@@ -12,7 +12,7 @@
 #define AS_TEXT(number) STRINGIFY(number)
 
 /* A reader such as the sqlite3 shell may delay a commit this long; then the commit fails. */
-enum { BUSY_MS = 100 };
+enum { BUSY_MS = 100, READER_BUSY_MS = 5000 };
 
 /*
  * A rollback journal, not WAL: it can be read on a full disk, and it works on the network file
@@ -29,9 +29,9 @@ static const char tables[] =
 	"CREATE TABLE sequence (last_id INTEGER NOT NULL); INSERT INTO sequence VALUES (0);"
 	"PRAGMA user_version = " AS_TEXT(FORMAT) ";";
 
-static int check(struct database *database, struct error *err)
+static int check_format(struct database *database, struct error *err)
 {
-	int64_t format, intact;
+	int64_t format;
 
 	if (sql_number(database, "PRAGMA user_version", &format, err) < 0)
 		return -1;
@@ -42,13 +42,21 @@ static int check(struct database *database, struct error *err)
 				 "Ripstop, or move the file away",
 				 database->path, (long long)format, FORMAT);
 	}
-	if (sql_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check", &intact, err))
+	database->has_tables = format == FORMAT;
+	return 0;
+}
+
+static int check(struct database *database, struct error *err)
+{
+	int64_t intact;
+
+	if (check_format(database, err) < 0 ||
+	    sql_number(database, "SELECT quick_check = 'ok' FROM pragma_quick_check", &intact, err))
 		return -1;
 	if (!intact) {
 		errno = EBADMSG;
 		return error_set(err, "%s fails SQLite's integrity check", database->path);
 	}
-	database->has_tables = format == FORMAT;
 	if (!database->has_tables)
 		return 0;
 	return sql_number(database, "SELECT last_id FROM sequence", &database->last_id, err);
@@ -63,16 +71,44 @@ static int connect_to(struct database *database, struct error *err)
 	return check(database, err) < 0 ? -1 : sql_execute(database, settings, err);
 }
 
-struct database *database_open(const char *path, struct error *err)
+static int connect_read_only(struct database *database, struct error *err)
+{
+	if (sqlite3_open_v2(database->path, &database->sql,
+			    SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL))
+		return sql_fail(database, err);
+	sqlite3_busy_timeout(database->sql, READER_BUSY_MS);
+	if (check_format(database, err) == 0)
+		return 0;
+	if (sqlite3_extended_errcode(database->sql) != SQLITE_READONLY_ROLLBACK)
+		return -1;
+	return error_set(
+		err,
+		"%s has a commit that was cut short; to undo that, start the agent, or run: "
+		"sqlite3 %s .tables",
+		database->path, database->path);
+}
+
+static struct database *open_with(int (*start)(struct database *, struct error *), const char *path,
+				  struct error *err)
 {
 	struct database *database = calloc(1, sizeof *database);
 
 	if (!database || !(database->path = strdup(path)))
 		error_no_memory(err);
-	else if (connect_to(database, err) == 0)
+	else if (start(database, err) == 0)
 		return database;
 	database_close(database);
 	return NULL;
+}
+
+struct database *database_open(const char *path, struct error *err)
+{
+	return open_with(connect_to, path, err);
+}
+
+struct database *database_open_read_only(const char *path, struct error *err)
+{
+	return open_with(connect_read_only, path, err);
 }
 
 void database_close(struct database *database)
@@ -110,47 +146,6 @@ int database_values(struct database *database, json_t *values, struct error *err
 		if (json_object_set_new_nocheck(values, sql_text(rows, 0),
 						json_string_nocheck(sql_text(rows, 1))) < 0)
 			return sql_finish(rows, error_no_memory(err));
-	return sql_finish(rows, rc);
-}
-
-static int add_row(struct database_slice *slice, sqlite3_stmt *row)
-{
-	const char *body = sql_text(row, 2);
-	char *copy = body ? strdup(body) : NULL;
-
-	if (!copy)
-		return -1;
-	slice->rows[slice->count++] =
-		(struct database_row){slice->cursor, sqlite3_column_int64(row, 1), copy};
-	return 0;
-}
-
-/* The filter is outside the WHERE clause, so that rows that do not match also count in a slice. */
-#define SELECT_SLICE                                                              \
-	"SELECT id, time, CASE WHEN time >= ?2 AND (?4 IS NULL OR kind = ?4) AND" \
-	" (?5 IS NULL OR job = ?5) THEN body END FROM events "
-
-int database_events(struct database *database, const struct journal_query *query,
-		    struct database_slice *slice, struct error *err)
-{
-	struct parameters given = {{slice->cursor, query->since, query->after},
-				   {query->kind, query->job}};
-	sqlite3_stmt *rows;
-	int rc = 0;
-
-	if (!database->has_tables)
-		return 0;
-	rows = sql_prepare(database,
-			   query->newest_first ? SELECT_SLICE
-				   "WHERE id < ?1 AND id > ?3 ORDER BY id DESC"
-					       : SELECT_SLICE "WHERE id > ?1 ORDER BY id",
-			   given, err);
-	for (int i = 0; i < DATABASE_SLICE && (rc = sql_step(database, rows, err)) > 0; i++) {
-		slice->cursor = sqlite3_column_int64(rows, 0);
-		if (sqlite3_column_type(rows, 2) != SQLITE_NULL && add_row(slice, rows) < 0)
-			return sql_finish(rows, error_no_memory(err));
-	}
-	slice->more = rc > 0;
 	return sql_finish(rows, rc);
 }
 

@@ -23,9 +23,14 @@ struct database_row {
 	char *body; /* the caller frees it */
 };
 
-/* The rows that match a query, among the next DATABASE_SLICE rows after the id `cursor`. */
+/*
+ * The rows that may match a query, among the next DATABASE_SLICE rows. Start it as {0}, and set
+ * `count` to 0 before each read.
+ */
 struct database_slice {
-	int64_t cursor;
+	bool begun;
+	int64_t first_id, last_id; /* of the rows that are still to be read */
+	int64_t starts;		   /* as in struct journal_extent */
 	bool more;
 	size_t count;
 	struct database_row rows[DATABASE_SLICE];
@@ -33,6 +38,8 @@ struct database_slice {
 
 /* Checks the whole file. It writes nothing; the first change creates the tables. */
 struct database *database_open(const char *path, struct error *err);
+/* Does not check it, and cannot change it. */
+struct database *database_open_read_only(const char *path, struct error *err);
 void database_close(struct database *database);
 
 bool database_is_empty(const struct database *database);

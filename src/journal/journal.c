@@ -217,16 +217,22 @@ bool journal_finish_commit(struct journal *journal, int64_t timeout)
 	return true;
 }
 
+static int next_slice(void *store, const struct journal_query *query, struct database_slice *slice,
+		      struct error *err)
+{
+	return store_read(store, query, slice, err);
+}
+
 int journal_scan(struct journal *journal, const struct journal_query *query, journal_visitor *visit,
 		 void *arg, struct error *err)
 {
-	return read_scan(journal->store, query, visit, arg, err);
+	return read_scan((struct slices){next_slice, journal->store}, query, visit, arg, err);
 }
 
-json_t *journal_read(struct journal *journal, const struct journal_query *query, bool *more,
-		     struct error *err)
+json_t *journal_read(struct journal *journal, const struct journal_query *query,
+		     struct journal_extent *extent, struct error *err)
 {
-	return read_page(journal->store, query, more, err);
+	return read_page((struct slices){next_slice, journal->store}, query, extent, err);
 }
 
 static int load(struct journal *journal, const char *folder, const struct journal_limits *limits,

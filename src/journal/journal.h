@@ -73,7 +73,7 @@ bool journal_finish_commit(struct journal *journal, int64_t timeout);
 int journal_scan(struct journal *journal, const struct journal_query *query, journal_visitor *visit,
 		 void *arg, struct error *err);
 /* Returns the same events as a list, cut short at about JOURNAL_PAGE_BYTES. */
-json_t *journal_read(struct journal *journal, const struct journal_query *query, bool *more,
-		     struct error *err);
+json_t *journal_read(struct journal *journal, const struct journal_query *query,
+		     struct journal_extent *extent, struct error *err);
 
 #endif

@@ -5,12 +5,19 @@
 #ifndef RIPSTOP_JOURNAL_READ_H
 #define RIPSTOP_JOURNAL_READ_H
 
-#include "journal/store.h"
+#include "journal/database.h"
+
+/* Where the rows come from. `next` is as database_events. */
+struct slices {
+	int (*next)(void *arg, const struct journal_query *query, struct database_slice *slice,
+		    struct error *err);
+	void *arg;
+};
 
 /* See journal_scan and journal_read. */
-int read_scan(struct store *store, const struct journal_query *query, journal_visitor *visit,
+int read_scan(struct slices from, const struct journal_query *query, journal_visitor *visit,
 	      void *arg, struct error *err);
-json_t *read_page(struct store *store, const struct journal_query *query, bool *more,
-		  struct error *err);
+json_t *read_page(struct slices from, const struct journal_query *query,
+		  struct journal_extent *extent, struct error *err);
 
 #endif

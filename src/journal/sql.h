@@ -1,4 +1,4 @@
-/* Statements on the journal's file, for database.c and budget.c. One thread at a time. */
+/* Statements on the journal's file, for database.c, select.c and budget.c. One thread at a time. */
 #ifndef RIPSTOP_JOURNAL_SQL_H
 #define RIPSTOP_JOURNAL_SQL_H
 

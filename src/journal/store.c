@@ -114,8 +114,6 @@ int store_read(struct store *store, const struct journal_query *query, struct da
 	struct timespec deadline;
 	int rc = 0;
 
-	slice->count = 0;
-	slice->more = false;
 	clock_gettime(CLOCK_REALTIME, &deadline);
 	deadline.tv_sec += READ_WAIT_SECONDS;
 	if (pthread_mutex_timedlock(&store->mutex, &deadline)) {

@@ -9,7 +9,7 @@
 #define EVENT_EVENTS_LOST "events_lost"
 #define EVENT_JOURNAL_DAMAGED "journal_damaged"
 
-enum { JOURNAL_SUMMARY_SIZE = 512, JOURNAL_PAGE_BYTES = 1 << 20 };
+enum { JOURNAL_SUMMARY_SIZE = 512, JOURNAL_PAGE_BYTES = 1 << 20, JOURNAL_PAGE_EVENTS = 1000 };
 
 struct journal_limits {
 	int64_t max_age;
@@ -17,11 +17,19 @@ struct journal_limits {
 };
 
 struct journal_query {
-	int64_t after;		/* an id */
-	int64_t since;		/* wall clock; 0 for any */
-	const char *kind, *job; /* NULL for any */
+	int64_t after; /* an id */
+	/* As in struct event_filter. */
+	int64_t since, until;
+	const char *kind, *job, *code, *subject;
+	bool no_jobs; /* leaves out the events about a job */
 	bool newest_first;
 	size_t limit; /* for journal_read */
+};
+
+/* What lies beyond a page of events. */
+struct journal_extent {
+	bool more;
+	int64_t starts; /* the time of the journal's oldest event; 0 if it has none */
 };
 
 /* What was found damaged, emptied or deleted since journal_open was called. */

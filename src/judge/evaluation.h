@@ -18,6 +18,7 @@ struct evaluation {
 	const struct spec *spec;      /* NULL if there is none, or it cannot be read */
 	bool spec_unknown;	      /* there is a spec, but it cannot be read */
 	bool maintenance;
+	const struct offences *offences; /* as in struct judge_input */
 
 	/* In `ripstop check` the memory starts empty, and is discarded after this one call. */
 	bool oneshot;

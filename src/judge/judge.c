@@ -127,6 +127,7 @@ static int evaluate(const struct judge_input *input, struct judge_memory *memory
 		.spec = input->spec_error ? NULL : input->spec,
 		.spec_unknown = input->spec_error,
 		.maintenance = input->maintenance,
+		.offences = input->offences,
 		.oneshot = oneshot,
 		.memory = memory,
 	};

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "model/finding.h"
 
+struct offences;
 struct spec;
 
 /* The open findings, the latches, and each source's own state. */
@@ -29,6 +30,7 @@ struct judge_input {
 	const struct kernel_log *log;
 	bool maintenance; /* excuses flaps, counters, and what a reset causes */
 	struct instant now;
+	const struct offences *offences; /* see model/history.h; NULL if they are not known */
 };
 
 /*

@@ -134,7 +134,8 @@ def test_events_are_paged_and_selected(agents, small):
     assert (page["node"], page["events"], page["more"]) == ("gpu001", events[1:2], True)
     assert agent.get("/v1/events?since=2999-01-01T00:00:00Z")["events"] == []
 
-    assert json.loads(agent.cli("events", "--json", "--since", "1h").stdout) == {"events": events}
+    assert json.loads(agent.cli("events", "--json", "--since", "1h").stdout) == {
+        "events": agent.journal()}
     assert json.loads(agent.cli("events", "--json", "--job", "7").stdout) == {"events": []}
     lines = agent.cli("events", "--kind", "finding_raised").stdout.splitlines()
     assert len(lines) == 2 and "critical rate_low mlx5_1:1 runs at 400 Gb/s" in lines[1]
@@ -150,7 +151,7 @@ def test_following_goes_on_after_a_restart(agents, small, background):
     eventually(lambda: "waiting for it" in follower.log)
     small.inject("link-down", "mlx5_0")
     agent.start()
-    eventually(lambda: agent.events() == [
+    eventually(lambda: agent.journal() == [
         json.loads(line) for line in follower.log.splitlines(True) if line.endswith("}\n")])
 
 

@@ -39,7 +39,7 @@ def test_kill_9_loses_no_acknowledged_push_and_no_event_that_was_seen(agents, sm
         agent.start()
         in_force = agent.request("GET", "/v1/spec?layer=pushed").text
         assert int(in_force.split("#")[1]) in (acknowledged, sent)
-        assert agent.events()[:len(seen)] == seen
+        assert agent.journal()[:len(seen)] == seen
 
     agent.push("groups: {compute: {rate: 800}}")
     kinds = [e["kind"] for e in agent.events(code="rate_low", subject="mlx5_0:1")]
@@ -121,10 +121,11 @@ def test_old_events_expire_and_ids_still_grow(agents, small):
     agent = agents(small, small.spec, {"journal": {"max_age": "1s"}})
     agent.push("boot_grace: 1m")
     last = agent.status()["storage"]["last_id"]
-    eventually(lambda: not agent.events())
+    eventually(lambda: not agent.journal())
     agent.config = {"intervals": FAST}
     agent.restart().push("boot_grace: 2m")
-    assert [e["id"] for e in agent.events()] == [last + 1]
+    assert [(e["id"] - last, e["kind"]) for e in agent.journal()] == [
+        (1, "agent_stopped"), (2, "agent_started"), (3, "spec_changed")]
 
 
 def test_reads_go_on_beside_commits_damage_and_the_agents_end(agents, small):

@@ -62,7 +62,7 @@ def test_a_change_that_is_not_stored_says_so_and_fails(agents, small, work):
     for command in [report, ("report", "disk", "--ok"), report, ("clear", "reported"),
                     ("maintenance", "--for", "1h"), ("maintenance", "--end"), report]:
         assert "not stored" in agent.cli(*command, status=3).stderr, command
-    assert agent.faults() == [("reported", "disk")]
+    assert agent.faults() == [("reported", "disk"), ("repeat_offender", "disk")]
     assert "not stored" in fleet("maintenance", "--for", "1h", "--nodes", agent.address,
                                  "--token-file", work / "token", status=3).stdout
 

@@ -170,15 +170,19 @@ class Agent:
         return faults(self.verdict())
 
     def events(self, kind=None, **fields):
-        """All the events of the journal, or those of that kind and with those fields."""
+        """The events of that kind and with those fields, or all but the starts and stops."""
+        return [event for event in self.journal()
+                if (event["kind"] == kind if kind else not event["kind"].startswith("agent_")) and
+                all(event.get(key) == value for key, value in fields.items())]
+
+    def journal(self):
+        """Every event."""
         events = []
         while True:
             page = self.get(f"/v1/events?after={events[-1]['id'] if events else 0}")
             events += page["events"]
             if not page["more"]:
-                break
-        return [event for event in events if kind in (None, event["kind"]) and
-                all(event.get(key) == value for key, value in fields.items())]
+                return events
 
     def metric(self, name, **labels):
         """The value of the one series that has these labels; None if there is none."""

@@ -36,7 +36,7 @@ def test_the_worst_of_one_user_costs_no_history_and_hides_no_fault(agents, small
     agent.cli("report", "disk", "--severity", "critical", "--message", "broken")
     puppets(agent, "theirs", **as_user(BYSTANDER)).start("train", 20)
     agent.await_event("watch_stalled", uid=BYSTANDER)
-    history = agent.events()
+    history = agent.journal()
     with flood(agent, *WORST):
         eventually(lambda: losses(agent), every=0.2)
         small.inject("link-down", "mlx5_1")
@@ -116,7 +116,7 @@ def test_what_a_user_held_before_an_upgrade_blocks_nothing(agents, small, ripsto
         assert agent.start().faults() == [("link_flap", "mlx5_1:1")]
         agent.push("groups: {compute: {rate: 800}}")
         assert agent.status()["storage"]["ok"]
-        assert [e["id"] for e in agent.restart().events()[:3]] == [1, 2, 3]
+        assert [e["id"] for e in agent.restart().journal()[:3]] == [1, 2, 3]
         assert not agent.events("journal_damaged")
     assert_private(agent)
     check = ripstop_as(FLOODER, "check", "--root", small, "--spec", agent.spec_file, "--state-dir",

@@ -122,12 +122,12 @@ static void assert_ids(json_t *events, const char *expected)
 
 static json_t *ask(struct fixture *f, struct journal_query query, bool expect_more)
 {
-	bool more;
+	struct journal_extent extent;
 	json_t *events;
 
 	query.limit = query.limit ? query.limit : 5000;
-	events = journal_read(f->journal, &query, &more, &f->err);
-	assert_int_equal(more, expect_more);
+	events = journal_read(f->journal, &query, &extent, &f->err);
+	assert_int_equal(extent.more, expect_more);
 	return events;
 }
 

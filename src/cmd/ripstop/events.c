@@ -1,98 +1,60 @@
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/when.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
-#include "model/event.h"
-
-/* Longer than the agent waits for a slow state disk, so that its own error is shown. */
-#define REPLY_TIMEOUT (40 * SECOND)
+#include "cmd/ripstop/past.h"
+#include "model/history.h"
 
 enum { FOLLOW_EVERY_US = 200000 };
 
 struct listing {
-	const char *socket, *kind, *job;
-	int64_t after, since;
+	struct past past;
+	struct event_filter filter;
+	struct past_cursor cursor;
 	bool as_json, follow;
-	bool more;
 };
 
-static void print_word(struct buf *out, const json_t *event, const char *key)
+static void print_event(const struct listing *listing, struct buf *out, const json_t *event)
 {
-	buf_putc(out, ' ');
-	buf_clean(out, json_get_text(event, key));
-}
-
-static void print_event(struct buf *out, const json_t *event)
-{
-	const char *kind = json_get_text(event, "kind");
-	bool cleared = text_equal(kind, EVENT_FINDING_CLEARED);
-
-	buf_clean(out, json_get_text(event, "time"));
-	buf_putc(out, ' ');
-	print_word(out, event, "kind");
-	buf_putc(out, ' ');
-	if (cleared || text_equal(kind, EVENT_FINDING_RAISED)) {
-		print_word(out, event, "severity");
-		print_word(out, event, "code");
-		print_word(out, event, "subject");
+	if (!listing->as_json) {
+		buf_clean(out, json_get_text(event, "time"));
+		buf_puts(out, "  ");
+		event_describe(out, event);
+		buf_putc(out, '\n');
+	} else if (listing->follow) {
+		buf_json(out, event);
+		buf_putc(out, '\n');
+	} else {
+		buf_puts(out, out->len && out->data[out->len - 1] == '[' ? "\n" : ",\n");
+		buf_json(out, event);
 	}
-	if (!cleared)
-		print_word(out, event, "message");
-	buf_putc(out, '\n');
-}
-
-static json_t *ask_page(const struct listing *listing, struct error *err)
-{
-	struct buf path = {0};
-	json_t *page = NULL;
-
-	buf_printf(&path, "/v1/events?after=%lld", (long long)listing->after);
-	if (listing->since)
-		client_query(&path, "since", clock_format(listing->since).text);
-	if (listing->kind)
-		client_query(&path, "kind", listing->kind);
-	if (listing->job)
-		client_query(&path, "job", listing->job);
-	if (path.failed)
-		error_no_memory(err);
-	else
-		page = client_ask_json(&(struct client_call){.socket = listing->socket,
-							     .path = path.data,
-							     .timeout = REPLY_TIMEOUT},
-				       err);
-	buf_free(&path);
-	return page;
 }
 
 /* Appends the next page, and moves past it. */
 static int list_page(struct listing *listing, struct buf *out, struct error *err)
 {
-	json_t *page = ask_page(listing, err);
-	const json_t *events = json_object_get(page, "events");
+	json_t *events = past_events(&listing->past, &listing->filter, &listing->cursor, err);
 
-	if (!page)
+	if (!events)
 		return -1;
-	for (size_t i = 0; i < json_array_size(events); i++) {
-		const json_t *event = json_array_get(events, i);
-
-		if (!listing->as_json) {
-			print_event(out, event);
-		} else if (listing->follow) {
-			buf_json(out, event);
-			buf_putc(out, '\n');
-		} else {
-			buf_puts(out, text_ends(buf_text(out), "[") ? "\n" : ",\n");
-			buf_json(out, event);
-		}
-		listing->after = json_get_int(event, "id", listing->after);
-	}
-	listing->more = json_is_true(json_object_get(page, "more")) && json_array_size(events);
-	json_decref(page);
+	for (size_t i = 0; i < json_array_size(events); i++)
+		print_event(listing, out, json_array_get(events, i));
+	json_decref(events);
 	return 0;
+}
+
+static void warn_of_late_start(const struct listing *listing)
+{
+	int64_t asked = listing->filter.since ? listing->filter.since : listing->filter.until;
+
+	if (asked && listing->cursor.starts > asked)
+		log_warning("the journal starts at %s, so it says nothing of %s",
+			    when_format(listing->cursor.starts).text, when_format(asked).text);
 }
 
 static int list(struct listing *listing)
@@ -106,7 +68,8 @@ static int list(struct listing *listing)
 			buf_free(&out);
 			return cli_fail(&err);
 		}
-	} while (listing->more);
+	} while (listing->cursor.more);
+	warn_of_late_start(listing);
 	buf_puts(&out, listing->as_json ? "]}\n" : "");
 	return cli_print(&out, 0);
 }
@@ -117,6 +80,7 @@ static int follow(struct listing *listing)
 	bool reached = false, away = false;
 
 	for (;;) {
+		bool last = listing->filter.until && clock_wall() > listing->filter.until;
 		struct buf out = {0};
 		struct error err;
 		bool failed = list_page(listing, &out, &err) < 0;
@@ -125,45 +89,55 @@ static int follow(struct listing *listing)
 			return cli_fail(&err);
 		if (failed && !away)
 			log_warning("%s; waiting for it", err.text);
+		if (!reached)
+			warn_of_late_start(listing);
 		reached = true;
 		away = failed;
 		if (cli_print(&out, 0) != 0)
 			return EXIT_UNKNOWN;
-		if (failed || !listing->more)
+		if (last && !failed && !listing->cursor.more)
+			return 0;
+		if (failed || !listing->cursor.more)
 			usleep(FOLLOW_EVERY_US);
 	}
 }
 
-static int read_start(struct listing *listing, const char *after, const char *since,
-		      struct error *err)
+static int read_window(struct event_filter *filter, const char *since, const char *until,
+		       struct error *err)
 {
-	int64_t ago;
+	int64_t now = clock_wall();
 
-	if (after && units_integer(after, 0, INT64_MAX, &listing->after, err) < 0)
-		return error_prefix(err, "--after");
-	if (!since || clock_parse(since, &listing->since) == 0)
-		return 0;
-	if (units_duration(since, &ago, NULL) < 0)
-		return error_set(err, "--since: expected 2h or 2026-01-01T00:00:00Z, saw '%.80s'",
-				 since);
-	listing->since = clock_wall() - ago;
-	return 0;
+	if (since && when_parse(since, now, 0, &filter->since, err) < 0)
+		return error_prefix(err, "--since");
+	if (until && when_parse(until, now, filter->since, &filter->until, err) < 0)
+		return error_prefix(err, "--until");
+	if (until)
+		filter->until = MAX(filter->until, 1); /* 0 would mean no end */
+	return event_filter_check(filter, err);
 }
 
 int cmd_events(int argc, char **argv)
 {
 	struct listing listing = {0};
-	const char *after = NULL, *since = NULL;
+	struct event_filter *filter = &listing.filter;
+	const char *after = NULL, *since = NULL, *until = NULL;
 	const struct flag flags[] = {
 		{"follow", NULL, "go on printing events as they happen", .on = &listing.follow},
 		{"json", NULL, "print one JSON object; with --follow, one for each event",
 		 .on = &listing.as_json},
-		{"since", "TIME", "only the last 2h, say, or those from a date on", .text = &since},
+		{"since", "TIME", "only from then on: 2h, 2026-12-22 or 'tuesday 14:00', say",
+		 .text = &since},
+		{"until", "TIME", "only up to then", .text = &until},
 		{"after", "ID", "only those after this one", .text = &after},
 		{"kind", "KIND", "only those of a kind, such as finding_raised",
-		 .text = &listing.kind},
-		{"job", "JOB", "only those about a job", .text = &listing.job},
-		CLIENT_SOCKET_FLAG(&listing.socket),
+		 .text = &filter->kind},
+		{"code", "CODE", "only those of a finding's code, such as link_down",
+		 .text = &filter->code},
+		{"subject", "NAME", "only those about a port, device, PCI address or serial",
+		 .text = &filter->subject},
+		{"job", "JOB", "only those about a job", .text = &filter->job},
+		CLIENT_SOCKET_FLAG(&listing.past.socket),
+		PAST_STATE_DIR_FLAG(&listing.past),
 		{0},
 	};
 	const struct cli cli = {
@@ -172,9 +146,16 @@ int cmd_events(int argc, char **argv)
 		.flags = flags,
 	};
 	struct error err;
+	int status;
 
 	cli_parse(&cli, argc, argv);
-	if (read_start(&listing, after, since, &err) < 0)
+	if (after && units_integer(after, 0, INT64_MAX, &listing.cursor.after, &err) < 0) {
+		error_prefix(&err, "--after");
 		return cli_fail(&err);
-	return listing.follow ? follow(&listing) : list(&listing);
+	}
+	if (read_window(filter, since, until, &err) < 0)
+		return cli_fail(&err);
+	status = listing.follow ? follow(&listing) : list(&listing);
+	past_close(&listing.past);
+	return status;
 }

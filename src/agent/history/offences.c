@@ -1,0 +1,80 @@
+#include "agent/history/offences.h"
+
+#include <stdlib.h>
+
+#include "agent/history/hardware.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "journal/outage.h"
+#include "journal/outages.h"
+#include "source/history/codes.h"
+
+static bool is_link(const json_t *outage)
+{
+	return json_is_true(json_object_get(outage, "link"));
+}
+
+static struct offence offence_of(const json_t *outage)
+{
+	struct offence offence = {.start = json_get_time(outage, "start", 0)};
+
+	TEXT_SET(offence.subject, json_get_text(outage, "subject"));
+	TEXT_SET(offence.pci, json_get_text(outage, "slot"));
+	TEXT_SET(offence.serial, json_get_text(outage, "serial"));
+	TEXT_SET(offence.code,
+		 json_string_value(json_array_get(json_object_get(outage, "codes"), 0)));
+	if (is_link(outage) && outage_is_open(outage))
+		offence.counts_from = offence.start + OUTAGES_TOGETHER;
+	return offence;
+}
+
+/* Returns false if the part has left. A card that is in another slot now takes the offence along.
+ */
+static bool follow_part(struct offence *offence, bool link, const json_t *hardware)
+{
+	const json_t *card = hardware_card_at(hardware, offence->pci), *moved;
+
+	if (link && hardware_replaced_at(hardware_cable_of(hardware, offence->subject,
+							   offence->pci)) > offence->start)
+		return false;
+	if (!offence->serial[0])
+		return hardware_replaced_at(card) <= offence->start;
+	if (!card || text_equal(json_get_text(card, "serial"), offence->serial))
+		return true;
+	if (link || !(moved = hardware_card_with(hardware, offence->serial)))
+		return false;
+	TEXT_SET(offence->pci, json_get_text(moved, "slot"));
+	TEXT_SET(offence->subject, offence->pci);
+	return true;
+}
+
+/* A spec can make repeat_offender itself critical, and that must not feed it. */
+static bool can_count(const char *name)
+{
+	const struct code *code = code_find(name);
+
+	return !code || (code != &code_repeat_offender && !(code->flags & CODE_OF_MOUNT));
+}
+
+int offences_find(struct offences *offences, const json_t *outages, const json_t *hardware)
+{
+	const json_t *list = json_object_get(outages, "outages");
+	struct offences found = {0};
+
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *outage = json_array_get(list, i);
+		struct offence offence = offence_of(outage), *added;
+
+		if (json_get_text(outage, "excused")[0] || !can_count(offence.code) ||
+		    !follow_part(&offence, is_link(outage), hardware))
+			continue;
+		if (!(added = ARRAY_PUSH(found.items, found.count))) {
+			free(found.items);
+			return -1;
+		}
+		*added = offence;
+	}
+	free(offences->items);
+	*offences = found;
+	return 0;
+}

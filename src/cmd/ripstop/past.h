@@ -1,0 +1,34 @@
+/* Asks about the node's past: its agent, or with --state-dir the journal's file. Main thread. */
+#ifndef RIPSTOP_CMD_RIPSTOP_PAST_H
+#define RIPSTOP_CMD_RIPSTOP_PAST_H
+
+#include "model/event_filter.h"
+
+/* The row of --state-dir in a table of flags. */
+#define PAST_STATE_DIR_FLAG(past)                                                     \
+	{                                                                             \
+		"state-dir", "DIR", "read the journal in this folder, with no agent", \
+			.text = &(past)->state_dir                                    \
+	}
+
+/* Start it as {0}, and let the flags set the first two. */
+struct past {
+	const char *socket, *state_dir;
+	struct offline *offline;
+};
+
+/* Where a listing of events has come to. */
+struct past_cursor {
+	int64_t after; /* an id */
+	bool more;
+	int64_t starts; /* the time of the journal's oldest event; 0 if it is not known */
+};
+
+/* Returns the next events that pass, as a list, which may be empty though more follow. */
+json_t *past_events(struct past *past, const struct event_filter *filter,
+		    struct past_cursor *cursor, struct error *err);
+/* The reply of GET /v1/history. */
+json_t *past_history(struct past *past, struct error *err);
+void past_close(struct past *past);
+
+#endif

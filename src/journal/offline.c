@@ -1,0 +1,122 @@
+#include "journal/offline.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "journal/outages.h"
+#include "journal/read.h"
+
+struct offline {
+	struct database *database;
+	json_t *values; /* key: JSON text */
+	char node[sizeof((struct snapshot *)0)->hostname];
+};
+
+/* SQLite would say only that it cannot open the file, and would wait for ever on a pipe. */
+static int check_file(const char *folder, const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (access(path, R_OK) == 0 && stat(path, &status) == 0)
+		return S_ISREG(status.st_mode) ? 0 : error_set(err, "%s is not a file", path);
+	if (errno == EACCES)
+		return error_set(err, "only the agent's user can read %s; run this as root", path);
+	if (errno == ENOENT || errno == ENOTDIR)
+		return error_set(err,
+				 "%s holds no " JOURNAL_FILE "; name the agent's state folder, "
+				 "which is /var/lib/ripstop by default",
+				 folder);
+	return error_errno(err, "cannot read %s", path);
+}
+
+static int load(struct offline *offline, const char *folder, struct error *err)
+{
+	char path[PATH_MAX];
+	json_t *hardware;
+
+	/* SQLite may take a name that starts with file: for a URI. */
+	if (!TEXT_FORMAT(path, "%s%s/" JOURNAL_FILE, folder[0] == '/' ? "" : "./", folder))
+		return error_set(err, "the name of the state folder is too long");
+	if (check_file(folder, path, err) < 0 ||
+	    !(offline->database = database_open_read_only(path, err)))
+		return -1;
+	if (!(offline->values = json_object()))
+		return error_no_memory(err);
+	if (database_values(offline->database, offline->values, err) < 0)
+		return -1;
+	hardware = offline_value(offline, HARDWARE_KEY);
+	TEXT_SET(offline->node, json_get_text(json_object_get(hardware, "machine"), "hostname"));
+	json_decref(hardware);
+	return 0;
+}
+
+struct offline *offline_open(const char *folder, struct error *err)
+{
+	struct offline *offline = calloc(1, sizeof *offline);
+
+	if ((offline ? load(offline, folder, err) : error_no_memory(err)) == 0)
+		return offline;
+	offline_close(offline);
+	return NULL;
+}
+
+void offline_close(struct offline *offline)
+{
+	if (!offline)
+		return;
+	database_close(offline->database);
+	json_decref(offline->values);
+	free(offline);
+}
+
+json_t *offline_value(const struct offline *offline, const char *key)
+{
+	return json_loads(json_get_text(offline->values, key), JSON_DECODE_ANY | JSON_ALLOW_NUL,
+			  NULL);
+}
+
+static int next_slice(void *database, const struct journal_query *query,
+		      struct database_slice *slice, struct error *err)
+{
+	return database_events(database, query, slice, err);
+}
+
+json_t *offline_events(struct offline *offline, const struct journal_query *query,
+		       struct error *err)
+{
+	struct journal_extent extent;
+	json_t *page, *events = read_page((struct slices){next_slice, offline->database}, query,
+					  &extent, err);
+
+	if (!events)
+		return NULL;
+	if (!(page = page_of_events(offline->node, clock_wall(), extent.starts, events,
+				    extent.more)))
+		error_no_memory(err);
+	return page;
+}
+
+static int apply(void *outages, json_t *event, const char *text)
+{
+	return outages_apply(outages, event) < 0 ? -1 : 0;
+}
+
+json_t *offline_history(struct offline *offline, const struct history_query *query,
+			struct error *err)
+{
+	json_t *outages = outages_adopt(offline_value(offline, OUTAGES_KEY));
+	json_t *hardware = offline_value(offline, HARDWARE_KEY), *page = NULL;
+	struct journal_query unseen = {.since = outages_seen_until(outages) + 1, .no_jobs = true};
+
+	if (!outages || (read_scan((struct slices){next_slice, offline->database}, &unseen, apply,
+				   outages, err) == 0 &&
+			 !(page = page_of_history(outages, hardware, query, clock_wall()))))
+		error_no_memory(err);
+	json_decref(outages);
+	json_decref(hardware);
+	return page;
+}
