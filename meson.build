@@ -59,6 +59,7 @@ foreach folder : [
   'source/host',
   'source/probe',
   'source/report',
+  'source/history',
 ]
   subdir('src' / folder)
 endforeach

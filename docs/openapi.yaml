@@ -146,7 +146,13 @@ paths:
           description: A page never has more than 1000 events, and ends once it has passed 1 MiB
           schema: {type: integer, minimum: 1, default: 1000}
         - {name: since, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: until, in: query, schema: {$ref: "#/components/schemas/Time"}}
         - {name: kind, in: query, schema: {type: string}}
+        - {name: code, in: query, schema: {type: string}}
+        - name: subject
+          in: query
+          description: Or a device, netdev, PCI address, serial number or UUID
+          schema: {type: string}
         - {name: job, in: query, schema: {type: string}}
       responses:
         "200":
@@ -159,10 +165,40 @@ paths:
                 properties:
                   node: {$ref: "#/components/schemas/Known"}
                   time: {$ref: "#/components/schemas/Time"}
+                  starts: {$ref: "#/components/schemas/Known", description: The oldest event's time}
                   events: {type: array, items: {$ref: "#/components/schemas/Event"}}
                   more: {type: boolean}
         "400": {$ref: "#/components/responses/Error"}
         "503": {$ref: "#/components/responses/Error"}
+  /v1/history:
+    get:
+      summary: The node's outages and parts, which outlast the journal's events
+      parameters:
+        - name: since
+          in: query
+          description: Leave out the outages that ended earlier
+          schema: {$ref: "#/components/schemas/Time"}
+        - name: brief
+          in: query
+          description: Leave out `machine`, `parts`, and each outage's `findings` and `repairs`
+          schema: {enum: ["0", "1", "false", "true"]}
+      responses:
+        "200":
+          description: Both lists are oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [node, time, starts, dropped, outages]
+                properties:
+                  node: {$ref: "#/components/schemas/Known"}
+                  time: {$ref: "#/components/schemas/Time"}
+                  starts: {$ref: "#/components/schemas/Known", description: When the record begins}
+                  dropped: {type: integer, description: Outages that gave way to newer ones}
+                  outages: {type: array, items: {$ref: "#/components/schemas/Outage"}}
+                  machine: {type: [object, "null"], additionalProperties: true}
+                  parts: {type: array, items: {$ref: "#/components/schemas/Part"}}
+        "400": {$ref: "#/components/responses/Error"}
   /v1/spec:
     get:
       summary: The spec in force
@@ -992,6 +1028,49 @@ components:
         kind: {type: string}
         message: {$ref: "#/components/schemas/Known"}
         job: {$ref: "#/components/schemas/Known"}
+    Outage:
+      type: object
+      description: A time in which one part had a critical finding
+      required: [subject, part, serial, slot, cable, far_end, codes, start, end, excused, link]
+      properties:
+        subject: {$ref: "#/components/schemas/Known"}
+        part: {enum: [adapter, gpu, null], description: Whose serial number `serial` is}
+        serial: {$ref: "#/components/schemas/Known"}
+        slot: {$ref: "#/components/schemas/Known", description: The PCI address}
+        device: {$ref: "#/components/schemas/Known"}
+        cable: {$ref: "#/components/schemas/Known", description: The cable's serial number}
+        far_end: {type: [object, "null"], additionalProperties: true}
+        codes: {type: array, items: {type: string}}
+        link: {type: boolean, description: A cable or a switch can cause all of those codes}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Known", description: Null while it lasts}
+        why: {$ref: "#/components/schemas/Known", description: As in `finding_cleared`}
+        by: {type: string}
+        excused:
+          enum: [maintenance, boot, spec, together, null]
+          description: Why it does not count; `together` means that other links were lost with it
+        findings:
+          type: array
+          description: The first 6, with `time`, `code`, `subject`, `message`, `observed` and `xid`
+          items: {type: object, additionalProperties: true}
+        repairs:
+          type: array
+          description: The last 8 reboots, clears, maintenances and new parts, as their events
+          items: {type: object, required: [time, kind, message], additionalProperties: true}
+    Part:
+      type: object
+      description: Its other members, such as `model` and `firmware`, depend on its kind.
+      required: [part, subject, slot, serial, first_seen, last_seen, removed, previous_serial]
+      additionalProperties: true
+      properties:
+        part: {enum: [adapter, gpu, cable]}
+        subject: {type: string}
+        slot: {$ref: "#/components/schemas/Known", description: The PCI address}
+        serial: {type: string}
+        first_seen: {$ref: "#/components/schemas/Time"}
+        last_seen: {$ref: "#/components/schemas/Time", description: When these values were stored}
+        removed: {$ref: "#/components/schemas/Known", description: When another took its place}
+        previous_serial: {$ref: "#/components/schemas/Known"}
     Watch:
       type: object
       required: [watch, status]

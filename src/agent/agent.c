@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "agent/history/history.h"
 #include "agent/part_api.h"
 #include "agent/routes_control.h"
 #include "agent/routes_read.h"
@@ -37,6 +38,7 @@ struct modules {
 	struct node *node;
 	struct recorder *recorder;
 	struct far_ends *far_ends;
+	struct history *history;
 	struct judging *judging;
 	struct reads *reads;
 	struct api *api;
@@ -148,10 +150,12 @@ static int create_judging(struct modules *m, struct error *err)
 	if (!(m->node = create_node(config, err)) ||
 	    !(m->recorder = recorder_create(m->loop, config->state_dir, &config->journal, on_event,
 					    m->parts, err)) ||
-	    !(m->far_ends = far_ends_create(m->recorder, err)))
+	    !(m->far_ends = far_ends_create(m->recorder, err)) ||
+	    !(m->history = history_create(m->recorder, err)))
 		return -1;
 	m->judging = judging_create(&(struct judging_deps){config->state_dir, m->node, m->recorder,
-							   m->far_ends, m->notify, on_judged, m},
+							   m->far_ends, m->notify, on_judged, m,
+							   m->history},
 				    err);
 	return m->judging ? 0 : -1;
 }
@@ -214,7 +218,8 @@ static int add_routes(struct modules *m, int64_t started_at, struct error *err)
 	};
 	if (!(m->bodies = bodies_create(m->node, m->judging, m->specs, &m->status, err)))
 		return -1;
-	m->read_routes = (struct read_routes){m->node, m->recorder, m->bodies, &m->status};
+	m->read_routes =
+		(struct read_routes){m->node, m->recorder, m->bodies, &m->status, m->history};
 	m->spec_routes =
 		(struct spec_routes){m->node, m->recorder, m->judging, m->specs, m->updates};
 	m->control_routes = (struct control_routes){m->recorder, m->judging, m->maintenance,
@@ -282,6 +287,7 @@ static void destroy_modules(struct modules *m)
 	api_destroy(m->api);
 	reads_destroy(m->reads);
 	judging_destroy(m->judging);
+	history_destroy(m->history);
 	far_ends_destroy(m->far_ends);
 	recorder_destroy(m->recorder);
 	parts_destroy(m->parts);
@@ -299,6 +305,7 @@ static int run_loop(struct modules *m, struct error *err)
 	if (event_base_dispatch(m->loop) < 0)
 		return error_errno(err, "the event loop failed");
 	notify_send(m->notify, "STOPPING=1");
+	history_stop(m->history, node_snapshot(m->node));
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/damage.h"
+#include "agent/history/history.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "judge/judge.h"
@@ -97,26 +98,19 @@ static struct judge_input input_for(const struct judging *judging, const struct 
 		.spec_error = spec_error,
 		.maintenance = judging->maintenance,
 		.now = clock_now(),
+		.offences = history_offences(judging->deps.history),
 	};
 }
 
-static void record_each(struct judging *judging, const char *kind, const struct findings *findings)
-{
-	for (size_t i = 0; i < findings->count; i++)
-		recorder_add(judging->deps.recorder,
-			     event_of_finding(kind, judging->at.wall, &findings->items[i]));
-}
-
 /* Events and memory share a transaction, so that a crash neither repeats nor drops an event. */
-static void record(struct judging *judging)
+static void record(struct judging *judging, const struct judge_input *input)
 {
 	struct recorder *recorder = judging->deps.recorder;
 	const json_t *events = judging->judgement.events;
 
 	for (size_t i = 0; i < json_array_size(events); i++)
 		recorder_add(recorder, json_incref(json_array_get(events, i)));
-	record_each(judging, EVENT_FINDING_CLEARED, &judging->judgement.cleared);
-	record_each(judging, EVENT_FINDING_RAISED, &judging->judgement.raised);
+	judging->again |= history_judged(judging->deps.history, input, &judging->judgement);
 	if (judge_memory_changed(judging->memory) &&
 	    recorder_set(recorder, MEMORY_KEY, judge_memory_to_json(judging->memory)) == 0)
 		judge_memory_stored(judging->memory);
@@ -140,6 +134,7 @@ static void judge_once(struct judging *judging)
 
 	input.log = &judging->log;
 	judging->at = input.now;
+	history_prepare(judging->deps.history, &input);
 	if (judge(&input, judging->memory, &next, &err) < 0) {
 		mark_unjudged(&judging->judgement, &err);
 		return;
@@ -150,7 +145,7 @@ static void judge_once(struct judging *judging)
 	damage_judged(judging->damage, input.snapshot->boot_id, &next);
 	judgement_free(&judging->judgement);
 	judging->judgement = next;
-	record(judging);
+	record(judging, &input);
 }
 
 static void announce_verdict(const struct judging *judging)
@@ -278,6 +273,7 @@ int judging_report(struct judging *judging, const char *name, enum severity seve
 
 int judging_report_ok(struct judging *judging, const char *name, struct error *err)
 {
+	history_report_ok(judging->deps.history, name);
 	return report_end(judging->memory, name, err);
 }
 

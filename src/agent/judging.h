@@ -7,6 +7,7 @@
 #include "agent/recorder.h"
 #include "base/clock.h"
 
+struct history;
 struct node;
 struct spec;
 
@@ -19,6 +20,7 @@ struct judging_deps {
 	/* Called after each judgement, once its events are recorded. */
 	void (*judged)(void *arg, const struct judgement *judgement);
 	void *arg;
+	struct history *history;
 };
 
 /* Loads the judge's memory from the journal. */

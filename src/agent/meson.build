@@ -1,3 +1,5 @@
+history_rules = files(
+  'history/causes.c', 'history/hardware.c', 'history/offences.c', 'history/sightings.c')
 agent_dep = declare_dependency(
   sources: files(
     'agent.c', 'api.c', 'bodies.c', 'committer.c', 'config.c', 'damage.c', 'dry_run.c',
@@ -6,12 +8,15 @@ agent_dep = declare_dependency(
     'reload.c', 'rights.c', 'routes_control.c', 'routes_read.c', 'routes_spec.c', 'spank.c',
     'spec_files.c', 'spec_updates.c', 'spec_version.c', 'specs.c', 'status.c', 'status_note.c',
     'sweeps.c', 'timer.c', 'tls_reload.c', 'token.c',
-  ),
+    'history/history.c', 'history/runs.c',
+  ) + history_rules,
   dependencies: [
     node_dep, journal_dep, http_dep, client_dep, node_dep, libevent, threads,
     alarms_part, watches_part, enforcer_part, checks_part, probes_part,
   ])
 
+unit_tests += {'history': {'sources': history_rules, 'dependencies': [node_dep, journal_dep]}}
+fuzzers += {'outages': {'sources': history_rules, 'dependencies': [node_dep, journal_dep]}}
 fuzzers += {'agent_config': {
   'sources': files('config.c'),
   'dependencies': [schema_dep, http_dep, client_dep],

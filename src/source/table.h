@@ -11,7 +11,8 @@
 	X(MOUNTS, mounts) \
 	X(HOST, host)     \
 	X(PROBE, probe)   \
-	X(REPORT, report)
+	X(REPORT, report) \
+	X(HISTORY, history)
 
 #define SOURCE_ID(id, name) SOURCE_##id,
 enum source_id { SOURCES(SOURCE_ID) SOURCE_COUNT };
