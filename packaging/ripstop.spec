@@ -8,6 +8,7 @@ License:        LicenseRef-Proprietary
 Source0:        %{name}-%{version}.tar.gz
 
 Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+Recommends:     libibverbs
 BuildRequires:  gcc meson python3-devel systemd-rpm-macros
 BuildRequires:  jansson-devel libcurl-devel libevent-devel libmnl-devel libyaml-devel
 BuildRequires:  lldpd-devel openssl-devel pmix-devel rdma-core-devel slurm-devel sqlite-devel

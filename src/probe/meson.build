@@ -1,4 +1,6 @@
-probe_files = files('endpoint.c', 'helper.c', 'node.c', 'report.c', 'session.c', 'setup.c')
+probe_files = files(
+  'endpoint.c', 'helper.c', 'node.c', 'report.c', 'session.c', 'setup.c', 'wire.c',
+)
 # Only the headers are needed: a helper process loads the library.
 has_verbs = cc.has_header_symbol('infiniband/verbs.h', '_ibv_query_gid_ex')
 if has_verbs
@@ -17,3 +19,5 @@ probe_dep = declare_dependency(dependencies: probe_deps,
 if has_verbs
   test_plugins += {'verbs': {'sources': files('../../tests/shims/verbs.c')}}
 endif
+unit_tests += {'probe_endpoint': {'dependencies': probe_dep}}
+fuzzers += {'probe_endpoint': {'dependencies': probe_dep}}

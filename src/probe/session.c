@@ -200,7 +200,7 @@ struct probe_session *probe_session_open(struct probe_setup *setup, const char *
 		if (!skipped(session, port)[0])
 			start(session, port, root);
 	}
-	await_replies(session, PROBE_STEP_LIMIT, stopping);
+	await_replies(session, PROBE_OPEN_LIMIT, stopping);
 	for (size_t port = 0; port < setup->count; port++) {
 		struct helper *helper = &session->helpers[port];
 

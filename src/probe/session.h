@@ -24,6 +24,7 @@
 #include "probe/setup.h"
 
 /* Each is also at most a quarter of the session's lifetime. A healthy run takes 0.6 s. */
+#define PROBE_OPEN_LIMIT (25 * SECOND) /* libibverbs and its providers may be on a slow share */
 #define PROBE_STEP_LIMIT (10 * SECOND)
 #define PROBE_RUN_LIMIT (15 * SECOND)
 

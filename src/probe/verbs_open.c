@@ -2,8 +2,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,17 +13,6 @@
 #include "probe/verbs_private.h"
 
 #define LIBRARY "libibverbs.so.1"
-
-int reply_set(struct wire_reply *reply, enum wire_status status, const char *format, ...)
-{
-	va_list args;
-
-	reply->status = status;
-	va_start(args, format);
-	vsnprintf(reply->why.text, sizeof reply->why.text, format, args);
-	va_end(args);
-	return -1;
-}
 
 static int load(struct verbs *verbs, struct wire_reply *reply)
 {

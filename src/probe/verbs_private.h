@@ -107,10 +107,6 @@ struct completion {
 	int64_t time;	 /* on the adapter's clock if there is `timed_cq`, else on host_time's */
 };
 
-/* Sets the reply's status and reason, and returns -1. */
-int reply_set(struct wire_reply *reply, enum wire_status status, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-
 /* verbs_address.c: fills in the addresses of `own`. */
 int adapter_find_address(struct adapter *adapter, struct wire_reply *reply);
 /* Explains why the partner's address could not be resolved. Returns -1. */

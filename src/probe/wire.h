@@ -47,4 +47,8 @@ struct wire_reply {
 	double latency_us, gbps;
 };
 
+/* Sets the reply's status and reason, and returns -1. */
+int reply_set(struct wire_reply *reply, enum wire_status status, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
 #endif

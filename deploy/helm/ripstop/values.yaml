@@ -44,7 +44,8 @@ agent:
   nvidiaDir: /usr
   listPods: false  # lets `maintenance --drain` tell that a node is empty; it reveals every pod's spec
   confine: true    # a ValidatingAdmissionPolicy holds each agent to its own Node
-  # Only a privileged container may open /dev/kmsg.
+  # Only a privileged container may open /dev/kmsg. That also gives a probe the devices in
+  # /dev/infiniband, and the capability IPC_LOCK for its locked memory.
   securityContext:
     runAsUser: 0
     runAsGroup: 0
