@@ -2,7 +2,9 @@
 import itertools
 import os
 import shutil
+import select
 import signal
+import socket
 import sys
 from datetime import datetime
 
@@ -119,22 +121,22 @@ def test_flags_that_do_not_fit(flags):
     assert flags[0] in ripstop("run", "--trace", *flags, "true", status=3).stderr
 
 
-def start_two_ranks(agent, work, background, *flags):
+def start_two_ranks(agent, work, background, *flags, source=1, **env):
     """Returns run, and the input of the ranks, which are below a shell."""
     inputs = []
     for rank in 0, 1:
         os.mkfifo(work / str(rank))
         inputs.append(open(os.open(work / str(rank), os.O_RDWR), "w", buffering=1))
-        print(f"open {rank} 2\ngroup 1 0 {rank} 2 0 1", file=inputs[rank])
+        print(f"open {rank} 2\ngroup {source} 0 {rank} 2 0 1", file=inputs[rank])
     rank = BUILD / "tests/traced_rank"
     job = background(BUILD / "ripstop", "run", "--trace", "--socket", agent.socket, "--period",
                      "1s", *flags, "sh", "-c", f"{rank} <0 >out & {rank} <1 >out; wait", cwd=work,
-                     env={"RIPSTOP_JOB": "42", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+                     env={"RIPSTOP_JOB": "42", "ASAN_OPTIONS": "verify_asan_link_order=0", **env})
     return job, inputs
 
 
-def stall_rank_1(agent, work, background, *flags):
-    job, inputs = start_two_ranks(agent, work, background, *flags)
+def stall_rank_1(agent, work, background, *flags, **options):
+    job, inputs = start_two_ranks(agent, work, background, *flags, **options)
     print("enqueue 0 all_reduce 8 float32", file=inputs[0])
     eventually(lambda: "Rank 1 on gpu001 never reached all_reduce 1" in job.log)
     eventually(lambda: "ripstop fleet explain 42 --nodes HOSTLIST" in job.log)
@@ -177,6 +179,16 @@ def test_a_stall_that_names_no_rank_still_shows_where_the_ranks_are(agent, work,
 
     eventually(is_shown, every=0.05)
     assert "names no rank" in job.log
+
+
+@pytest.mark.parametrize("kills", [False, True])
+def test_a_kill_does_not_wait_for_ras_once_a_rank_is_named(agent, work, background, kills):
+    with socket.create_server(("127.0.0.1", 0)) as ras:
+        job, _ = stall_rank_1(agent, work, background, *["--kill"] * kills, source=2,
+                              NCCL_RAS_ADDR=f"localhost:{ras.getsockname()[1]}")
+        if kills:
+            assert job.popen.wait(60) == -signal.SIGTERM
+        assert bool(select.select([ras], [], [], 0 if kills else 60)[0]) != kills
 
 
 def test_the_answer_comes_before_the_kill_and_outlasts_it(agent, work, background):
