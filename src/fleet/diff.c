@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/table.h"
 #include "base/text.h"
@@ -10,6 +11,7 @@
 #include "fleet/traits.h"
 #include "fleet/tree.h"
 
+enum { MOST_NAMED = 4 };
 enum { UNREACHABLE, ANSWERED };
 static const struct outcome_word words[] = {{"unknown"}, {"answered"}, {0}};
 
@@ -130,10 +132,15 @@ static void put_difference(struct table *table, const json_t *difference)
 	const json_t *subjects = json_object_get(difference, "subjects");
 	const char *usual = json_get_text(difference, "usual");
 	char where[128], others[192] = "no majority";
+	size_t named = 1;
 
 	TEXT_SET(where, json_string_value(json_array_get(subjects, 0)));
-	if (json_array_size(subjects) > 1)
-		TEXT_APPEND(where, " and %zu more", json_array_size(subjects) - 1);
+	/* Of a missing part, the name is all that there is to say. */
+	while (text_equal(json_get_text(difference, "value"), "missing") &&
+	       named < MIN(json_array_size(subjects), MOST_NAMED))
+		TEXT_APPEND(where, ", %s", json_string_value(json_array_get(subjects, named++)));
+	if (json_array_size(subjects) > named)
+		TEXT_APPEND(where, " and %zu more", json_array_size(subjects) - named);
 	if (usual[0])
 		TEXT_FORMAT(others, "%s (%" PRId64 ")", usual,
 			    json_get_int(difference, "peers", 0));

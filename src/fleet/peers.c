@@ -21,8 +21,8 @@ static const struct measure {
 
 /*
  * Each kind of hardware is {"nodes": [NAME], "settings": {KEY: {VALUE: [NAME]}}, "rates" and
- * "totals": {KEY: {NUMBER: [NAME]}}}. Every list refers to the same string for a node's name, so a
- * value that the node shares with others costs one pointer.
+ * "totals": {KEY: {NUMBER: [NAME]}}, "parts": {KEY: {SUBJECT: [NAME]}}}. Every list refers to the
+ * same string for a node's name, so a value that the node shares with others costs one pointer.
  */
 struct peers {
 	json_t *kinds;
@@ -72,6 +72,12 @@ static int note_setting(void *member, const char *what, const char *subject, con
 	return note(member, "settings", what, subject, value);
 }
 
+/* Its key is that of the setting which counts such parts. */
+static int note_part(void *member, const char *what, const char *subject)
+{
+	return note(member, "parts", what, "", subject);
+}
+
 /* Three digits are enough to compare by, and bound the number of different values. */
 static int note_number(void *member, const struct measure *measure, const char *counter,
 		       const char *subject, double number)
@@ -92,7 +98,8 @@ static int note_errors(void *member, const char *counter, const char *subject, d
 int peers_add(struct peers *peers, const char *node, const json_t *ports, const char *spec)
 {
 	struct member member = {.name = json_text(node)};
-	const struct traits_sink sink = {note_setting, note_errors, &member, peers->links};
+	const struct traits_sink sink = {note_setting, note_errors, note_part, &member,
+					 peers->links};
 	struct buf hardware = {0};
 	int rc;
 
@@ -193,6 +200,69 @@ static int compare_setting(json_t *found, const char *key, json_t *values)
 	return rc;
 }
 
+/* The count that most nodes have, and of two such the larger. */
+static const char *usual_count(json_t *counts)
+{
+	const char *count, *usual = "0";
+	size_t most = 0;
+	json_t *names;
+
+	json_object_foreach (counts, count, names) {
+		if (json_array_size(names) > most ||
+		    (json_array_size(names) == most && text_compare_natural(count, usual) > 0)) {
+			most = json_array_size(names);
+			usual = count;
+		}
+	}
+	return usual;
+}
+
+/* The nodes with fewer parts than is usual, except for `holders`. */
+static json_t *nodes_without(json_t *counts, const json_t *holders)
+{
+	const char *usual = usual_count(counts), *key;
+	json_t *set = json_object(), *list = json_array(), *names, *name;
+	size_t i;
+	int rc = 0;
+
+	json_object_foreach (counts, key, names)
+		if (text_compare_natural(key, usual) < 0)
+			json_array_foreach (names, i, name)
+				rc |= json_object_set(set, json_string_value(name), name);
+	json_array_foreach (holders, i, name)
+		json_object_del(set, json_string_value(name));
+	json_object_foreach (set, key, name)
+		rc |= json_array_append(list, name);
+	json_decref(set);
+	return json_unless_failed(list, rc);
+}
+
+/* A node with all its parts lacks none, though they may have other addresses than its peers'. */
+static int compare_parts(json_t *found, const char *key, json_t *parts, json_t *counts)
+{
+	size_t complete = json_array_size(json_object_get(counts, usual_count(counts)));
+	const char *subject;
+	json_t *holders;
+	int rc = 0;
+
+	json_object_foreach (parts, subject, holders) {
+		size_t peers = json_array_size(holders);
+		char place[192];
+		json_t *names;
+
+		if (2 * peers <= complete)
+			continue;
+		if (!(names = nodes_without(counts, holders)))
+			return -1;
+		TEXT_FORMAT(place, "%s%s", key, subject);
+		if (json_array_size(names))
+			rc |= add_outlier(found, &(struct outlier){place, "missing", "present",
+								   names, peers});
+		json_decref(names);
+	}
+	return rc;
+}
+
 struct reading {
 	double number;
 	size_t count;
@@ -258,6 +328,9 @@ static json_t *differences_of(const json_t *kind)
 
 	json_object_foreach (json_object_get(kind, "settings"), key, values)
 		rc |= compare_setting(found, key, values);
+	json_object_foreach (json_object_get(kind, "parts"), key, values)
+		rc |= compare_parts(found, key, values,
+				    json_object_get(json_object_get(kind, "settings"), key));
 	json_object_foreach (json_object_get(kind, by_rate.name), key, values)
 		rc |= compare_errors(found, &by_rate, key, values);
 	json_object_foreach (json_object_get(kind, by_total.name), key, values)

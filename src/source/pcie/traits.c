@@ -24,7 +24,8 @@ int pcie_traits(const struct traits_sink *sink, json_t *functions)
 
 		gpus += text_equal(kind, "gpu");
 		if (text_equal(kind, "gpu"))
-			rc |= traits_put_members(sink, of_gpu, address, function);
+			rc |= traits_put_members(sink, of_gpu, address, function) |
+			      sink->part(sink->arg, "gpus", address);
 		if (text_equal(kind, "bridge"))
 			rc |= traits_put_members(sink, of_bridge, address, function);
 		if (text_equal(kind, "bridge") &&

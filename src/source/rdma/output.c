@@ -34,7 +34,10 @@ static void add_port(struct table *table, const struct snapshot *snapshot, const
 	if (port->phys_state[0] &&
 	    (port_is_active(port) != 1 || !text_equal(port->phys_state, "LinkUp")))
 		TEXT_APPEND(state, "/%s", port->phys_state);
-	if (port->rate_gbps >= 0)
+	/* The kernel goes on showing a rate for a port that is down. */
+	if (port_is_up(port) == false)
+		TEXT_SET(rate, "-");
+	else if (port->rate_gbps >= 0)
 		TEXT_FORMAT(rate, "%g", port->rate_gbps);
 	if (port->mtu >= 0)
 		TEXT_FORMAT(mtu, "%d", port->mtu);

@@ -34,23 +34,23 @@ static struct unit_text packets(const json_t *rates, const char *name, const cha
 	return amount(json_get_real(rates, name, json_get_real(rates, soft_name, UNKNOWN)));
 }
 
-/* The sum over the counters of one kind, and the name of the one that grows fastest. */
-static double sum_of(json_t *rates, bool congestion, const char **fastest)
+/* The sum over the counters of one kind, and the name of the largest. */
+static double sum_of(json_t *values, bool congestion, const char **largest)
 {
 	double sum = UNKNOWN, most = 0;
 	const char *name;
 	json_t *value;
 
-	json_object_foreach (rates, name, value) {
-		double rate = json_number_value(value);
+	json_object_foreach (values, name, value) {
+		double number = json_number_value(value);
 
 		if (!json_is_number(value) || has_word(name, congestion_words) != congestion ||
 		    (!congestion && !has_word(name, error_words)))
 			continue;
-		sum = sum < 0 ? rate : sum + rate;
-		if (rate > most) {
-			most = rate;
-			*fastest = name;
+		sum = sum < 0 ? number : sum + number;
+		if (number > most) {
+			most = number;
+			*largest = name;
 		}
 	}
 	return sum;
@@ -60,29 +60,33 @@ static void add_port(struct table *table, const json_t *port)
 {
 	json_t *rates = json_object_get(port, "rates");
 	double gbps = json_get_real(port, "rate_gbps", UNKNOWN);
-	const char *fastest = "";
-	double congestion = sum_of(rates, true, &fastest), errors = sum_of(rates, false, &fastest);
+	const char *mostly = "";
+	/* Each call overrides the name, so that what grows now comes before old errors. */
+	double total = sum_of(json_object_get(port, "counters"), false, &mostly);
+	double congestion = sum_of(rates, true, &mostly), errors = sum_of(rates, false, &mostly);
 	char name[SUBJECT_SIZE], rate[32] = "?";
 
 	TEXT_FORMAT(name, "%s:%d", json_get_text(port, "device"),
 		    (int)json_get_int(port, "port", 0));
-	if (gbps >= 0)
+	if (text_equal(json_get_text(port, "state"), "DOWN"))
+		TEXT_SET(rate, "-");
+	else if (gbps >= 0)
 		TEXT_FORMAT(rate, "%g", gbps);
 	TABLE_ROW(table, name, json_get_text(port, "state"), rate,
 		  amount(json_get_real(port, "receive_bits_per_second", UNKNOWN)).text,
 		  amount(json_get_real(port, "transmit_bits_per_second", UNKNOWN)).text,
 		  packets(rates, "port_rcv_packets", "rcvd_pkts").text,
 		  packets(rates, "port_xmit_packets", "sent_pkts").text, amount(congestion).text,
-		  amount(errors).text, fastest);
+		  amount(errors).text, amount(total).text, mostly);
 }
 
 void rdma_write_top(struct buf *out, const json_t *node)
 {
 	const json_t *list = json_object_get(node, "ports");
-	struct table table = {.right = 0x1fc};
+	struct table table = {.right = 0x3fc};
 
 	TABLE_ROW(&table, "PORT", "STATE", "Gb/s", "RX b/s", "TX b/s", "RX pk/s", "TX pk/s",
-		  "CONG/s", "ERR/s", "MOSTLY");
+		  "CONG/s", "ERR/s", "ERRORS", "MOSTLY");
 	for (size_t i = 0; i < json_array_size(list); i++)
 		if (!json_is_false(json_object_get(json_array_get(list, i), "judged")))
 			add_port(&table, json_array_get(list, i));

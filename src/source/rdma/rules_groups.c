@@ -25,6 +25,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "render/style.h"
 #include "source/rdma/rules.h"
 
 struct tally {
@@ -214,8 +215,28 @@ static void tally_group(struct evaluation *evaluation, struct tally *tally)
 		tally_possible_members(evaluation, tally);
 }
 
-static void list_faults(struct finding *finding, const struct findings *faults)
+/* What the message says of each port, beside its fault. */
+enum detail { DETAIL_NONE, DETAIL_SERIAL, DETAIL_FAR_END };
+
+static struct phrase detail_of(const struct finding *fault, enum detail detail)
 {
+	struct phrase far_end = far_end_phrase(&fault->far_end), phrase = {""};
+
+	if (detail >= DETAIL_SERIAL && fault->serial[0])
+		TEXT_FORMAT(phrase.text, " (adapter serial %s", fault->serial);
+	if (detail >= DETAIL_FAR_END && far_end.text[0])
+		TEXT_APPEND(phrase.text, "%scabled to %s", phrase.text[0] ? ", " : " (",
+			    far_end.text);
+	if (phrase.text[0])
+		TEXT_APPEND(phrase.text, ")");
+	return phrase;
+}
+
+/* Returns whether all of it fitted. */
+static bool list_faults(struct finding *finding, const struct findings *faults, enum detail detail)
+{
+	bool fits = true;
+
 	for (const struct finding *fault = faults->items; fault < faults->items + faults->count;
 	     fault++) {
 		/*
@@ -224,9 +245,26 @@ static void list_faults(struct finding *finding, const struct findings *faults)
 		 */
 		int len = (int)strcspn(fault->message, ";");
 
-		TEXT_APPEND(finding->message, "; %s %.*s", fault->subject, len, fault->message);
+		fits &= TEXT_APPEND(finding->message, "; %s %.*s%s", fault->subject, len,
+				    fault->message, detail_of(fault, detail).text);
 		finding_add_words(finding->affects, sizeof finding->affects, fault->affects);
 		finding_add_words(finding->jobs, sizeof finding->jobs, fault->jobs);
+	}
+	return fits;
+}
+
+/* Details give way, so that a long list still names every port. */
+static void list_all_faults(struct finding *finding, const struct tally *tally, enum detail most)
+{
+	size_t start = strlen(finding->message);
+
+	for (int detail = (int)most; detail >= DETAIL_NONE; detail--) {
+		bool fits;
+
+		finding->message[start] = '\0';
+		fits = list_faults(finding, &tally->faults, (enum detail)detail);
+		if (list_faults(finding, &tally->quiet, (enum detail)detail) && fits)
+			return;
 	}
 }
 
@@ -252,8 +290,7 @@ static void raise_count(struct evaluation *evaluation, const struct tally *tally
 	TEXT_FORMAT(finding.message, "has %s and needs %d", finding.observed, group->count);
 	if (group->rate_gbps > 0)
 		TEXT_APPEND(finding.message, " at %g Gb/s", group->rate_gbps);
-	list_faults(&finding, &tally->faults);
-	list_faults(&finding, &tally->quiet);
+	list_all_faults(&finding, tally, bad > 1 ? DETAIL_FAR_END : DETAIL_NONE);
 	if ((size_t)(tally->good + tally->unsure) + bad < (size_t)group->count)
 		TEXT_APPEND(finding.message, "; no more ports are present");
 	evaluation_raise(evaluation, &finding, group->severity);

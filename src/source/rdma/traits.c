@@ -62,6 +62,7 @@ int rdma_traits(const struct traits_sink *sink, json_t *ports)
 		rc |= traits_put_members(sink, of_adapter, device, port);
 		rc |= traits_put_members(sink, of_adapter_link, device,
 					 json_object_get(port, "pcie"));
+		rc |= sink->part(sink->arg, "adapters", device);
 		last = device;
 		count++;
 	}
