@@ -142,6 +142,10 @@ static void raise_report(struct evaluation *evaluation, const struct report *rep
 		TEXT_FORMAT(finding.clears, "%s after its last report, or ",
 			    units_format_duration(report->ttl).text);
 	TEXT_APPEND(finding.clears, "by ripstop report --ok");
+	/* If the name has to be left out here, the text of a verdict still adds it. */
+	if (report->name[0] != '-' &&
+	    strlen(finding.clears) + 1 + strlen(report->name) < sizeof finding.clears)
+		TEXT_APPEND(finding.clears, " %s", report->name);
 	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
 }
 
