@@ -102,7 +102,7 @@ static void await_replies(struct probe_session *session, int64_t limit, const at
 	char why[PROBE_REASON_SIZE] = "";
 
 	while (awaits_any(session) && !why[0]) {
-		int64_t left = MAX(deadline - clock_mono(), 0);
+		int64_t now = clock_mono(), left = MAX(deadline - now, 0);
 
 		if (poll(session->awaited, session->setup->count, (int)MIN(left, STOP_INTERVAL)) >
 		    0)

@@ -118,6 +118,7 @@ static int forget_partner(struct adapter *adapter)
 	adapter->generation++;
 	adapter->responder = (struct responder){0};
 	adapter->pings_queued = 0;
+	adapter->writers_spoilt = false;
 	adapter->trouble.status = WIRE_OK;
 	return rc;
 }
@@ -164,8 +165,10 @@ void adapter_check(struct adapter *adapter, struct wire_reply *reply)
 void adapter_run(struct adapter *adapter, struct wire_reply *reply)
 {
 	/* No write goes to an address before an echo has shown that the partner is there. */
-	if (adapter->trouble.status == WIRE_OK && send_pings(adapter, reply) == 0)
-		send_writes(adapter, reply);
+	if (adapter->writers_spoilt)
+		reply_set(reply, WIRE_ERROR, "it must be connected again after a write has failed");
+	else if (adapter->trouble.status == WIRE_OK && send_pings(adapter, reply) == 0)
+		adapter->writers_spoilt = send_writes(adapter, reply) < 0;
 	if (adapter->trouble.status != WIRE_OK)
 		reply_set(reply, adapter->trouble.status, "%s", adapter->trouble.why.text);
 }

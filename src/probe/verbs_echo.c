@@ -62,6 +62,25 @@ static void send_echo(struct adapter *adapter, const struct completion *done, st
 		      done->length - GRH_SIZE);
 }
 
+/*
+ * Markers are sent well apart. If nearly a whole series is handled at once, they were waiting here
+ * while the partner gave up, and what it reports is no fault of the fabric.
+ */
+static void notice_lateness(struct adapter *adapter, bool is_marker)
+{
+	struct responder *responder = &adapter->responder;
+	int64_t now = host_time();
+
+	if (!is_marker) {
+		responder->markers_late = 0;
+		return;
+	}
+	responder->markers_late += now - responder->marker_seen < MARKER_INTERVAL / 2;
+	responder->marker_seen = now;
+	if (responder->markers_late >= MOST_MARKERS * 4 / 5)
+		reply_set(&adapter->trouble, WIRE_ERROR, "a host was too busy to answer pings");
+}
+
 static bool handle_arrival(struct adapter *adapter, const struct completion *done,
 			   struct ping *echo)
 {
@@ -72,6 +91,7 @@ static bool handle_arrival(struct adapter *adapter, const struct completion *don
 
 	if (from_partner && le32toh(ping->kind) == PING_REQUEST) {
 		send_echo(adapter, done, ping);
+		notice_lateness(adapter, done->length == GRH_SIZE + sizeof *ping);
 		return false;
 	}
 	*echo = (struct ping){le32toh(ping->kind), le32toh(ping->from), le32toh(ping->sequence),

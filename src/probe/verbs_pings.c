@@ -15,12 +15,11 @@
 #include "base/array.h"
 #include "probe/verbs_private.h"
 
-enum { FEWEST_PINGS = 200, MOST_PINGS = 1000, MOST_UNANSWERED = 32, MOST_MARKERS = 50 };
+enum { FEWEST_PINGS = 200, MOST_PINGS = 1000, MOST_UNANSWERED = 32 };
 enum { MOST_SEQUENCES = 4096 }; /* of pings and markers together */
 
 #define USUAL_TIME (200 * MILLISECOND_NS)    /* after which FEWEST_PINGS are enough */
 #define LONGEST_TIME (2000 * MILLISECOND_NS) /* after which any number is */
-#define MARKER_INTERVAL (30 * MILLISECOND_NS)
 #define SHORTEST_WAIT (2 * MILLISECOND_NS)
 
 struct record {

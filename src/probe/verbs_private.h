@@ -92,9 +92,12 @@ struct adapter {
 		} echoes[RECEIVE_SLOTS]; /* those that are being sent */
 		uint32_t last_sequence;	 /* of the last one that has left, and how long that took */
 		int64_t last_held;
+		int64_t marker_seen;	 /* when the last one was handled, on the host's clock */
+		unsigned markers_late; /* since the last full ping */
 	} responder;
 	uint32_t next_sequence;
 	unsigned pings_queued;
+	bool writers_spoilt; /* they are in error, or still hold writes */
 };
 
 enum work { WORK_RECEIVE, WORK_ECHO, WORK_PING, WORK_WRITE, WORK_READ };
@@ -122,6 +125,10 @@ bool completions_spin(struct adapter *adapter, int64_t deadline, struct completi
 bool completions_next(struct adapter *adapter, int64_t deadline, int fd, struct completion *done);
 
 /* verbs_echo.c */
+/* A partner that leaves this many small pings unanswered is given up. See verbs_pings.c. */
+enum { MOST_MARKERS = 50 };
+#define MARKER_INTERVAL (30 * MILLISECOND_NS)
+
 enum ping_kind { PING_REQUEST = 0x52505131, PING_ECHO };
 
 struct ping {

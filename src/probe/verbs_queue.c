@@ -111,7 +111,7 @@ static int poll_queue(struct adapter *adapter, struct completion *done)
 static int sleep_on_queue(struct adapter *adapter, int64_t deadline, int fd)
 {
 	struct pollfd waits[] = {{adapter->channel->fd, POLLIN}, {fd, POLLIN}};
-	int64_t left = MAX(deadline - host_time(), 0), second = 1000 * MILLISECOND_NS;
+	int64_t now = host_time(), left = MAX(deadline - now, 0), second = 1000 * MILLISECOND_NS;
 	struct ibv_cq *cq;
 	void *context;
 

@@ -154,10 +154,20 @@ def test_a_helper_that_dies_or_hangs_brings_no_finding(rig, fault):
 
 def test_the_timeout_ends_a_probe_that_is_merely_slow(work):
     rig = Rig(work, adapters=8)
-    rig.set(*range(8), delay=700)
-    report = rig.probe("--timeout", "8s")
+    rig.set(*range(8), delay=900)
+    report = rig.probe("--timeout", "12s")
     assert (report["verdict"], report["findings"]) == ("unknown", [])
-    assert "--timeout" in report["reason"]
+    assert len(report["paths"]) < 8 * 7
+    # On a busy machine, a step's own share of the time can run out first.
+    assert "--timeout" in report["reason"] or "did not answer" in str(reasons(report))
+
+
+def test_a_partner_that_gets_no_cpu_is_no_cut_cable(work):
+    rig = Rig(work, adapters=2)
+    rig.set(1, nap=3000)
+    report = rig.probe(spec="probe: {cross_rail: true}")
+    assert (report["findings"], set(results(report).values())) == ([], {"not_tested"})
+    assert "too busy" in reasons(report)["mlx5_0:1"]
 
 
 def test_one_probe_has_a_port_at_a_time_and_its_helpers_end_with_it(rig, background):
@@ -193,7 +203,7 @@ def test_without_libibverbs_or_a_live_node_nothing_is_tested(rig):
 
 
 def test_bad_input_gets_a_clear_error(rig):
-    assert "from 2s to 1h, saw 1s" in ripstop("probe", "--timeout", "1s", status=3).stderr
+    assert "from 5s to 1h, saw 1s" in ripstop("probe", "--timeout", "1s", status=3).stderr
     report = rig.probe(spec="probe: {loss: lots}")
     assert report["verdict"] == "unknown" and "lots" in report["reason"]
     assert not rig.log(0, "open")

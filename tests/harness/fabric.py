@@ -13,6 +13,7 @@ A port's settings:
     hang      at open, connect, ping or write       crash     at one of the same steps
     delay     ms that each connection takes         iwarp     1: a transport that is not supported
     pkeys     up to four, as "0x7fff 0x8001"        sm_lid    its subnet manager (1)
+    nap       ms before its helper's first datagram, as on a host that is short of CPUs
     no_clock  1: completions have no timestamps, so its figures are the host's
 
 A pair takes about 0.1 s of processor time, and 3 s of waiting if nothing passes. So give a node few

@@ -28,7 +28,7 @@ enum { MOST_DEVICES = 80, RING = 4096, FIRST_QP = 0x100, COPIED_WRITES = 16 };
 enum { SEND_TIME = 500, ROUND_TRIP = 3500, CLOCK_KHZ = 500000 }; /* so latency is 1.5 us */
 
 struct settings {
-	int id, island, mtu, blocked, corrupt, dead, delay, iwarp, no_arp, no_clock, sm_lid;
+	int id, island, mtu, blocked, corrupt, dead, delay, iwarp, nap, no_arp, no_clock, sm_lid;
 	int pkeys[4];
 	double loss, gbps;
 	char hang[16], crash[16];
@@ -52,7 +52,7 @@ static struct {
 	struct ibv_cq_ex cq;
 	struct ibv_comp_channel channel;
 	int outbox, partner_memory;
-	uint32_t qps, datagram_qp, qkey, pkey, writes;
+	uint32_t qps, datagram_qp, qkey, pkey, datagrams, writes;
 	double now, gbps, owed_loss;
 	struct done done[RING], current;
 	struct {
@@ -87,7 +87,7 @@ static struct settings read_settings(int fd)
 		/* NOLINTBEGIN(cert-err34-c) */
 		(void)(NUMBER(id) || NUMBER(island) || NUMBER(mtu) || NUMBER(blocked) ||
 		       NUMBER(corrupt) || NUMBER(dead) || NUMBER(delay) || NUMBER(iwarp) ||
-		       NUMBER(no_arp) || NUMBER(no_clock) || NUMBER(sm_lid) ||
+		       NUMBER(nap) || NUMBER(no_arp) || NUMBER(no_clock) || NUMBER(sm_lid) ||
 		       sscanf(line, "loss %lf", &s.loss) || sscanf(line, "gbps %lf", &s.gbps) ||
 		       sscanf(line, "hang %15s", s.hang) || sscanf(line, "crash %15s", s.crash) ||
 		       sscanf(line, "pkeys %i %i %i %i", s.pkeys, s.pkeys + 1, s.pkeys + 2,
@@ -171,6 +171,8 @@ static void send_datagram(const struct ibv_send_wr *wr)
 				    wr->sg_list->length};
 
 	reach("ping");
+	if (!port.datagrams++)
+		usleep((unsigned)port.own.nap * 1000);
 	memcpy(datagram.start, (void *)wr->sg_list->addr, sizeof datagram.start);
 	complete(wr->wr_id, SEND_TIME, IBV_WC_SUCCESS, 0);
 	if ((port.owed_loss += port.partner.loss) >= 100)

@@ -17,7 +17,7 @@
 #include "probe/node.h"
 #include "probe/report.h"
 
-#define SHORTEST_TIMEOUT (2 * SECOND)
+#define SHORTEST_TIMEOUT (5 * SECOND)
 #define READ_TIMEOUT (10 * SECOND)
 
 struct command {
@@ -138,17 +138,18 @@ static void tell_agent(const struct command *command, const struct probe_setup *
 	json_decref(body);
 }
 
-/* The traffic stops in time for the agent's answer and the second reading. */
+/* The traffic stops in time for the helpers' end, the agent's answer and the second reading. */
 static int probe(struct command *command, struct buf *out, struct error *err)
 {
-	int64_t end = clock_mono() + command->timeout - 2 * command->node.timeout;
+	int64_t end = clock_mono() + command->timeout - SECOND - 2 * command->node.timeout;
 	struct probe_run run = {read_setup(command, err), command->node.root};
 	struct probe_plan *plan;
 	int status = -1;
 
 	if (!run.setup)
 		return -1;
-	run.timeout = MAX(end - clock_mono(), 1);
+	run.timeout = end - clock_mono();
+	run.timeout = MAX(run.timeout, 1);
 	if ((plan = probe_node(&run, err))) {
 		tell_agent(command, run.setup, plan);
 		command->report = (struct probe_report){run.setup, plan, run.timed_out};
@@ -182,7 +183,7 @@ int cmd_probe(int argc, char **argv)
 				flags},
 		  argc, argv);
 	if (command.timeout < SHORTEST_TIMEOUT || command.timeout > HOUR) {
-		log_error("--timeout: expected from 2s to 1h, saw %s",
+		log_error("--timeout: expected from 5s to 1h, saw %s",
 			  units_format_duration(command.timeout).text);
 		return EXIT_UNKNOWN;
 	}
