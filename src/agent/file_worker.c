@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 
 #include "agent/status_note.h"
 #include "agent/timer.h"
@@ -84,9 +83,8 @@ static bool await_finish(struct file_worker *worker, int64_t timeout)
 {
 	int64_t until = clock_mono() + timeout;
 
-	while (!has_finished(worker) && clock_mono() < until)
-		poll(&(struct pollfd){worker->finished_fd, POLLIN}, 1,
-		     (int)MAX(until - clock_mono(), 0));
+	for (int64_t left = timeout; !has_finished(worker) && left > 0; left = until - clock_mono())
+		poll(&(struct pollfd){worker->finished_fd, POLLIN}, 1, (int)left);
 	return has_finished(worker);
 }
 

@@ -29,7 +29,7 @@ static _Noreturn void run_child(const struct subprocess *subprocess, int pipe)
 static void receive(int fd, int64_t deadline, int64_t timeout, struct answer *answer)
 {
 	while (!answer->end) {
-		int64_t left = MAX(deadline - clock_mono(), 0);
+		int64_t now = clock_mono(), left = MAX(deadline - now, 0);
 		int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, (int)MIN(left, HOUR));
 
 		if (ready > 0 && !answer_read(answer, fd, ANSWER_LIMIT))

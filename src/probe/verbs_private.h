@@ -92,7 +92,7 @@ struct adapter {
 		} echoes[RECEIVE_SLOTS]; /* those that are being sent */
 		uint32_t last_sequence;	 /* of the last one that has left, and how long that took */
 		int64_t last_held;
-		int64_t marker_seen;	 /* when the last one was handled, on the host's clock */
+		int64_t marker_seen;   /* when the last one was handled, on the host's clock */
 		unsigned markers_late; /* since the last full ping */
 	} responder;
 	uint32_t next_sequence;

@@ -66,7 +66,10 @@ static void *make_rounds(void *arg)
 		publish_status(service);
 		alarms_update(&service->alarms, &service->renewer.status, clock_now(),
 			      &service->stopping);
-		if (poll(&stop, 1, (int)MIN(MAX(due - clock_mono(), 1), HOUR)) > 0)
+
+		int64_t left = due - clock_mono();
+
+		if (poll(&stop, 1, (int)MIN(MAX(left, 1), HOUR)) > 0)
 			return NULL;
 	}
 }
