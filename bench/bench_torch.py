@@ -26,7 +26,8 @@ WORLD, PERIOD = 4, 1.0
 SHAPES = ["plain", "ddp", "subgroups", "pipeline", "stages"]
 # One stage of a single pipeline that is slow looks just like one that has more work.
 SLOW_JOBS = [["--shape", "plain"], ["--shape", "ddp"], ["--shape", "subgroups"],
-             ["--shape", "stages", "--last-stage", 1.4], ["--layers", 40, "--seconds", 0.2]]
+             ["--shape", "stages", "--last-stage", 1.4],
+             ["--layers", 40, "--seconds", 0.6, "--steps", 15]]
 
 # Prints the seconds of a step, and the share of a core that Ripstop's thread took meanwhile.
 TIMED_JOB = """

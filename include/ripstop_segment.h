@@ -84,6 +84,7 @@ struct segment_waiting {
 	_Atomic uint32_t count;
 	uint32_t window_ms;		  /* the least that a window lasts */
 	uint8_t percent[SEGMENT_WINDOWS]; /* oldest first */
+	uint8_t paused[SEGMENT_WINDOWS];  /* the part of that in single waits of 0.5 s or more */
 };
 
 struct segment_header {

@@ -7,7 +7,8 @@
  *
  * The stages of a healthy pipeline may differ by any amount. So ranks are compared only within a
  * group whose members are *alike*: they exchange messages with the same neighbours, or with none.
- * A rank is named if it stands out in each such group of its own, all through the record.
+ * A rank is named if it stands out in each such group of its own, all through the record. It must
+ * do so even if pauses count as work, since the others pause whenever one rank saves a checkpoint.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,11 +22,15 @@
 
 #define BUSIER 1.15	    /* than any peer, over the whole record */
 #define BUSIER_IN_PART 1.05 /* and in each part of it */
-#define LEAST_EXCESS 0.05   /* of the time; less does the job no harm */
+#define LEAST_EXCESS 0.1    /* of the time; a busy machine can make less */
 
 /* Shares of a rank's time. */
+struct shares {
+	double all, parts[PARTS];
+};
+
 struct load {
-	double busy, parts[PARTS];
+	struct shares busy, busy_or_paused;
 	int64_t span; /* of the record; 0 if that is too short to judge */
 
 	bool has_peers, stands_out, is_in_doubt;
@@ -72,37 +77,49 @@ void attempt_find_roles(struct attempt *attempt)
 	}
 }
 
-static struct load read_load(const struct rank *rank)
+static struct shares average(const int64_t *percent, size_t count)
 {
-	const json_t *record = json_object_get(rank->json, "waiting");
-	const char *words = json_get_text(record, "percent");
-	int64_t percent[MOST_WINDOWS], window = json_get_int(record, "window_ms", 0);
-	struct load load = {0};
-	size_t count = 0;
+	struct shares shares = {0};
 
-	while (*words && count < MOST_WINDOWS)
-		if ((percent[count] = next_word(&words)) >= 0 && percent[count] <= 100)
-			count++;
-	window = MAX(0, MIN(window, DAY));
-	if (!rank->traced || count < FEWEST_WINDOWS || (int64_t)count * window < SHORTEST_RECORD)
-		return load;
 	for (size_t part = 0; part < PARTS; part++) {
 		size_t from = count * part / PARTS, to = count * (part + 1) / PARTS;
 
 		for (size_t i = from; i < to; i++)
-			load.parts[part] += (double)(100 - percent[i]) / 100 / (double)(to - from);
-		load.busy += load.parts[part] / PARTS;
+			shares.parts[part] += (double)percent[i] / 100 / (double)(to - from);
+		shares.all += shares.parts[part] / PARTS;
 	}
-	load.span = (int64_t)count * window;
-	return load;
+	return shares;
 }
 
-static bool is_busier(const struct load *load, const struct load *peer)
+static struct load read_load(const struct rank *rank)
+{
+	const json_t *record = json_object_get(rank->json, "waiting");
+	const char *waits = json_get_text(record, "percent"),
+		   *pauses = json_get_text(record, "paused");
+	int64_t busy[MOST_WINDOWS], busy_or_paused[MOST_WINDOWS];
+	int64_t window = json_get_int(record, "window_ms", 0), span;
+	size_t count = 0;
+
+	for (; *waits && count < MOST_WINDOWS; count++) {
+		int64_t waited = next_word(&waits), paused = next_word(&pauses);
+
+		if (waited > 100 || paused < 0 || paused > waited)
+			return (struct load){0};
+		busy[count] = 100 - waited;
+		busy_or_paused[count] = busy[count] + paused;
+	}
+	span = (int64_t)count * MAX(0, MIN(window, DAY));
+	if (!rank->traced || count < FEWEST_WINDOWS || span < SHORTEST_RECORD)
+		return (struct load){0};
+	return (struct load){average(busy, count), average(busy_or_paused, count), span};
+}
+
+static bool exceeds(const struct shares *own, const struct shares *peer)
 {
 	for (size_t part = 0; part < PARTS; part++)
-		if (load->parts[part] <= BUSIER_IN_PART * peer->parts[part])
+		if (own->parts[part] <= BUSIER_IN_PART * peer->parts[part])
 			return false;
-	return load->busy >= MAX(BUSIER * peer->busy, peer->busy + LEAST_EXCESS);
+	return own->all >= MAX(BUSIER * peer->all, peer->all + LEAST_EXCESS);
 }
 
 static void compare_members(const struct group *group, const struct rank *ranks, struct load *loads)
@@ -112,7 +129,7 @@ static void compare_members(const struct group *group, const struct rank *ranks,
 	double peer_busy = 0;
 
 	FOR_EACH_MEMBER (member, group)
-		if (loads[member->rank - ranks].busy > top->busy)
+		if (loads[member->rank - ranks].busy.all > top->busy.all)
 			top = &loads[member->rank - ranks];
 	FOR_EACH_MEMBER (member, group) {
 		struct load *load = &loads[member->rank - ranks];
@@ -120,8 +137,9 @@ static void compare_members(const struct group *group, const struct rank *ranks,
 		if (load == top)
 			continue;
 		load->has_peers = load->is_in_doubt = true;
-		stands_out &= load->span && is_busier(top, load);
-		peer_busy = MAX(peer_busy, load->busy);
+		stands_out &= load->span && exceeds(&top->busy, &load->busy) &&
+			      exceeds(&top->busy_or_paused, &load->busy_or_paused);
+		peer_busy = MAX(peer_busy, load->busy.all);
 	}
 	top->stands_out |= stands_out;
 	top->is_in_doubt |= !stands_out;
@@ -131,11 +149,11 @@ static void compare_members(const struct group *group, const struct rank *ranks,
 /* A stage of a pipeline is idle for much of a step, so it is measured against its peers' work. */
 static struct slowness measure(const struct rank *rank, const struct load *load)
 {
-	double excess = load->busy - load->peer_busy;
+	double excess = load->busy.all - load->peer_busy;
 	double base = rank->role ? load->peer_busy : 1 - excess;
 
 	return (struct slowness){.share = excess / MAX(base, 0.01),
-				 .busy = load->busy,
+				 .busy = load->busy.all,
 				 .peer_busy = load->peer_busy,
 				 .span = load->span};
 }

@@ -27,7 +27,7 @@
  *               "unseen": true},         absent unless "time" is only when a new agent noticed
  *       "gave_up": true,                 absent unless a producer did; its groups are not listed
  *       "groups_left_out": true,         absent if all fitted
- *       "waiting": {"window_ms": 200, "percent": "23 21 25"},     see below; or absent
+ *       "waiting": {"window_ms": 200, "percent": "23 91 25", "paused": "0 88 0"},
  *       "groups": [{
  *         "source": "torch",  or "nccl" or "mpi"; a group is identified by source and id
  *         "id": "0", "name": "default_pg",
@@ -61,7 +61,7 @@
  *
  * "waiting" has a word for each of up to 32 windows of at least "window_ms", oldest first: the
  * share of that window in which the rank waited for a collective or a message. Only ranks of
- * PyTorch with gloo have it.
+ * PyTorch with gloo have it. "paused" is the part of that in single waits of 0.5 s or more.
  *
  * "peers" is absent without sends or receives. A peer is a rank in the group, or null for any. Its
  * pairs are [enqueued, completed], and its "enqueued" is the time of the latest.

@@ -109,18 +109,26 @@ static json_t *with_texts(json_t *body, int fd)
 	return body;
 }
 
-static json_t *with_waiting(json_t *body, const struct segment_waiting *record)
+static json_t *percents_to_json(const uint8_t *percent, size_t count)
 {
 	struct buf words = {0};
+	json_t *json;
 
-	for (size_t i = 0; i < MIN(record->count, SEGMENT_WINDOWS); i++)
-		buf_printf(&words, "%s%d", i ? " " : "", MIN(record->percent[i], 100));
-	if (record->count)
-		body = json_with(body, "waiting",
-				 json_pack("{s:I, s:s}", "window_ms", (json_int_t)record->window_ms,
-					   "percent", words.failed ? NULL : words.data));
+	for (size_t i = 0; i < MIN(count, SEGMENT_WINDOWS); i++)
+		buf_printf(&words, "%s%d", i ? " " : "", MIN(percent[i], 100));
+	json = words.failed ? NULL : json_string(buf_text(&words));
 	buf_free(&words);
-	return body;
+	return json;
+}
+
+static json_t *with_waiting(json_t *body, const struct segment_waiting *record)
+{
+	if (!record->count)
+		return body;
+	return json_with(body, "waiting",
+			 json_pack("{s:I, s:o, s:o}", "window_ms", (json_int_t)record->window_ms,
+				   "percent", percents_to_json(record->percent, record->count),
+				   "paused", percents_to_json(record->paused, record->count)));
 }
 
 json_t *segment_read_body(int fd, const struct segment_header *header)

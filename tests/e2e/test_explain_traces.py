@@ -125,6 +125,17 @@ def test_a_slow_rank_is_told_from_an_unbalanced_job(cluster, shape):
         assert cause["rank"] == culprit and 0.2 < cause["slower_by"] < 0.4, cause
 
 
+@pytest.mark.parametrize("every, seconds", [(10, 1), (10, 30), (25, 5)])
+def test_checkpoints_on_one_rank_do_not_make_it_slow(cluster, every, seconds):
+    class Saving(Job):
+        def play_step(self, *flags):
+            super().play_step(*flags)
+            if len(self.ranks[0].parts["data"].calls) % every == 0:
+                self.ranks[0].clock += seconds
+
+    assert named(cluster.explain(Saving(1, steps=100))) == ("none", None)
+
+
 def test_a_stage_without_a_twin_is_never_named(cluster):
     """Not even if it comes last in two groups, such as those for the loss and the embedding."""
     class Tied(Job):

@@ -57,16 +57,23 @@ class Rank:
 
     def waiting_json(self):
         """As src/tracer/waiting.c keeps it, but exact where that is sampled."""
-        window, percent, start, waited = 0.1, [], 0, 0
+        window, rows, start, waited, paused = 0.1, [], 0, 0, 0
         for since, until in self.waits:
             waited += until - since
-            if until - start >= window:
-                if len(percent) == 32 and window < 3:
-                    percent = [(a + b) // 2 for a, b in zip(percent[::2], percent[1::2])]
+            paused += until - since if until - since >= 0.5 else 0
+            if until - start < window:
+                continue
+            row = [int(100 * part / (until - start)) for part in (waited, paused)]
+            for _ in range(min(round((until - start) / window), 8)):
+                if len(rows) == 32 and window < 3:
+                    rows = [[(a + b) // 2 for a, b in zip(*pair)]
+                            for pair in zip(rows[::2], rows[1::2])]
                     window *= 2
-                percent = [*percent[-31:], int(100 * waited / (until - start))]
-                start, waited = until, 0
-        return {"window_ms": round(window * 1000), "percent": " ".join(map(str, percent))}
+                rows = [*rows[-31:], row]
+            start, waited, paused = until, 0, 0
+        return {"window_ms": round(window * 1000),
+                "percent": " ".join(str(row[0]) for row in rows),
+                "paused": " ".join(str(row[1]) for row in rows)}
 
     def part(self, name, members):
         if name not in self.parts:

@@ -136,14 +136,13 @@ def train(args):
     loader = torch.utils.data.DataLoader(
         Samples(args.at if trouble == "loader" else -1), num_workers=int(trouble == "loader"),
         multiprocessing_context=args.workers if trouble == "loader" else None)
-    seconds = args.seconds / args.layers * (1.3 if trouble == "slow" else 1)
+    seconds = args.seconds * (1.3 if trouble == "slow" else 1)
     if dist.get_rank() >= dist.get_world_size() - (2 if args.shape == "stages" else 1):
         seconds *= args.last_stage
     for number, batch in zip(range(args.steps), loader):
-        for _ in range(args.layers - 1):
-            time.sleep(seconds)
-            dist.all_reduce(batch)
         time.sleep(seconds)
+        for _ in range(args.layers - 1):
+            dist.all_reduce(batch)
         if number == args.at and trouble in TROUBLES:
             TROUBLES[trouble]()
         if args.trouble in ("other_size", "other_collective"):

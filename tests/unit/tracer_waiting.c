@@ -31,14 +31,23 @@ static void run(int ms, int tenths_waiting)
 		tracer_add_sample(&window, 10000, window.calls + 1, i % 10 < tenths_waiting);
 }
 
-static void a_pause_is_one_window(void **state)
+static void a_long_wait_is_a_pause(void **state)
 {
 	run(200, 3);
 	for (int i = 0; i < 10000; i++)
 		tracer_add_sample(&window, 10000, window.calls, true);
 	run(10, 10);
-	assert_int_equal(record->count, 3);
+	assert_int_equal(record->count, 2 + 8);
+	assert_memory_equal(record->paused, ((uint8_t[]){0, 0, 100}), 3);
 	assert_memory_equal(record->percent, ((uint8_t[]){30, 30, 100}), 3);
+}
+
+static void work_without_calls_counts_by_its_length_up_to_a_limit(void **state)
+{
+	tracer_add_sample(&window, 600 * 1000, 2, false);
+	assert_int_equal(record->count, 6);
+	tracer_add_sample(&window, 600 * 1000 * 1000, 3, false);
+	assert_int_equal(record->count, 6 + 8);
 }
 
 static void a_long_job_keeps_its_latest_windows(void **state)
@@ -55,7 +64,9 @@ static void a_long_job_keeps_its_latest_windows(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(a_pause_is_one_window, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_long_wait_is_a_pause, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(
+			work_without_calls_counts_by_its_length_up_to_a_limit, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_long_job_keeps_its_latest_windows, set_up,
 						tear_down),
 	};
