@@ -32,9 +32,9 @@ class FakeAgents:
     def serve(self, selector):
         while not self.over.is_set():
             for key, _ in selector.select(0.1):
-                body = self.answer(key.data)
                 with key.fileobj.accept()[0] as peer, suppress(OSError):
                     peer.recv(1 << 16)
+                    body = self.answer(key.data)  # its clock is read within the round trip
                     peer.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\n"
                                  b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
 
