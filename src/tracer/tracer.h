@@ -99,7 +99,8 @@ struct tracer_traffic {
 };
 struct tracer_window {
 	uint64_t calls;
-	int64_t us, waited_us;
+	int64_t us, waited_us, paused_us;
+	int64_t wait_us; /* of the wait that goes on */
 };
 struct tracer_traffic tracer_read_traffic(void);
 /* The sample stands for the last `us` microseconds. Start the window as {0}. */
