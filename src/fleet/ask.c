@@ -134,6 +134,7 @@ int fleet_ask(const struct fleet *fleet, const struct question *question, struct
 		.prepare = prepare,
 		.done = on_done,
 		.arg = &round,
+		.cancel = question->cancel,
 	};
 	int rc = http_fetch_all(&batch, err);
 

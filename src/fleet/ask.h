@@ -40,6 +40,7 @@ struct question {
 	/* Called once for each node, in any order. It fails only for lack of memory. */
 	int (*answered)(void *arg, const struct answer *answer);
 	void *arg;
+	const atomic_bool *cancel; /* or NULL; setting it fails the nodes that are left */
 };
 
 /* Refuses to send a token where others could read it. */

@@ -212,23 +212,23 @@ static void drive(struct run *run)
 }
 
 /* While it looks up a name, a call holds up to four descriptors. */
-static size_t slots_for(const struct http_batch *batch)
+size_t http_most_at_once(size_t concurrency)
 {
-	size_t slots = batch->concurrency ? batch->concurrency : 64;
+	size_t slots = concurrency ? concurrency : 64;
 	struct rlimit files;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0 && slots > files.rlim_cur / 5)
 		slots = files.rlim_cur / 5;
-	if (slots > batch->count)
-		slots = batch->count;
 	return slots ? slots : 1;
 }
 
 int http_fetch_all(const struct http_batch *batch, struct error *err)
 {
-	struct run run = {.batch = batch, .slot_count = slots_for(batch)};
+	struct run run = {.batch = batch, .slot_count = http_most_at_once(batch->concurrency)};
 	int rc;
 
+	if (run.slot_count > batch->count)
+		run.slot_count = batch->count ? batch->count : 1;
 	if (!(run.slots = calloc(run.slot_count, sizeof *run.slots)))
 		return error_no_memory(err);
 	rc = (run.multi = open_multi(err)) ? 0 : -1;

@@ -78,6 +78,8 @@ struct http_batch {
 	const atomic_bool *cancel; /* or NULL; the calls that are left end with ECANCELED */
 };
 
+/* How many calls a batch of this `concurrency` really makes at once; at least 1. */
+size_t http_most_at_once(size_t concurrency);
 /* Fails only if the batch as a whole cannot run. */
 int http_fetch_all(const struct http_batch *batch, struct error *err);
 

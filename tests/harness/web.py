@@ -69,7 +69,7 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def serve(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        body = self.body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         status, headers, text = self.server.answer(self)
         self.server.seen.append(Seen(self.command, self.path, dict(self.headers), body, status,
                                      self.client_address[1]))

@@ -19,8 +19,7 @@ static void put_json(struct buf *out, const json_t *json)
 	buf_putc(out, '\n');
 }
 
-/* Prints the result, writes the page if one was asked for, and frees both. */
-static int deliver(struct options *options, struct buf *out, struct buf *page, int status)
+int deliver(struct options *options, struct buf *out, struct buf *page, int status)
 {
 	bool page_only = text_equal(options->html, "-");
 

@@ -13,6 +13,7 @@ static const struct command {
 	{"check", cmd_check, "every node's verdict, with like ones folded together"},
 	{"status", cmd_status, "who is out, why and since when, and who should be"},
 	{"diff", cmd_diff, "the odd ones out among nodes of the same hardware"},
+	{"probe", cmd_probe, "send real traffic between nodes, and name what fails"},
 	{"push", cmd_push, "roll a spec out, or back"},
 	{"explain", cmd_explain, "why a job on several nodes stopped"},
 	{"maintenance", cmd_maintenance, "start or end maintenance on many nodes"},

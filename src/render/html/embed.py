@@ -1,4 +1,4 @@
-"""embed.py OUTPUT.c FRAME.html BODY.html STYLE.css SCRIPT.js...: compiles one page into C.
+"""embed.py OUTPUT.c FRAME.html BODY.html STYLE.css... SCRIPT.js...: compiles one page into C.
 
 The page's content security policy names its style and its script by their hashes, so a browser
 runs nothing else, whatever the data holds.
@@ -23,8 +23,9 @@ def literal(text: str) -> str:
 
 
 def main(output: Path, *inputs: Path) -> None:
-    frame, body, style, *scripts = (path.read_text(encoding="utf-8") for path in inputs)
-    script = "\n".join(scripts)
+    frame, body = (path.read_text(encoding="utf-8") for path in inputs[:2])
+    style, script = ("\n".join(path.read_text(encoding="utf-8") for path in inputs
+                               if path.suffix == suffix) for suffix in (".css", ".js"))
     fields = {"BODY": body, "STYLE": style, "SCRIPT": script,
               "STYLE_HASH": source_hash(style), "SCRIPT_HASH": source_hash(script)}
     parts = [re.sub(r"@([A-Z_]+)@", lambda mark: fields[str(mark[1])], part)

@@ -15,6 +15,8 @@ void html_explain(const json_t *explanation, struct buf *out);
  * report as text, for a viewer that runs no scripts.
  */
 void html_check(const char *json, const char *plain, struct buf *out);
+/* The same for the JSON of a fleet's probe. */
+void html_probe(const char *json, const char *plain, struct buf *out);
 /* A report in text, as it is. */
 void html_plain(const char *text, struct buf *out);
 

@@ -5,6 +5,10 @@ foreach page : ['check', 'explain', 'plain']
     output: page + '_page.c',
     command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'])
 endforeach
+html_sources += ['probe.c', custom_target('probe_page',
+  input: ['frame.html', 'probe.html', 'page.css', 'probe.css', 'page.js', 'probe.js'],
+  output: 'probe_page.c',
+  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'])]
 
 render_html_dep = declare_dependency(dependencies: schema_dep,
   link_with: static_library('render_html', html_sources, dependencies: schema_dep, kwargs: common))

@@ -9,7 +9,7 @@ struct page {
 	const char *before_plain, *before_data, *rest;
 };
 
-extern const struct page check_page, explain_page, plain_page;
+extern const struct page check_page, explain_page, plain_page, probe_page;
 
 void page_fill(const struct page *page, const char *plain, const char *json, struct buf *out);
 
