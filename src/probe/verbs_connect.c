@@ -117,7 +117,7 @@ static int forget_partner(struct adapter *adapter)
 	}
 	adapter->generation++;
 	adapter->responder = (struct responder){0};
-	adapter->pings_queued = 0;
+	adapter->ping_queued = false;
 	adapter->writers_spoilt = false;
 	adapter->trouble.status = WIRE_OK;
 	return rc;
@@ -169,6 +169,9 @@ void adapter_run(struct adapter *adapter, struct wire_reply *reply)
 		reply_set(reply, WIRE_ERROR, "it must be connected again after a write has failed");
 	else if (adapter->trouble.status == WIRE_OK && send_pings(adapter, reply) == 0)
 		adapter->writers_spoilt = send_writes(adapter, reply) < 0;
+	/* A ping that cannot leave would hold up the echoes of the partner's own run. */
+	if (reply->status == WIRE_FAILED && adapter->ping_queued && !adapter->writers_spoilt)
+		adapter_connect(adapter, &adapter->partner, &(struct wire_reply){0});
 	if (adapter->trouble.status != WIRE_OK)
 		reply_set(reply, adapter->trouble.status, "%s", adapter->trouble.why.text);
 }

@@ -112,7 +112,7 @@ bool echo_handle(struct adapter *adapter, const struct completion *done, struct 
 		return false;
 	}
 	if (done->work == WORK_PING)
-		adapter->pings_queued--;
+		adapter->ping_queued = false;
 	if (done->work == WORK_ECHO) {
 		if (adapter->timed_cq)
 			note_departure(&adapter->responder, done->index, done->time);

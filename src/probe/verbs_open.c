@@ -146,7 +146,7 @@ static int make_queues(struct adapter *adapter, struct wire_reply *reply)
 	/* An adapter can have a clock, and still refuse a queue pair that would use it. */
 	for (int timed = true; timed >= 0 && !adapter->ping_qp; timed--)
 		if (completions_create(adapter, timed) == 0)
-			adapter->ping_qp = make_qp(adapter, IBV_QPT_UD, SEND_SLOTS + RECEIVE_SLOTS,
+			adapter->ping_qp = make_qp(adapter, IBV_QPT_UD, RECEIVE_SLOTS + 1,
 						   RECEIVE_SLOTS, &own->ping_qp);
 	if (!adapter->ping_qp)
 		return cannot("make a queue pair for datagrams", reply);

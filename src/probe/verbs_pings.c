@@ -61,40 +61,55 @@ static void note_echo(struct pinger *pinger, const struct ping *echo, int64_t ti
 				       MARKER_INTERVAL);
 }
 
-/* Returns whether the record at `index`, or a later one, was answered in time. */
-static bool await_echo(struct pinger *pinger, uint32_t index, int64_t wait)
+/* Handles one completion. Returns false if none came in time. */
+static bool advance(struct pinger *pinger, int64_t deadline)
 {
 	struct adapter *adapter = pinger->adapter;
-	int64_t deadline = host_time() + wait;
 	struct completion done;
 	struct record *record;
 	struct ping echo;
 
-	while (pinger->waiting <= index && completions_next(adapter, deadline, -1, &done))
-		if (echo_handle(adapter, &done, &echo))
-			note_echo(pinger, &echo, done.time);
-		else if (done.work == WORK_PING && adapter->timed_cq &&
-			 (record = record_of(pinger, done.index)))
-			record->left = done.time;
+	if (!completions_next(adapter, deadline, -1, &done))
+		return false;
+	if (echo_handle(adapter, &done, &echo))
+		note_echo(pinger, &echo, done.time);
+	else if (done.work == WORK_PING && adapter->timed_cq &&
+		 (record = record_of(pinger, done.index)))
+		record->left = done.time;
+	return true;
+}
+
+/* Returns whether the record at `index`, or a later one, was answered in time. */
+static bool await_echo(struct pinger *pinger, uint32_t index, int64_t wait)
+{
+	int64_t deadline = host_time() + wait;
+
+	while (pinger->waiting <= index && advance(pinger, deadline))
+		continue;
 	return pinger->waiting > index;
 }
 
-/* While flow control holds the port, nothing leaves it. A ping that finds no room is lost. */
+/*
+ * A ping is posted only when the last has left. Soft-RoCE retries a packet that its netdev refuses,
+ * and in Linux 6.1 a call that posts behind such a packet never returns.
+ */
 static int send_one(struct pinger *pinger, bool is_marker)
 {
 	struct adapter *adapter = pinger->adapter;
-	uint32_t sequence = adapter->next_sequence++;
-	struct ping *ping = (struct ping *)adapter->memory->sent[sequence % SEND_SLOTS];
+	struct ping *ping = (struct ping *)adapter->memory->sent;
 	int64_t now = host_time();
+	uint32_t sequence;
 
+	while (adapter->ping_queued && advance(pinger, now + MOST_MARKERS * MARKER_INTERVAL))
+		continue;
+	if (adapter->ping_queued || adapter->trouble.status != WIRE_OK)
+		return -1;
+	now = host_time();
+	sequence = adapter->next_sequence++;
 	pinger->records[pinger->count++] =
 		(struct record){is_marker, .posted = now,
 				.left = adapter->timed_cq ? INT64_MIN : now, .held = UNKNOWN};
-	if (adapter->trouble.status != WIRE_OK)
-		return -1;
-	if (adapter->pings_queued == SEND_SLOTS)
-		return 0;
-	adapter->pings_queued++;
+	adapter->ping_queued = true;
 	*ping = (struct ping){htole32(PING_REQUEST), htole32(adapter->own.qkey), htole32(sequence)};
 	return post_datagram(adapter, work_id(adapter, WORK_PING, sequence), ping,
 			     is_marker ? sizeof *ping : adapter->mtu);
@@ -170,6 +185,11 @@ int send_pings(struct adapter *adapter, struct wire_reply *reply)
 	}
 	answers = send_all(&pinger);
 	sum_up(&pinger, reply);
+	if (!answers && adapter->ping_queued)
+		return reply_set(reply, WIRE_FAILED,
+				 "a ping of %u bytes could not leave the port; check the switch's "
+				 "MTU and flow control",
+				 adapter->mtu);
 	if (!answers)
 		return reply_set(reply, WIRE_FAILED, "the answers stopped after %d pings",
 				 reply->pings - reply->lost);

@@ -20,7 +20,6 @@ enum {
 	PING_SLOT_SIZE = 4096 + 64,
 	/* More than a partner sends without an answer, so that a busy host drops no ping. */
 	RECEIVE_SLOTS = 128,
-	SEND_SLOTS = 128,
 };
 
 /* The functions of libibverbs that are not inline in its header. */
@@ -55,7 +54,7 @@ struct local_memory {
 	uint8_t source[MESSAGE_SLOTS][MESSAGE_SIZE];
 	uint8_t read_back[MESSAGE_SIZE];
 	uint8_t received[RECEIVE_SLOTS][PING_SLOT_SIZE];
-	uint8_t sent[SEND_SLOTS][PING_SLOT_SIZE];
+	uint8_t sent[PING_SLOT_SIZE];
 };
 
 struct adapter {
@@ -96,7 +95,7 @@ struct adapter {
 		unsigned markers_late; /* since the last full ping */
 	} responder;
 	uint32_t next_sequence;
-	unsigned pings_queued;
+	bool ping_queued;    /* one is posted, and has not left the port */
 	bool writers_spoilt; /* they are in error, or still hold writes */
 };
 

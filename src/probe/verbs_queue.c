@@ -30,7 +30,7 @@ static bool find_clock(struct adapter *adapter)
 
 int completions_create(struct adapter *adapter, bool timed)
 {
-	int size = SEND_SLOTS + 2 * RECEIVE_SLOTS + adapter->options.queue_pairs * QUEUE_DEPTH;
+	int size = 1 + 2 * RECEIVE_SLOTS + adapter->options.queue_pairs * QUEUE_DEPTH;
 	struct ibv_cq_init_attr_ex attributes = {
 		.cqe = (uint32_t)size * 2, /* the last partner's completions may still be in it */
 		.channel = adapter->channel,

@@ -57,7 +57,7 @@ def test_a_healthy_node_passes_in_every_pair_and_direction(rig):
         # The stand-in's clock wraps meanwhile, and its responder takes 0.5 us of a 3.5 us trip.
         assert (path["loss"], path["latency_us"]) == (0, pytest.approx(1.5, abs=0.01))
         assert path["gbps"] == pytest.approx(392, rel=0.001)
-    assert rig.log(0, "region") == {"region length=2179072 remote=0",
+    assert rig.log(0, "region") == {"region length=1650752 remote=0",
                                     "region length=1048576 remote=1"}
 
 

@@ -56,7 +56,8 @@ def test_a_small_mtu_at_the_switch_names_that_port_alone(switch):
     with switch.mtu(1, 600):
         report = probe()
     assert faults(report) == [("probe_failed", "roce1:1")]
-    assert "small pings pass, but none of 1024 bytes" in report["ports"][1]["reason"]
+    assert all("1024 bytes" in path["reason"] and "MTU" in path["reason"]
+               for path in paths_of(report, "roce1:1"))
 
 
 def test_a_tight_cap_names_that_port_alone(switch):
