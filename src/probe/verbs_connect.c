@@ -6,9 +6,10 @@
 #include "probe/verbs_private.h"
 
 enum {
-	/* 4.096 us << 15, tried seven times, is 0.9 s. With 7, soft-RoCE would retry for ever. */
-	ACK_TIMEOUT = 15,
-	RETRIES = 6,
+	/* A timeout of N means 4,096 ns << N, so these are 134 ms and 1.07 s. */
+	SHORTEST_ACK_TIMEOUT = 15,
+	LONGEST_ACK_TIMEOUT = 18,
+	RETRIES = 6, /* with 7, soft-RoCE would retry for ever */
 	MIN_RNR_TIMER = 12,
 	HOP_LIMIT = 255,
 	RESOLVE_TRIES = 2, /* the kernel waits a second for ARP, and one request may be lost */
@@ -64,14 +65,39 @@ static int start_reliable(const struct adapter *adapter, struct ibv_qp *qp,
 	attributes.dest_qp_num = other_end;
 	attributes.qp_access_flags = access;
 	if (move(adapter, qp, &attributes, IBV_QPS_INIT,
-		 IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) < 0 ||
-	    move(adapter, qp, &attributes, IBV_QPS_RTR,
-		 IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) < 0)
+		 IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) < 0)
 		return -1;
-	return move(adapter, qp, &attributes, IBV_QPS_RTS,
-		    IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			    IBV_QP_MAX_QP_RD_ATOMIC);
+	return move(adapter, qp, &attributes, IBV_QPS_RTR,
+		    IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+			    IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+}
+
+/*
+ * An acknowledgement gets time for two messages at the pace of the pings. Otherwise a link that is
+ * merely slow would fill with packets that were sent again, and look broken.
+ */
+static int start_writers(struct adapter *adapter, struct wire_reply *reply)
+{
+	int64_t needed = adapter->ping_pace * 2 * MESSAGE_SIZE / adapter->mtu;
+	struct ibv_qp_attr attributes = {
+		.sq_psn = adapter->own.psn,
+		.max_rd_atomic = 1,
+		.timeout = SHORTEST_ACK_TIMEOUT,
+		.retry_cnt = RETRIES,
+		.rnr_retry = RETRIES,
+	};
+
+	while (attributes.timeout < LONGEST_ACK_TIMEOUT &&
+	       INT64_C(4096) << attributes.timeout < needed)
+		attributes.timeout++;
+	for (size_t i = 0; i < adapter->qp_count; i++)
+		if (adapter->writers[i]->state == IBV_QPS_RTR &&
+		    move(adapter, adapter->writers[i], &attributes, IBV_QPS_RTS,
+			 IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+				 IBV_QP_MAX_QP_RD_ATOMIC) < 0)
+			return reply_set(reply, WIRE_ERROR, "cannot start a queue pair: %s",
+					 strerror(errno));
+	return 0;
 }
 
 static int start_queue_pairs(struct adapter *adapter)
@@ -86,12 +112,8 @@ static int start_queue_pairs(struct adapter *adapter)
 		.path_mtu = (enum ibv_mtu)(ffs((int)adapter->mtu) - ffs(128)),
 		.sq_psn = adapter->own.psn,
 		.rq_psn = partner->psn,
-		.max_rd_atomic = 1,
 		.max_dest_rd_atomic = 1,
 		.min_rnr_timer = MIN_RNR_TIMER,
-		.timeout = ACK_TIMEOUT,
-		.retry_cnt = RETRIES,
-		.rnr_retry = RETRIES,
 	};
 
 	for (size_t i = 0; i < adapter->qp_count; i++)
@@ -168,7 +190,8 @@ void adapter_run(struct adapter *adapter, struct wire_reply *reply)
 	if (adapter->writers_spoilt)
 		reply_set(reply, WIRE_ERROR, "it must be connected again after a write has failed");
 	else if (adapter->trouble.status == WIRE_OK && send_pings(adapter, reply) == 0)
-		adapter->writers_spoilt = send_writes(adapter, reply) < 0;
+		adapter->writers_spoilt =
+			start_writers(adapter, reply) < 0 || send_writes(adapter, reply) < 0;
 	/* A ping that cannot leave would hold up the echoes of the partner's own run. */
 	if (reply->status == WIRE_FAILED && adapter->ping_queued && !adapter->writers_spoilt)
 		adapter_connect(adapter, &adapter->partner, &(struct wire_reply){0});

@@ -185,6 +185,7 @@ int send_pings(struct adapter *adapter, struct wire_reply *reply)
 	}
 	answers = send_all(&pinger);
 	sum_up(&pinger, reply);
+	adapter->ping_pace = (host_time() - pinger.records[0].posted) / pinger.count;
 	if (!answers && adapter->ping_queued)
 		return reply_set(reply, WIRE_FAILED,
 				 "a ping of %u bytes could not leave the port; check the switch's "

@@ -96,6 +96,7 @@ struct adapter {
 	} responder;
 	uint32_t next_sequence;
 	bool ping_queued;    /* one is posted, and has not left the port */
+	int64_t ping_pace;   /* the mean time from one ping to the next */
 	bool writers_spoilt; /* they are in error, or still hold writes */
 };
 

@@ -112,6 +112,14 @@ def test_the_agent_reads_all_that_root_can_and_keeps_its_state(systemctl):
     assert systemctl("show", "--value", "-p", "Result", "ripstopd") == "success"
 
 
+def test_the_agent_probes_in_its_sandbox(systemctl):
+    systemctl("start", "ripstopd")
+    report = json.loads(run("curl", "-sS", "--unix-socket", ENV["RIPSTOP_SOCKET"], "--json",
+                            '{"timeout": "5m"}', "http://localhost/v1/probe",
+                            timeout=PATIENCE).stdout)
+    assert [port["result"] for port in report["ports"]] == ["passed", "passed"], report
+
+
 def test_checks_see_the_host_and_leave_nothing_while_the_agent_keeps_its_sandbox(systemctl, inside):
     configure(nhc=f"{LIKE_NHC}\nsetsid sleep 12345 &\necho 'all seen | time=1'; exit 2",
               slow="setsid sleep 12345 &\nsleep 12345", timeouts={"slow": "2s"})
