@@ -303,8 +303,8 @@ static void write_healthy(const struct attempt *attempt, const struct diagnosis 
 			out,
 			", but that may be other work or a delay from elsewhere, so no rank is named");
 	} else {
-		buf_puts(out, diagnosis->shows_pace ? ", and none is much slower than its peers ("
-						    : " (");
+		buf_puts(out,
+			 diagnosis->shows_pace ? ", and none is seen to be much slower (" : " (");
 		write_count(attempt->rank_count, "rank traced)", "ranks traced)", out);
 		if (!diagnosis->shows_pace && attempt->rank_count > 1)
 			buf_puts(out, ". The evidence cannot show whether one is slow");

@@ -159,7 +159,7 @@ def test_a_host_that_is_late_to_enqueue_for_its_gpu_is_not_named(cluster):
             rank["groups"][0].update(source=source, id=prefix + "0")
         report = cluster.explain(job, evidence)
         assert named(report) == ("none", None) and "cannot show whether" in report["summary"]
-    assert "none is much slower" in cluster.explain(Job(1))["summary"]
+    assert "none is seen to be" in cluster.explain(Job(1))["summary"]
 
 
 @pytest.mark.parametrize("name, gap_us, rank", [
