@@ -147,16 +147,8 @@ static void *prepare_events(struct http_request *request, void *arg)
 static int write_events(void *arg, struct buf *body, struct error *err)
 {
 	const struct events_request *asked = arg;
-	struct journal_extent extent;
-	json_t *page, *events = journal_read(asked->journal, &asked->query, &extent, err);
 
-	if (!events)
-		return -1;
-	page = page_of_events(asked->node, clock_wall(), extent.starts, events, extent.more);
-	buf_json(body, page);
-	buf_putc(body, '\n');
-	json_decref(page);
-	return 0;
+	return journal_read(asked->journal, &asked->query, asked->node, body, err);
 }
 
 static const struct read_type events_read = {prepare_events, write_events, free,

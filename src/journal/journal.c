@@ -229,10 +229,10 @@ int journal_scan(struct journal *journal, const struct journal_query *query, jou
 	return read_scan((struct slices){next_slice, journal->store}, query, visit, arg, err);
 }
 
-json_t *journal_read(struct journal *journal, const struct journal_query *query,
-		     struct journal_extent *extent, struct error *err)
+int journal_read(struct journal *journal, const struct journal_query *query, const char *node,
+		 struct buf *page, struct error *err)
 {
-	return read_page((struct slices){next_slice, journal->store}, query, extent, err);
+	return read_page((struct slices){next_slice, journal->store}, query, node, page, err);
 }
 
 static int load(struct journal *journal, const char *folder, const struct journal_limits *limits,

@@ -72,8 +72,8 @@ bool journal_finish_commit(struct journal *journal, int64_t timeout);
  */
 int journal_scan(struct journal *journal, const struct journal_query *query, journal_visitor *visit,
 		 void *arg, struct error *err);
-/* Returns the same events as a list, cut short at about JOURNAL_PAGE_BYTES. */
-json_t *journal_read(struct journal *journal, const struct journal_query *query,
-		     struct journal_extent *extent, struct error *err);
+/* Appends the same events as a reply of GET /v1/events, cut short at about JOURNAL_PAGE_BYTES. */
+int journal_read(struct journal *journal, const struct journal_query *query, const char *node,
+		 struct buf *page, struct error *err);
 
 #endif

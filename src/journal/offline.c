@@ -85,19 +85,11 @@ static int next_slice(void *database, const struct journal_query *query,
 	return database_events(database, query, slice, err);
 }
 
-json_t *offline_events(struct offline *offline, const struct journal_query *query,
-		       struct error *err)
+int offline_events(struct offline *offline, const struct journal_query *query, struct buf *page,
+		   struct error *err)
 {
-	struct journal_extent extent;
-	json_t *page, *events = read_page((struct slices){next_slice, offline->database}, query,
-					  &extent, err);
-
-	if (!events)
-		return NULL;
-	if (!(page = page_of_events(offline->node, clock_wall(), extent.starts, events,
-				    extent.more)))
-		error_no_memory(err);
-	return page;
+	return read_page((struct slices){next_slice, offline->database}, query, offline->node, page,
+			 err);
 }
 
 static int apply(void *outages, json_t *event, const char *text)

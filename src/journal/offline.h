@@ -11,8 +11,8 @@ struct offline *offline_open(const char *folder, struct error *err);
 void offline_close(struct offline *offline);
 
 /* These give what GET /v1/events and GET /v1/history would. */
-json_t *offline_events(struct offline *offline, const struct journal_query *query,
-		       struct error *err);
+int offline_events(struct offline *offline, const struct journal_query *query, struct buf *page,
+		   struct error *err);
 json_t *offline_history(struct offline *offline, const struct history_query *query,
 			struct error *err);
 /* The stored state under a key; NULL if there is none, or it is garbled. */

@@ -17,6 +17,7 @@
 #include "journal/outages.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -51,9 +52,11 @@ int64_t outages_seen_until(const json_t *record)
 
 static json_t *holder_of(const json_t *record, const json_t *finding)
 {
-	for (size_t i = json_array_size(list_of(record)); i--;)
-		if (outage_holds(json_array_get(list_of(record), i), finding))
-			return json_array_get(list_of(record), i);
+	const json_t *list = list_of(record);
+
+	for (size_t i = json_array_size(list); i--;)
+		if (outage_holds(json_array_get(list, i), finding))
+			return json_array_get(list, i);
 	return NULL;
 }
 
@@ -71,9 +74,16 @@ static bool goes_on(const json_t *outage, const json_t *finding, int64_t time)
 
 static json_t *outage_to_join(const json_t *record, const json_t *finding, int64_t time)
 {
-	for (size_t i = json_array_size(list_of(record)); i--;) {
-		json_t *outage = json_array_get(list_of(record), i);
+	struct time_text lately = clock_format(time - COUNTERS_LAG);
+	const json_t *list = list_of(record);
 
+	for (size_t i = json_array_size(list); i--;) {
+		json_t *outage = json_array_get(list, i);
+		const char *end = json_get_text(outage, "end");
+
+		/* Our times sort as text, and parsing each would make a long replay slow. */
+		if (end[0] && strcmp(end, lately.text) < 0)
+			continue;
 		if (outage_is_about(outage, finding) && goes_on(outage, finding, time))
 			return outage;
 	}
@@ -101,11 +111,11 @@ static bool is_of_several_ports(const json_t *finding)
 
 static int excuse_together(const json_t *record, json_t *outage, int64_t time)
 {
+	const json_t *list = is_shared_link(outage, time) ? list_of(record) : NULL;
 	int rc = 0;
 
-	for (size_t i = 0; is_shared_link(outage, time) && i < json_array_size(list_of(record));
-	     i++) {
-		json_t *other = json_array_get(list_of(record), i);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_t *other = json_array_get(list, i);
 
 		if (other != outage && is_shared_link(other, time))
 			rc |= excuse(other, TOGETHER) | excuse(outage, TOGETHER);
@@ -123,9 +133,11 @@ static int make_room(json_t *record)
 	for (size_t i = json_array_size(list); i--;) {
 		const json_t *outage = json_array_get(list, i);
 		const char *subject = json_get_text(outage, "subject");
-		int64_t count = json_get_int(counts, subject, 0) + 1;
+		json_t *tally = json_object_get(counts, subject);
+		int64_t count = json_integer_value(tally) + 1;
 
-		rc |= json_object_set_new(counts, subject, json_integer(count));
+		rc |= tally ? json_integer_set(tally, count)
+			    : json_object_set_new(counts, subject, json_integer(count));
 		if (count >= most && !outage_is_open(outage)) {
 			most = count;
 			victim = i;

@@ -2,13 +2,6 @@
 
 #include "base/text.h"
 
-json_t *page_of_events(const char *node, int64_t wall, int64_t starts, json_t *events, bool more)
-{
-	return json_pack("{s:o, s:o, s:o, s:o, s:b}", "node", json_text(node), "time",
-			 json_time(wall), "starts", starts ? json_time(starts) : json_null(),
-			 "events", events, "more", more);
-}
-
 static json_t *without(json_t *object, const char *const *keys)
 {
 	json_t *copy = json_object(), *value;

@@ -1,5 +1,5 @@
 /*
- * The replies of GET /v1/events and GET /v1/history, which `--state-dir` also makes without an
+ * The reply of GET /v1/history, which `--state-dir` also makes without an
  * agent. Pure. One thread at a time for each value.
  */
 #ifndef RIPSTOP_JOURNAL_PAGES_H
@@ -9,9 +9,6 @@
 
 /* The stored state that lists the machine and its parts as they were last seen. */
 #define HARDWARE_KEY "hardware"
-
-/* Takes `events`. `starts` is the time of the journal's oldest event, or 0. */
-json_t *page_of_events(const char *node, int64_t wall, int64_t starts, json_t *events, bool more);
 
 struct history_query {
 	int64_t since; /* leaves out the outages that ended before this */

@@ -17,7 +17,7 @@ struct slices {
 /* See journal_scan and journal_read. */
 int read_scan(struct slices from, const struct journal_query *query, journal_visitor *visit,
 	      void *arg, struct error *err);
-json_t *read_page(struct slices from, const struct journal_query *query,
-		  struct journal_extent *extent, struct error *err);
+int read_page(struct slices from, const struct journal_query *query, const char *node,
+	      struct buf *out, struct error *err);
 
 #endif

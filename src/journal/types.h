@@ -23,13 +23,7 @@ struct journal_query {
 	const char *kind, *job, *code, *subject;
 	bool no_jobs; /* leaves out the events about a job */
 	bool newest_first;
-	size_t limit; /* for journal_read */
-};
-
-/* What lies beyond a page of events. */
-struct journal_extent {
-	bool more;
-	int64_t starts; /* the time of the journal's oldest event; 0 if it has none */
+	size_t limit; /* for a page */
 };
 
 /* What was found damaged, emptied or deleted since journal_open was called. */

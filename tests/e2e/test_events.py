@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from harness import PROJECT, ripstop
+from harness import BUILD, PROJECT, ripstop
 from harness.journals import event, fault, stamp, write_journal
 
 ZONE = {"TZ": "Asia/Tokyo"}
@@ -108,4 +108,9 @@ def test_a_state_folder_is_only_read(work):
         journal.execute("PRAGMA user_version = 2")
     assert "has format 2" in ripstop("events", "--state-dir", state, status=3).stderr
     (state / "journal.db").write_bytes(b"junk" * 1000)
-    assert "not a database" in ripstop("events", "--state-dir", state, status=3).stderr
+    assert ripstop("events", "--state-dir", state, status=3).stderr == (
+        f"ripstop: error: {state}/journal.db: file is not a database\n")
+
+
+def test_ripstop_itself_does_not_load_sqlite():
+    assert b"libsqlite3" not in (BUILD / "ripstop").read_bytes()

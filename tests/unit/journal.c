@@ -122,12 +122,16 @@ static void assert_ids(json_t *events, const char *expected)
 
 static json_t *ask(struct fixture *f, struct journal_query query, bool expect_more)
 {
-	struct journal_extent extent;
-	json_t *events;
+	struct buf text = {0};
+	json_t *page = NULL, *events;
 
 	query.limit = query.limit ? query.limit : 5000;
-	events = journal_read(f->journal, &query, &extent, &f->err);
-	assert_int_equal(extent.more, expect_more);
+	if (journal_read(f->journal, &query, "node", &text, &f->err) == 0)
+		assert_non_null(page = json_loads(text.data, 0, NULL));
+	assert_int_equal(json_is_true(json_object_get(page, "more")), expect_more);
+	events = json_incref(json_object_get(page, "events"));
+	json_decref(page);
+	buf_free(&text);
 	return events;
 }
 

@@ -1,3 +1,4 @@
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -19,33 +20,46 @@ struct listing {
 	bool as_json, follow;
 };
 
-static void print_event(const struct listing *listing, struct buf *out, const json_t *event)
+static int list_text(struct listing *listing, struct buf *out, struct error *err)
 {
-	if (!listing->as_json) {
-		buf_clean(out, json_get_text(event, "time"));
+	json_t *events = past_events(&listing->past, &listing->filter, &listing->cursor, err);
+
+	if (!events)
+		return -1;
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		buf_clean(out, json_get_text(json_array_get(events, i), "time"));
 		buf_puts(out, "  ");
-		event_describe(out, event);
+		event_describe(out, json_array_get(events, i));
 		buf_putc(out, '\n');
-	} else if (listing->follow) {
-		buf_json(out, event);
-		buf_putc(out, '\n');
-	} else {
+	}
+	json_decref(events);
+	return 0;
+}
+
+/* Appends each line as an item of the list that `out` has opened. */
+static void add_items(struct buf *out, const char *lines)
+{
+	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
 		buf_puts(out, out->len && out->data[out->len - 1] == '[' ? "\n" : ",\n");
-		buf_json(out, event);
+		buf_add(out, lines, (size_t)(end - lines));
 	}
 }
 
 /* Appends the next page, and moves past it. */
 static int list_page(struct listing *listing, struct buf *out, struct error *err)
 {
-	json_t *events = past_events(&listing->past, &listing->filter, &listing->cursor, err);
+	struct buf lines = {0};
+	int rc;
 
-	if (!events)
-		return -1;
-	for (size_t i = 0; i < json_array_size(events); i++)
-		print_event(listing, out, json_array_get(events, i));
-	json_decref(events);
-	return 0;
+	if (!listing->as_json)
+		return list_text(listing, out, err);
+	rc = past_event_lines(&listing->past, &listing->filter, &listing->cursor, &lines, err);
+	if (listing->follow)
+		buf_puts(out, buf_text(&lines));
+	else
+		add_items(out, buf_text(&lines));
+	buf_free(&lines);
+	return rc;
 }
 
 static void warn_of_late_start(const struct listing *listing)
@@ -146,7 +160,6 @@ int cmd_events(int argc, char **argv)
 		.flags = flags,
 	};
 	struct error err;
-	int status;
 
 	cli_parse(&cli, argc, argv);
 	if (after && units_integer(after, 0, INT64_MAX, &listing.cursor.after, &err) < 0) {
@@ -155,7 +168,5 @@ int cmd_events(int argc, char **argv)
 	}
 	if (read_window(filter, since, until, &err) < 0)
 		return cli_fail(&err);
-	status = listing.follow ? follow(&listing) : list(&listing);
-	past_close(&listing.past);
-	return status;
+	return listing.follow ? follow(&listing) : list(&listing);
 }

@@ -1,113 +1,205 @@
 #include "cmd/ripstop/past.h"
 
+#include <string.h>
+
+#include "base/json_scan.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "client/client.h"
-#include "journal/offline.h"
+#include "cmd/ripstop/sibling.h"
 
 /* Longer than the agent waits for a slow state disk, so that its own error is shown. */
 #define REPLY_TIMEOUT (40 * SECOND)
+#define READER_ERROR "ripstop-journal: error: "
 
-static int open_folder(struct past *past, struct error *err)
+enum { FILTERS = 7 };
+
+/* Runs ripstop-journal. `words` has at most two for each filter, and four more. */
+static int read_folder(const struct past *past, const char *const *words, struct buf *reply,
+		       struct error *err)
 {
+	char path[PATH_MAX];
+	const char *argv[2 * FILTERS + 6] = {path};
+	struct spawn spawn = {argv, .timeout = REPLY_TIMEOUT, .output_limit = CLIENT_REPLY_LIMIT};
+	int status;
+
 	if (past->socket)
 		return error_set(err, "give --socket or --state-dir, not both");
-	return past->offline || (past->offline = offline_open(past->state_dir, err)) ? 0 : -1;
+	sibling_path("journal", path);
+	for (size_t i = 0; words[i]; i++)
+		argv[i + 1] = words[i];
+	status = spawn_run(&spawn, err);
+	*reply = spawn.output;
+	if (status == EXIT_UNKNOWN && text_starts(spawn.errors, READER_ERROR))
+		return error_set(err, "%s", spawn.errors + strlen(READER_ERROR));
+	return spawn_expect_zero(&spawn, status, err);
 }
 
-static json_t *ask(const struct past *past, const char *path, struct error *err)
+static int ask(const struct past *past, const char *path, struct buf *reply, struct error *err)
 {
 	struct client_call call = {.socket = past->socket, .path = path, .timeout = REPLY_TIMEOUT};
-	json_t *reply = client_ask_json(&call, err);
 
-	if (!reply && call.no_agent)
+	if (client_ask(&call, reply, err) == 0)
+		return 0;
+	if (call.no_agent)
 		TEXT_APPEND(err->text, "; --state-dir reads the journal without one");
 	else if (call.status == 404)
 		error_set(err, "the agent is too old to keep a history; upgrade it, or use "
 			       "--state-dir");
-	return reply;
+	return -1;
 }
 
-static void add_parameter(struct buf *path, const char *name, const char *value)
+/* Frees the reply. `rc` is the result of fetching it. */
+static json_t *parse(int rc, struct buf *reply, struct error *err)
 {
-	if (value)
-		client_query(path, name, value);
+	json_t *json = rc == 0 ? json_parse(buf_text(reply), reply->len, err) : NULL;
+
+	buf_free(reply);
+	return json;
 }
 
-static json_t *ask_page(const struct past *past, const struct event_filter *filter, int64_t after,
-			struct error *err)
+static int fetch_page(const struct past *past, const struct event_filter *filter, int64_t after,
+		      struct buf *reply, struct error *err)
 {
-	struct buf path = {0};
-	json_t *page = NULL;
-
-	buf_printf(&path, "/v1/events?after=%lld", (long long)after);
-	add_parameter(&path, "since", filter->since ? clock_format(filter->since).text : NULL);
-	add_parameter(&path, "until", filter->until ? clock_format(filter->until).text : NULL);
-	add_parameter(&path, "kind", filter->kind);
-	add_parameter(&path, "code", filter->code);
-	add_parameter(&path, "subject", filter->subject);
-	add_parameter(&path, "job", filter->job);
-	if (path.failed)
-		error_no_memory(err);
-	else
-		page = ask(past, path.data, err);
-	buf_free(&path);
-	return page;
-}
-
-static json_t *read_page(struct past *past, const struct event_filter *filter, int64_t after,
-			 struct error *err)
-{
-	struct journal_query query = {
-		.after = after,
-		.since = filter->since,
-		.until = filter->until,
-		.kind = filter->kind,
-		.job = filter->job,
-		.code = filter->code,
-		.subject = filter->subject,
-		.limit = JOURNAL_PAGE_EVENTS,
+	struct time_text since = clock_format(filter->since), until = clock_format(filter->until);
+	char id[24];
+	const char *const filters[FILTERS][2] = {
+		{"--after", id},
+		{"--since", filter->since > 0 ? since.text : NULL},
+		{"--until", filter->until ? until.text : NULL},
+		{"--kind", filter->kind},
+		{"--code", filter->code},
+		{"--subject", filter->subject},
+		{"--job", filter->job},
 	};
+	const char *words[2 * FILTERS + 4] = {0}, **word = words;
+	struct buf path = {0};
+	int rc;
 
-	return open_folder(past, err) < 0 ? NULL : offline_events(past->offline, &query, err);
+	TEXT_FORMAT(id, "%lld", (long long)after);
+	buf_puts(&path, "/v1/events");
+	for (size_t i = 0; i < FILTERS; i++) {
+		if (!filters[i][1])
+			continue;
+		client_query(&path, filters[i][0] + strlen("--"), filters[i][1]);
+		*word++ = filters[i][0];
+		*word++ = filters[i][1];
+	}
+	*word++ = "--";
+	*word++ = past->state_dir;
+	*word = "events";
+	if (past->state_dir)
+		rc = read_folder(past, words, reply, err);
+	else
+		rc = path.failed ? error_no_memory(err) : ask(past, path.data, reply, err);
+	buf_free(&path);
+	return rc;
 }
 
-json_t *past_events(struct past *past, const struct event_filter *filter,
-		    struct past_cursor *cursor, struct error *err)
+static void advance(struct past_cursor *cursor, const json_t *page, const json_t *last)
 {
-	json_t *page = past->state_dir ? read_page(past, filter, cursor->after, err)
-				       : ask_page(past, filter, cursor->after, err);
-	json_t *events = json_object_get(page, "events"), *passed = page ? json_array() : NULL;
-	bool filtered = json_object_get(page, "starts"); /* an older agent has neither */
+	cursor->after = json_get_int(last, "id", cursor->after);
+	cursor->more = json_is_true(json_object_get(page, "more")) && last;
+	cursor->starts = json_get_time(page, "starts", 0);
+}
+
+/* Takes `page`, which may be NULL. An older agent has no "starts", and ignores some filters. */
+static json_t *events_of(json_t *page, const struct event_filter *filter,
+			 struct past_cursor *cursor, struct error *err)
+{
+	json_t *events = json_object_get(page, "events"), *passed, *event = NULL;
+	bool filtered = json_object_get(page, "starts");
 	int rc = 0;
 
 	if (!page)
 		return NULL;
+	passed = json_array();
 	for (size_t i = 0; i < json_array_size(events); i++) {
-		json_t *event = json_array_get(events, i);
-
+		event = json_array_get(events, i);
 		if (filtered || event_filter_passes(filter, event))
 			rc |= json_array_append(passed, event);
-		cursor->after = json_get_int(event, "id", cursor->after);
 	}
-	cursor->more = json_is_true(json_object_get(page, "more")) && json_array_size(events);
-	cursor->starts = json_get_time(page, "starts", 0);
+	advance(cursor, page, event);
 	json_decref(page);
 	if (!(passed = json_unless_failed(passed, rc)))
 		error_no_memory(err);
 	return passed;
 }
 
-json_t *past_history(struct past *past, struct error *err)
+json_t *past_events(struct past *past, const struct event_filter *filter,
+		    struct past_cursor *cursor, struct error *err)
 {
-	if (!past->state_dir)
-		return ask(past, "/v1/history", err);
-	if (open_folder(past, err) < 0)
-		return NULL;
-	return offline_history(past->offline, &(struct history_query){0}, err);
+	struct buf reply = {0};
+	int rc = fetch_page(past, filter, cursor->after, &reply, err);
+
+	return events_of(parse(rc, &reply, err), filter, cursor, err);
 }
 
-void past_close(struct past *past)
+/*
+ * Copies the events of a page as they are, and parses only the rest and the last event. Returns
+ * false if the page is not in the compact form of this release; `lines` may then hold some.
+ */
+static bool copy_events(const char *page, struct past_cursor *cursor, struct buf *lines)
 {
-	offline_close(past->offline);
-	past->offline = NULL;
+	static const char opening[] = ",\"events\":[";
+	const char *first = strstr(page, opening), *at, *last = NULL;
+	struct buf rest = {0};
+	json_t *parsed;
+	bool copied;
+
+	if (!first)
+		return false;
+	for (at = first += strlen(opening); *at != ']'; at += *at == ',') {
+		if (!(at = json_scan(last = at)))
+			return false;
+		buf_add(lines, last, (size_t)(at - last));
+		buf_putc(lines, '\n');
+	}
+	buf_add(&rest, page, (size_t)(first - page));
+	buf_puts(&rest, last ? last : at);
+	parsed = parse(rest.failed ? -1 : 0, &rest, NULL);
+	if ((copied = json_object_get(parsed, "starts")))
+		advance(cursor, parsed, json_array_get(json_object_get(parsed, "events"), 0));
+	json_decref(parsed);
+	return copied;
+}
+
+int past_event_lines(struct past *past, const struct event_filter *filter,
+		     struct past_cursor *cursor, struct buf *lines, struct error *err)
+{
+	struct buf reply = {0};
+	int rc = fetch_page(past, filter, cursor->after, &reply, err);
+	json_t *events;
+
+	if (rc == 0 && copy_events(buf_text(&reply), cursor, lines)) {
+		buf_free(&reply);
+		return lines->failed ? error_no_memory(err) : 0;
+	}
+	buf_reset(lines);
+	if (!(events = events_of(parse(rc, &reply, err), filter, cursor, err)))
+		return -1;
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		buf_json(lines, json_array_get(events, i));
+		buf_putc(lines, '\n');
+	}
+	json_decref(events);
+	return lines->failed ? error_no_memory(err) : 0;
+}
+
+json_t *past_history(struct past *past, struct error *err)
+{
+	struct buf reply = {0};
+	int rc = past->state_dir
+			 ? read_folder(past, TEXTS("--", past->state_dir, "history"), &reply, err)
+			 : ask(past, "/v1/history", &reply, err);
+
+	return parse(rc, &reply, err);
+}
+
+json_t *past_state(struct past *past, const char *key, struct error *err)
+{
+	struct buf reply = {0};
+	int rc = read_folder(past, TEXTS("--", past->state_dir, "state", key), &reply, err);
+
+	return parse(rc, &reply, err);
 }

@@ -11,10 +11,9 @@
 			.text = &(past)->state_dir                                    \
 	}
 
-/* Start it as {0}, and let the flags set the first two. */
+/* Start it as {0}, and let the flags set it. */
 struct past {
 	const char *socket, *state_dir;
-	struct offline *offline;
 };
 
 /* Where a listing of events has come to. */
@@ -27,8 +26,12 @@ struct past_cursor {
 /* Returns the next events that pass, as a list, which may be empty though more follow. */
 json_t *past_events(struct past *past, const struct event_filter *filter,
 		    struct past_cursor *cursor, struct error *err);
+/* The same as lines of JSON, in an empty buffer. That is much quicker than to parse them. */
+int past_event_lines(struct past *past, const struct event_filter *filter,
+		     struct past_cursor *cursor, struct buf *lines, struct error *err);
 /* The reply of GET /v1/history. */
 json_t *past_history(struct past *past, struct error *err);
-void past_close(struct past *past);
+/* A value that the agent stored, or JSON's null. It needs `state_dir`. */
+json_t *past_state(struct past *past, const char *key, struct error *err);
 
 #endif

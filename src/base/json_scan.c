@@ -1,0 +1,78 @@
+#include "base/json_scan.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+enum { MAX_DEPTH = 32, MAX_DIGITS = 18 };
+
+static const char *past_escape(const char *at)
+{
+	if (*at != 'u')
+		return *at && strchr("\"\\/bfnrt", *at) ? at + 1 : NULL;
+	if (strspn(at + 1, DIGITS "abcdefABCDEF") < 4 || text_starts(at, "u0000") || at[1] == 'd' ||
+	    at[1] == 'D')
+		return NULL;
+	return at + 5;
+}
+
+static const char *past_string(const char *at)
+{
+	if (*at++ != '"')
+		return NULL;
+	while (at && *at != '"') {
+		unsigned char c = (unsigned char)*at;
+
+		if (c >= ' ' && c < 0x80 && c != '\\')
+			at++;
+		else if (c == '\\')
+			at = past_escape(at + 1);
+		else
+			at = c >= 0x80 && text_char_length(at) ? at + text_char_length(at) : NULL;
+	}
+	return at ? at + 1 : NULL;
+}
+
+static const char *past_digits(const char *at)
+{
+	size_t len = strspn(at, DIGITS);
+
+	return len && len <= MAX_DIGITS ? at + len : NULL;
+}
+
+static const char *past_scalar(const char *at)
+{
+	if (*at == '"')
+		return past_string(at);
+	if (*at == 'n' || *at == 't')
+		return text_starts(at, "null") || text_starts(at, "true") ? at + 4 : NULL;
+	if (*at == 'f')
+		return text_starts(at, "false") ? at + 5 : NULL;
+	at += *at == '-';
+	at = *at == '0' ? at + 1 : past_digits(at);
+	return at && *at == '.' ? past_digits(at + 1) : at;
+}
+
+static const char *past_value(const char *at, int depth) /* NOLINT(misc-no-recursion) */
+{
+	char close = *at == '{' ? '}' : ']';
+
+	if (*at != '{' && *at != '[')
+		return past_scalar(at);
+	if (depth == MAX_DEPTH)
+		return NULL;
+	if (at[1] == close)
+		return at + 2;
+	do {
+		at++;
+		if (close == '}' && (!(at = past_string(at)) || *at++ != ':'))
+			return NULL;
+		at = past_value(at, depth + 1);
+	} while (at && *at == ',');
+	return at && *at == close ? at + 1 : NULL;
+}
+
+const char *json_scan(const char *text)
+{
+	return past_value(text, 0);
+}

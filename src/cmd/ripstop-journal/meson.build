@@ -1,0 +1,1 @@
+programs += {'ripstop-journal': {'sources': files('main.c'), 'dependencies': journal_dep}}
