@@ -76,3 +76,39 @@ const char *json_scan(const char *text)
 {
 	return past_value(text, 0);
 }
+
+static json_t *parse_value(const char *start, const char *end)
+{
+	size_t len = (size_t)(end - start);
+
+	if (*start == '"' && !memchr(start, '\\', len))
+		return json_stringn_nocheck(start + 1, len - 2);
+	return json_loadb(start, len, JSON_DECODE_ANY, NULL);
+}
+
+/* Returns what follows the member at `at`, or NULL. */
+static const char *take_member(const char *at, const char *const *keys, json_t *object)
+{
+	const char *colon = past_string(at);
+	const char *end = colon && *colon == ':' ? json_scan(colon + 1) : NULL;
+	size_t len = end ? (size_t)(colon - at) - 2 : 0;
+
+	for (; end && *keys; keys++)
+		if (**keys == at[1] && strncmp(*keys, at + 1, len) == 0 && !(*keys)[len] &&
+		    json_object_set_new_nocheck(object, *keys, parse_value(colon + 1, end)) < 0)
+			return NULL;
+	return end;
+}
+
+json_t *json_scan_members(const char *text, const char *const *keys)
+{
+	json_t *object = json_object();
+	const char *at = *text == '{' ? take_member(text + 1, keys, object) : NULL;
+
+	while (at && *at == ',')
+		at = take_member(at + 1, keys, object);
+	if (at && *at == '}')
+		return object;
+	json_decref(object);
+	return json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
+}

@@ -43,6 +43,7 @@ struct subject_text finding_culprit(const json_t *finding);
 
 /* Appends what follows an event's time in a listing: its kind, and what happened. */
 void event_describe(struct buf *out, const json_t *event);
+#define DESCRIBED_MEMBERS "kind", "severity", "code", "subject", "message", "why", "by"
 /* Appends "after a reboot" or the like, for an object with "why" and "by"; or nothing. */
 void event_describe_why(struct buf *out, const json_t *cleared);
 

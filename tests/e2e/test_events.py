@@ -98,6 +98,19 @@ def test_a_window_is_whole_across_pages_and_a_clock_that_went_back(work):
     assert ids(done) == [3, *range(101, 2502), 2990]
 
 
+def test_rows_that_are_odd_or_damaged_hide_no_others(work):
+    odd = ["plain", 'a "quote" \\ \x1b[2J\n', "\U0001f600"]
+    write_journal(work, [*(event(n + 1, "oom_kill", message=text) for n, text in enumerate(odd)),
+                         event(4, "oom_kill", big=1e30), event(5, "oom_kill")])
+    with closing(sqlite3.connect(work / "journal.db")) as journal, journal:
+        journal.execute("UPDATE events SET body = substr(body, 1, 40) WHERE id = 5")
+    found = json.loads(ripstop("events", "--json", "--state-dir", work).stdout)["events"]
+    assert [each["message"] for each in found[:3]] == odd
+    assert (found[3]["big"], found[4]["kind"]) == (1e30, "events_lost")
+    lines = ripstop("events", "--state-dir", work).stdout.splitlines()
+    assert [line.split("  ")[2] for line in lines[:3]] == ["plain", 'a "quote" \\ ?[2J?', odd[2]]
+
+
 def test_a_state_folder_is_only_read(work):
     state = shutil.copytree(PROJECT / "tests/data/v1/agent", work / "state")
     before = {path: path.read_bytes() for path in state.iterdir()}

@@ -4,6 +4,7 @@ import time
 
 import pytest
 from harness import BUILD, PROJECT, eventually
+from harness.agent import FAST
 from harness.journals import event, fault, write_journal
 from simnode import Node
 
@@ -74,6 +75,22 @@ def test_parts_that_are_swapped_while_the_node_is_off(agent, node):
     assert (outage["part"], outage["serial"], outage["slot"]) == ("gpu", old[gpu], gpu)
     assert "fallen off the bus" in outage["findings"][0]["observed"]
     assert [repair["kind"] for repair in outage["repairs"]] == ["node_rebooted", "part_replaced"]
+
+
+def test_a_cable_is_followed_by_its_serial(agents, work):
+    node = Node.create(work / "cabled", adapters=2, gpus=0, cables=True)
+    agent = agents(node, node.spec, {"intervals": {**FAST, "cables": "100ms"}})
+    old = node.cable_serial("mlx5_1")
+    eventually(lambda: old in [part["serial"] for part in agent.get("/v1/history")["parts"]])
+    node.inject("link-down", "mlx5_1")
+    agent.await_event("finding_raised", code="link_down", cable=old)
+    node.inject("cable-replaced", "mlx5_1", "NEWCABLE")
+    node.repair("link-down", "mlx5_1")
+    agent.await_event("part_replaced", part="cable", previous_serial=old, serial="NEWCABLE")
+    agent.await_verdict("fit")
+    [(cable, far_end, repairs)] = outages(agent, "cable", "far_end", "repairs")
+    assert (cable, [repair["kind"] for repair in repairs]) == (old, ["part_replaced"])
+    assert far_end["switch"] and "link_down" in agent.cli("events", "--subject", old).stdout
 
 
 def test_a_cleared_finding_says_why(agent, node):

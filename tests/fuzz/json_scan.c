@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
+#include "base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -16,6 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (end && !value)
 		abort();
+	if (text)
+		json_decref(json_scan_members(text, TEXTS("a", "b")));
 	json_decref(value);
 	free(text);
 	return 0;

@@ -8,6 +8,7 @@
 #include "agent/history/hardware.h"
 #include "base/text.h"
 #include "source/history/codes.h"
+#include "source/probe/codes.h"
 #include "source/report/codes.h"
 
 /* A finding that outlasts a new part by this much was not cured by it. */
@@ -91,6 +92,9 @@ static const char *why_cleared(const struct causes *causes, const struct judgeme
 		return WHY_EXPIRED;
 	if (has_new_part(causes, finding, wall))
 		return WHY_NEW_PART;
+	/* Neither a reboot nor a spec ends it, but a probe that passes, or a warning's time. */
+	if (code_is_probe(finding->code))
+		return WHY_READING;
 	if (is_superseded(judgement, finding))
 		return WHY_SUPERSEDED;
 	if (causes->rebooted_at > finding->since && finding->code != &code_repeat_offender)

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/json_scan.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -20,28 +21,27 @@ struct listing {
 	bool as_json, follow;
 };
 
-static int list_text(struct listing *listing, struct buf *out, struct error *err)
+static void print_text(struct buf *out, const char *line)
 {
-	json_t *events = past_events(&listing->past, &listing->filter, &listing->cursor, err);
+	json_t *event = json_scan_members(line, TEXTS("time", DESCRIBED_MEMBERS));
 
-	if (!events)
-		return -1;
-	for (size_t i = 0; i < json_array_size(events); i++) {
-		buf_clean(out, json_get_text(json_array_get(events, i), "time"));
-		buf_puts(out, "  ");
-		event_describe(out, json_array_get(events, i));
-		buf_putc(out, '\n');
-	}
-	json_decref(events);
-	return 0;
+	out->failed |= !event;
+	buf_clean(out, json_get_text(event, "time"));
+	buf_puts(out, "  ");
+	event_describe(out, event);
+	buf_putc(out, '\n');
+	json_decref(event);
 }
 
-/* Appends each line as an item of the list that `out` has opened. */
-static void add_items(struct buf *out, const char *lines)
+static void print_event(const struct listing *listing, struct buf *out, const char *line)
 {
-	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+	if (!listing->as_json) {
+		print_text(out, line);
+	} else if (listing->follow) {
+		buf_printf(out, "%s\n", line);
+	} else {
 		buf_puts(out, out->len && out->data[out->len - 1] == '[' ? "\n" : ",\n");
-		buf_add(out, lines, (size_t)(end - lines));
+		buf_puts(out, line);
 	}
 }
 
@@ -49,15 +49,10 @@ static void add_items(struct buf *out, const char *lines)
 static int list_page(struct listing *listing, struct buf *out, struct error *err)
 {
 	struct buf lines = {0};
-	int rc;
+	int rc = past_event_lines(&listing->past, &listing->filter, &listing->cursor, &lines, err);
 
-	if (!listing->as_json)
-		return list_text(listing, out, err);
-	rc = past_event_lines(&listing->past, &listing->filter, &listing->cursor, &lines, err);
-	if (listing->follow)
-		buf_puts(out, buf_text(&lines));
-	else
-		add_items(out, buf_text(&lines));
+	for (char *rest = lines.data; rc == 0 && rest && *rest;)
+		print_event(listing, out, strsep(&rest, "\n"));
 	buf_free(&lines);
 	return rc;
 }
