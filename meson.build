@@ -76,7 +76,7 @@ foreach folder : [
   'plugins/pmix', 'plugins/spank', 'plugins/torch', 'plugins/nccl', 'plugins/mpi',
   'agent/alarms', 'agent/watches', 'agent/probes', 'agent/enforcer', 'agent/checks', 'agent',
   'cmd/ripstop', 'cmd/ripstopd', 'cmd/ripstopd-checks', 'cmd/ripstop-fleet', 'cmd/ripstop-lease',
-  'cmd/ripstop-admit',
+  'cmd/ripstop-admit', 'cmd/ripstop-journal',
 ]
   subdir('src' / folder)
 endforeach

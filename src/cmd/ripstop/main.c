@@ -1,12 +1,11 @@
-#include <limits.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/cli.h"
 #include "base/text.h"
 #include "cmd/ripstop/commands.h"
+#include "cmd/ripstop/sibling.h"
 #include "probe/helper.h"
 #include "reader/helper_main.h"
 
@@ -42,12 +41,10 @@ static const struct command {
 /* Those programs load libcurl, which would make every start of this one ten times slower. */
 static int run_sibling(int argc, char **argv)
 {
-	char self[PATH_MAX] = "", path[PATH_MAX];
-	const char *slash;
+	char path[PATH_MAX];
 	struct error err;
 
-	slash = readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
-	TEXT_FORMAT(path, "%.*sripstop-%s", slash ? (int)(slash + 1 - self) : 0, self, argv[0]);
+	sibling_path(argv[0], path);
 	argv[0] = path;
 	execvp(path, argv);
 	error_errno(&err, "cannot run %s, which should be installed beside ripstop", path);
