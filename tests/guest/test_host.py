@@ -55,6 +55,7 @@ def advise(advice):
 
 
 def test_load_a_soft_offline_and_a_job_out_of_memory_are_no_findings(agent):
+    agent.push("host: {mounts: {/tmp/disk: {writable: true, every: 1s}}}")
     advise(MADV_SOFT_OFFLINE)
     (FAULTS / "corrected").write_text("1")
     sh("for i in 1 2 3; do dd if=/dev/zero of=/tmp/disk/load bs=1M count=8 conv=fsync; done &"
@@ -67,7 +68,8 @@ def test_load_a_soft_offline_and_a_job_out_of_memory_are_no_findings(agent):
     agent.await_sweeps(2, "pcie")
     host = agent.verdict()["host"]
     assert (host["memory_retired_bytes"], host["memory_corrected_errors"]) == (mmap.PAGESIZE, 1)
-    assert agent.events("finding_raised") == []
+    assert agent.events("finding_raised") == [] and agent.verdict()["mounts"][0]["writable"]
+    agent.call("DELETE", "/v1/spec")
 
 
 def test_a_poisoned_page(agent):
@@ -111,6 +113,32 @@ def test_nvme_that_holds_no_mount_warns_of_wear_and_of_a_read_error(agent):
     clear(agent, "disk_errors", bad)
     Path(f"/sys/class/nvme/{worn}/device/remove").write_text("1")
     eventually(lambda: not found(agent, "disk_errors"), every=0.3)
+
+
+def test_a_mirror_that_loses_a_member_is_a_warning(agent):
+    """The array is made through sysfs, so that the guest needs no mdadm."""
+    sh("""set -e; modprobe raid1; echo md0 >/sys/module/md_mod/parameters/new_array
+        cd /sys/block/md0/md
+        echo none >metadata_version; echo raid1 >level; echo 2 >raid_disks
+        for i in 1 2; do
+            dmsetup create --noudevsync member$i --table "0 32768 linear /dev/ram$i 0"
+            cat /sys/block/dm-$i/dev >new_dev; echo $((i - 1)) >dev-dm-$i/slot
+        done
+        echo 16384 >component_size; echo none >resync_start; echo active >array_state
+        mkfs.ext4 -q /dev/md0; mkdir /tmp/mirror; mount /dev/md0 /tmp/mirror""")
+    agent.push("host: {mounts: {/tmp/mirror: {writable: true, every: 1s}}}")
+    agent.await_sweeps(2, "pcie")
+    agent.await_verdict("fit")
+    before = len(agent.events("finding_raised", severity="critical"))
+    sh("dmsetup load member2 --table '0 32768 error' && dmsetup resume --noudevsync member2")
+    finding = await_finding(agent, "warning", "disk_errors", "md0")
+    assert "it holds /tmp/mirror" in finding["message"]
+    agent.await_sweeps(2, "pcie")
+    assert len(agent.events("finding_raised", severity="critical")) == before
+    agent.call("DELETE", "/v1/spec")
+    eventually(lambda: sh("umount /tmp/mirror"), every=0.3)
+    eventually(lambda: sh("echo clear >/sys/block/md0/md/array_state"), every=0.3)
+    agent.await_verdict("fit")
 
 
 def test_a_dead_disk_under_ext4(agent):
