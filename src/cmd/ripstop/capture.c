@@ -5,9 +5,12 @@
 #include "base/file.h"
 #include "base/root.h"
 #include "base/text.h"
+#include "client/client.h"
+#include "cmd/ripstop/capture_agent.h"
 #include "cmd/ripstop/commands.h"
 #include "cmd/ripstop/oneshot.h"
 #include "spec/layers.h"
+#include "ticket/saved.h"
 
 /* Frees the text. */
 static int save(struct buf *text, const char *folder, const char *file, struct error *err)
@@ -47,12 +50,23 @@ static int save_log(const struct kernel_log *log, const char *folder, struct err
 	return save(&text, folder, "/dev/kmsg", err);
 }
 
-static int finish(const struct oneshot *oneshot, void *folder, struct buf *out,
-		  struct buf *messages)
+struct request {
+	const char *folder;
+	json_t *agent; /* see capture_ask_agent */
+};
+
+static int finish(const struct oneshot *oneshot, void *arg, struct buf *out, struct buf *messages)
 {
+	const struct request *request = arg;
+	enum verdict verdict = oneshot->judgement->verdict;
+	const char *folder = request->folder;
+	struct buf findings = {0};
 	struct error err;
 
-	if ((oneshot->spec && save_spec(oneshot->spec, folder, &err) < 0) ||
+	capture_agent_findings(request->agent, oneshot, &findings, &verdict, messages);
+	if (((findings.len || findings.failed) &&
+	     save(&findings, folder, "/" SAVED_FINDINGS_FILE, &err) < 0) ||
+	    (oneshot->spec && save_spec(oneshot->spec, folder, &err) < 0) ||
 	    (oneshot->log->count && save_log(oneshot->log, folder, &err) < 0)) {
 		buf_printf(messages, "ripstop: error: %s\n", err.text);
 		return EXIT_UNKNOWN;
@@ -70,7 +84,7 @@ static int finish(const struct oneshot *oneshot, void *folder, struct buf *out,
 				   "ripstop: warning: %s hangs, and is saved only in part\n",
 				   oneshot->snapshot->devices[i].name);
 	buf_printf(out, "Saved %s (%s). To read it: ripstop check --root ",
-		   oneshot->snapshot->hostname, verdict_names[oneshot->judgement->verdict]);
+		   oneshot->snapshot->hostname, verdict_names[verdict]);
 	buf_clean(out, folder);
 	buf_putc(out, '\n');
 	return 0;
@@ -96,7 +110,12 @@ static int make_empty_folder(const char *folder, struct error *err)
 int cmd_capture(int argc, char **argv)
 {
 	struct oneshot_options options = {.cables = true, .kernel_log = true};
-	const struct flag flags[] = {ONESHOT_SPEC_FLAGS(options), ONESHOT_ROOT_FLAGS(options), {0}};
+	const char *socket = NULL;
+	const struct flag flags[] = {ONESHOT_SPEC_FLAGS(options),
+				     ONESHOT_ROOT_FLAGS(options),
+				     CLIENT_SOCKET_FLAG(&socket),
+				     {0}};
+	struct request request;
 	struct buf out = {0};
 	struct error err;
 	int status;
@@ -104,14 +123,19 @@ int cmd_capture(int argc, char **argv)
 	cli_parse(
 		&(struct
 		  cli){"ripstop capture [OPTION...] DIR",
-		       "Saves all that check reads, and the spec in force, into a new folder.\n"
+		       "Saves all that check reads, the spec in force and the agent's open findings\n"
+		       "into a new folder.\n"
 		       "It holds the host's name, addresses and serial numbers, and the kernel's lines\n"
 		       "about faults, which can name a process.",
 		       flags, 1, 1},
 		argc, argv);
 	options.capture = argv[1];
-	if (make_empty_folder(argv[1], &err) == 0 &&
-	    (status = oneshot_run(&options, finish, argv[1], &out, &err)) >= 0)
+	if (make_empty_folder(argv[1], &err) < 0)
+		return cli_fail(&err);
+	request = (struct request){argv[1], capture_ask_agent(socket, &options)};
+	status = oneshot_run(&options, finish, &request, &out, &err);
+	json_decref(request.agent);
+	if (status >= 0)
 		return cli_print(&out, status);
 	buf_free(&out);
 	return cli_fail(&err);

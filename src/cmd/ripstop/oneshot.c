@@ -1,14 +1,17 @@
 #include "cmd/ripstop/oneshot.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/root.h"
 #include "base/subprocess.h"
 #include "base/units.h"
 #include "client/client.h"
 #include "judge/judge.h"
 #include "reader/node.h"
 #include "spec/layers.h"
+#include "ticket/saved.h"
 
 /* The parts of the child's answer. The status is one byte. */
 enum { PART_STATUS, PART_OUTPUT, PART_MESSAGES, PART_COUNT };
@@ -44,6 +47,23 @@ static int sweep_and_judge(struct node *node, const struct oneshot_options *opti
 	return judge(input, NULL, judgement, err);
 }
 
+/* `saved` stays NULL if the tree is not a capture that has the agent's findings. */
+static int replay_agent(const char *root, struct judgement *judgement, json_t **saved,
+			struct error *err)
+{
+	int fd = root_open(root, err), rc = fd < 0 ? -1 : 0;
+	struct buf text = {0};
+
+	if (rc == 0 && root_read(fd, SAVED_FINDINGS_FILE, SAVED_FINDINGS_LIMIT, &text, err) < 0)
+		rc = errno == ENOENT || errno == ENOTDIR ? 0 : -1;
+	else if (rc == 0 && (!(*saved = json_parse(buf_text(&text), text.len, err)) ||
+			     saved_findings_replay(*saved, judgement, err) < 0))
+		rc = error_prefix(err, SAVED_FINDINGS_FILE);
+	buf_free(&text);
+	file_close(fd);
+	return rc;
+}
+
 /* It frees nothing, since the child ends right after. */
 static int read_and_report(const struct request *request, struct buf *out, struct buf *messages,
 			   struct error *err)
@@ -64,6 +84,7 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 	struct judgement judgement;
 	struct judge_input input = {0};
 	struct spec *spec = NULL;
+	json_t *saved = NULL;
 	struct error problem;
 
 	if (!node)
@@ -82,9 +103,12 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 		return -1;
 	if (node_capture_result(node, err) < 0)
 		return -1;
-	return request->fn(
-		&(struct oneshot){input.snapshot, spec, &judgement, input.spec_error, input.log},
-		request->arg, out, messages);
+	if (options->root && !node_is_live(node) &&
+	    replay_agent(options->root, &judgement, &saved, err) < 0)
+		return -1;
+	return request->fn(&(struct oneshot){input.snapshot, spec, &judgement, input.spec_error,
+					     input.log, saved},
+			   request->arg, out, messages);
 }
 
 /* Runs in the child. */

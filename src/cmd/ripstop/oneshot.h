@@ -37,6 +37,7 @@ struct oneshot {
 	const struct judgement *judgement;
 	const char *spec_error; /* NULL, or why the spec cannot be read: the verdict is unknown */
 	const struct kernel_log *log; /* only the records that a rule needs */
+	const json_t *saved; /* a capture's findings of its agent, which `judgement` has; or NULL */
 };
 
 /* Writes the text for standard output and standard error, and returns an exit status. */

@@ -1,6 +1,7 @@
 /* How the host is shown, and what `spec learn` writes about it. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "render/json_writer.h"
 #include "render/series.h"
 #include "source/host/host.h"
@@ -41,15 +42,22 @@ static void write_dimms(struct buf *out, const struct host_reading *reading)
 	buf_putc(out, ']');
 }
 
-static void write_controller(struct buf *out, const struct disk *disk)
+static void write_controller(struct buf *out, const struct host_reading *reading,
+			     const struct disk *disk)
 {
 	json_open(out, NULL, '{');
 	json_put_text(out, "name", disk->name);
 	json_put_text(out, "state", disk->state);
+	json_put_text(out, "model", disk->model);
 	json_put_text(out, "serial", disk->serial);
 	json_put_text(out, "firmware", disk->firmware);
 	put_count(out, "critical_warning", disk->critical_warning);
-	buf_putc(out, '}');
+	json_open(out, "namespaces", '[');
+	for (size_t i = 0; i < reading->disk_count; i++)
+		for (size_t k = 0; k < reading->disks[i].below.count; k++)
+			if (text_equal(reading->disks[i].below.items[k], disk->name))
+				json_put_text(out, NULL, reading->disks[i].name);
+	buf_puts(out, "]}");
 }
 
 static void write_json(struct buf *out, const struct node_view *view)
@@ -57,6 +65,9 @@ static void write_json(struct buf *out, const struct node_view *view)
 	const struct host_reading *reading = host_reading(view->snapshot);
 
 	json_open(out, "host", '{');
+	json_put_text(out, "vendor", reading->vendor);
+	json_put_text(out, "serial", reading->serial);
+	json_put_text(out, "bios", reading->bios);
 	put_count(out, "memory_bytes", reading->memory);
 	put_count(out, "memory_retired_bytes", reading->retired_memory);
 	put_count(out, "cpus", reading->cpus);
@@ -65,7 +76,7 @@ static void write_json(struct buf *out, const struct node_view *view)
 	json_open(out, "nvme", '[');
 	for (size_t i = 0; i < reading->disk_count; i++)
 		if (reading->disks[i].state[0])
-			write_controller(out, &reading->disks[i]);
+			write_controller(out, reading, &reading->disks[i]);
 	buf_puts(out, "]}");
 }
 
