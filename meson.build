@@ -72,7 +72,7 @@ node_dep = declare_dependency(dependencies: node_deps,
 foreach folder : [
   'lib', 'tracer', 'trace', 'enforce', 'explain', 'pairing', 'probe', 'policy', 'journal', 'watch',
   'http', 'client', 'render/html',
-  'nhc', 'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
+  'ticket', 'nhc', 'alarm', 'slurm', 'kube', 'run', 'fleet', 'lease', 'lease/service', 'admit', 'admit/service',
   'plugins/pmix', 'plugins/spank', 'plugins/torch', 'plugins/nccl', 'plugins/mpi',
   'agent/alarms', 'agent/watches', 'agent/probes', 'agent/enforcer', 'agent/checks', 'agent',
   'cmd/ripstop', 'cmd/ripstopd', 'cmd/ripstopd-checks', 'cmd/ripstop-fleet', 'cmd/ripstop-lease',

@@ -84,6 +84,9 @@ paths:
                   host:
                     type: object
                     properties:
+                      vendor: {$ref: "#/components/schemas/Known"}
+                      serial: {$ref: "#/components/schemas/Known", description: The machine's}
+                      bios: {$ref: "#/components/schemas/Known"}
                       memory_bytes: {type: [integer, "null"], description: With the crash kernel's}
                       memory_retired_bytes: {type: [integer, "null"]}
                       memory_corrected_errors: {type: [integer, "null"], description: Null without EDAC}
@@ -108,6 +111,8 @@ paths:
                             state: {type: string}
                             serial: {$ref: "#/components/schemas/Known"}
                             firmware: {$ref: "#/components/schemas/Known"}
+                            model: {$ref: "#/components/schemas/Known"}
+                            namespaces: {type: array, items: {type: string}}
                             critical_warning: {type: [integer, "null"]}
                   mounts:
                     type: array

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "source/gpu/gpu.h"
+#include "source/host/host.h"
 
 /* A virtual function shows its card's serial number, and comes and goes at will. */
 static bool is_card(const struct device *device)
@@ -28,10 +29,13 @@ static json_t *number(int64_t value)
 
 json_t *sighting_of_machine(const struct snapshot *snapshot)
 {
-	return json_pack("{s:o, s:o, s:o, s:o, s:o}", "hostname", json_text(snapshot->hostname),
-			 "product", json_text(snapshot->product), "uuid", json_text(snapshot->uuid),
-			 "kernel", json_text(snapshot->kernel), "stack",
-			 json_text(snapshot->stack));
+	const struct host_reading *host = host_reading(snapshot);
+
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "hostname",
+			 json_text(snapshot->hostname), "vendor", json_text(host->vendor), "serial",
+			 json_text(host->serial), "bios", json_text(host->bios), "product",
+			 json_text(snapshot->product), "uuid", json_text(snapshot->uuid), "kernel",
+			 json_text(snapshot->kernel), "stack", json_text(snapshot->stack));
 }
 
 static json_t *sighting(const char *part, const char *subject, const char *slot, const char *serial,
@@ -133,7 +137,8 @@ static uint64_t digest(uint64_t hash, const char *const *texts)
 uint64_t sightings_digest(const struct snapshot *snapshot)
 {
 	const struct gpu_reading *gpus = gpu_reading(snapshot);
-	uint64_t hash = digest(HASH64_START, TEXTS(snapshot->hostname, snapshot->stack));
+	uint64_t hash = digest(HASH64_START, TEXTS(snapshot->hostname, snapshot->stack,
+						   host_reading(snapshot)->serial));
 
 	for (size_t i = 0; i < snapshot->device_count; i++) {
 		const struct device *device = &snapshot->devices[i];

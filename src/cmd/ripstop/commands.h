@@ -16,6 +16,7 @@ int cmd_report(int argc, char **argv);
 int cmd_run(int argc, char **argv);
 int cmd_spec(int argc, char **argv);
 int cmd_status(int argc, char **argv);
+int cmd_ticket(int argc, char **argv);
 int cmd_top(int argc, char **argv);
 int cmd_topo(int argc, char **argv);
 int cmd_watches(int argc, char **argv);

@@ -24,6 +24,7 @@ static const struct command {
 	{NULL, "capture", cmd_capture, "save all that check reads, for a bug report"},
 	{"The agent", "status", cmd_status, "show its verdict and findings"},
 	{NULL, "events", cmd_events, "list or follow the journal"},
+	{NULL, "ticket", cmd_ticket, "print what a vendor asks for about a part"},
 	{NULL, "top", cmd_top, "watch each port's traffic and errors"},
 	{NULL, "clear", cmd_clear, "clear a latched finding after a repair"},
 	{NULL, "report", cmd_report, "raise or clear a finding for another tool"},

@@ -39,7 +39,7 @@ struct disk {
 	int64_t fs_errors;	  /* ext4's count, over the file system's whole life */
 
 	/* Only an NVMe controller on PCIe has these. */
-	char state[24], serial[NAME_SIZE], firmware[NAME_SIZE];
+	char state[24], model[NAME_SIZE], serial[NAME_SIZE], firmware[NAME_SIZE];
 	int critical_warning; /* that byte of its SMART log */
 };
 
@@ -54,6 +54,9 @@ struct host_reading {
 	bool smt_off;
 	int clock_synchronised;
 	struct buf kernel_threads; /* " PID PID ", read only by an agent */
+
+	/* The machine's, from DMI. Its serial number needs root. */
+	char vendor[NAME_SIZE], serial[NAME_SIZE], bios[NAME_SIZE];
 
 	bool has_edac;	    /* there are memory controllers, and all their counts are known */
 	struct dimm *dimms; /* only those with errors */

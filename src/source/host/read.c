@@ -85,11 +85,23 @@ static void read_kernel_threads(struct host_reading *reading, struct reader *rea
 	reader_file(reader, "proc/2/task/2/children", LIST_LIMIT, &reading->kernel_threads, NULL);
 }
 
+static void read_machine(struct host_reading *reading, struct reader *reader)
+{
+	struct folder dmi;
+
+	folder_init(&dmi, reader, "sys/class/dmi/id");
+	FOLDER_TEXT(&dmi, "sys_vendor", reading->vendor);
+	FOLDER_TEXT(&dmi, "product_serial", reading->serial);
+	FOLDER_TEXT(&dmi, "bios_version", reading->bios);
+	folder_close(&dmi);
+}
+
 static int read_host(void *values, struct reader *reader, struct error *err)
 {
 	struct host_reading *reading = values;
 
 	reading->read_at = clock_mono();
+	read_machine(reading, reader);
 	read_cpus(reading, reader);
 	read_clock(reading, reader);
 	read_kernel_threads(reading, reader);

@@ -152,6 +152,7 @@ static int read_controller(struct host_reading *reading, struct folder *folder)
 		return rc;
 	disk->is_fixed = true;
 	FOLDER_TEXT(folder, "state", disk->state);
+	FOLDER_TEXT(folder, "model", disk->model);
 	FOLDER_TEXT(folder, "serial", disk->serial);
 	FOLDER_TEXT(folder, "firmware_rev", disk->firmware);
 	folder_list(folder, &names);
