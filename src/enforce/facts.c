@@ -111,6 +111,7 @@ bool enforce_facts_equal(const struct enforce_facts *a, const struct enforce_fac
 	       a->broken == b->broken && text_equal(a->details, b->details) &&
 	       text_equal(a->boot, b->boot) && a->maintenance_drains == b->maintenance_drains &&
 	       text_equal(a->maintenance_reason, b->maintenance_reason) &&
+	       a->links_unproven == b->links_unproven && a->probe_due == b->probe_due &&
 	       a->check_failed == b->check_failed && a->journal_lost == b->journal_lost;
 }
 

@@ -33,6 +33,8 @@ struct enforce_facts {
 	bool hold_down_done; /* good for the whole hold-down time */
 	bool checked;	     /* the return check has passed since it became good */
 	bool check_failed;   /* it has run since then, and has not passed yet */
+	bool links_unproven; /* see unproven.h */
+	bool probe_due;	     /* it is unfit, and should be probed to see whether it still is */
 	bool oneshot;	     /* the verdict is from one reading, with no agent and no history */
 	bool take_only;	     /* never return the node: the agent or a later gate does that */
 };

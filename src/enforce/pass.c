@@ -80,6 +80,8 @@ static int take_step(struct enforce_pass *pass, struct error *err)
 	case STEP_NONE:
 		break;
 	}
+	if (pass->facts.probe_due && pass->node_state.holder == HELD_BY_US)
+		return ask_for_check(pass, err);
 	return 0;
 }
 

@@ -46,9 +46,9 @@ struct enforce_pass {
 	unsigned clear;		      /* flags of enum clear */
 
 	/* Results. */
-	json_t *events; /* a list for the journal, or NULL; the caller frees it */
-	bool acted;	/* it changed the mark */
-	bool wants_check;
+	json_t *events;		      /* a list for the journal, or NULL; the caller frees it */
+	bool acted;		      /* it changed the mark */
+	bool wants_check;	      /* or, for an unfit node, the probe that is due */
 	bool has_read;		      /* the scheduler answered */
 	struct node_state node_state; /* as the pass left it; in a dry run, as it would be */
 	struct breaker_state breaker; /* all zero unless it counted */

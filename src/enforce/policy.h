@@ -15,6 +15,7 @@ struct enforce_policy {
 	bool has_return_check;
 	struct strlist return_check; /* empty in a policy that came from JSON */
 	int64_t return_check_timeout;
+	bool return_probe; /* a node that was out for a link must carry traffic before it returns */
 	int64_t bounce_count; /* this many outages latch the node; 0 for never */
 	int64_t bounce_within;
 };

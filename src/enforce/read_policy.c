@@ -45,10 +45,9 @@ static int parse_return_check(struct enforce_policy *policy, const struct yaml *
 
 int enforce_policy_parse(struct enforce_policy *policy, const struct yaml *node, struct error *err)
 {
-	static const char *const keys[] = {"hold_down",	     "max_out",
-					   "max_out_broken", "dry_run",
-					   "return_check",   "return_check_timeout",
-					   "bounce",	     NULL};
+	static const char *const keys[] = {"hold_down",	   "max_out",	   "max_out_broken",
+					   "dry_run",	   "return_check", "return_check_timeout",
+					   "return_probe", "bounce",	   NULL};
 	const struct yaml *broken = yaml_get(node, "max_out_broken");
 
 	*policy = (struct enforce_policy){
@@ -63,6 +62,7 @@ int enforce_policy_parse(struct enforce_policy *policy, const struct yaml *node,
 	    yaml_percent(yaml_get(node, "max_out"), &policy->limits.max_out, err) < 0 ||
 	    yaml_percent(broken, &policy->limits.max_out_broken, err) < 0 ||
 	    yaml_bool(yaml_get(node, "dry_run"), &policy->dry_run, err) < 0 ||
+	    yaml_bool(yaml_get(node, "return_probe"), &policy->return_probe, err) < 0 ||
 	    parse_return_check(policy, node, err) < 0)
 		return -1;
 	return parse_bounce(policy, yaml_get(node, "bounce"), err);

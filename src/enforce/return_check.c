@@ -28,14 +28,20 @@ static int run(const struct return_check *check, struct error *err)
 	return result;
 }
 
+json_t *return_check_event(int64_t wall, const char *failure)
+{
+	struct error message;
+
+	if (!failure)
+		return event_create(EVENT_RETURN_CHECK_PASSED, wall, "the return check passed");
+	error_set(&message, "the node stays out, since the return check failed: %s", failure);
+	return event_create(EVENT_RETURN_CHECK_FAILED, wall, message.text);
+}
+
 json_t *return_check_run(const struct return_check *check, bool *passed)
 {
 	struct error err;
 
 	*passed = run(check, &err) == 0;
-	if (*passed)
-		return event_create(EVENT_RETURN_CHECK_PASSED, check->clock(),
-				    "the return check passed");
-	error_prefix(&err, "the node stays out, since the return check failed");
-	return event_create(EVENT_RETURN_CHECK_FAILED, check->clock(), err.text);
+	return return_check_event(check->clock(), *passed ? NULL : err.text);
 }

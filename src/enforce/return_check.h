@@ -22,5 +22,7 @@ struct return_check {
 
 /* Returns the event that records the result; NULL without memory. */
 json_t *return_check_run(const struct return_check *check, bool *passed);
+/* That event for a check that failed for this reason, or with NULL passed. */
+json_t *return_check_event(int64_t wall, const char *failure);
 
 #endif

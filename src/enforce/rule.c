@@ -1,6 +1,7 @@
 #include "enforce/rule.h"
 
 #include "base/text.h"
+#include "enforce/unproven.h"
 
 #define CHECK_FAULT "return_check_failed"
 
@@ -72,6 +73,13 @@ static enum step stay_out(const struct enforce_policy *policy, const struct enfo
 		       : STEP_REWORD;
 }
 
+bool enforce_needs_probe(const struct enforce_policy *policy, const struct enforce_facts *facts,
+			 const struct node_state *node_state)
+{
+	return policy->return_probe &&
+	       (facts->links_unproven || cause_is_link(current_reason(node_state).fault));
+}
+
 static enum step while_good(const struct enforce_policy *policy, const struct enforce_facts *facts,
 			    const struct enforce_memory *memory,
 			    const struct node_state *node_state)
@@ -87,7 +95,8 @@ static enum step while_good(const struct enforce_policy *policy, const struct en
 	    !node_state->powering_up)
 		return STEP_TAKE_OUT;
 	/* In a dry run the node still takes jobs, which the check would disturb. */
-	if (policy->has_return_check && !facts->checked && !policy->dry_run)
+	if ((policy->has_return_check || enforce_needs_probe(policy, facts, node_state)) &&
+	    !facts->checked && !policy->dry_run)
 		return STEP_CHECK;
 	return STEP_PUT_BACK;
 }

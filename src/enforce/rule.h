@@ -18,6 +18,9 @@ enum step {
 
 enum step enforce_rule(const struct enforce_policy *policy, const struct enforce_facts *facts,
 		       const struct enforce_memory *memory, const struct node_state *node_state);
+/* Whether the return check must include a probe. */
+bool enforce_needs_probe(const struct enforce_policy *policy, const struct enforce_facts *facts,
+			 const struct node_state *node_state);
 /* The reason that the node's mark should have now. */
 struct reason enforce_reason(const struct enforce_facts *facts, const struct enforce_memory *memory,
 			     const struct node_state *node_state);

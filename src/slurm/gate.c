@@ -62,6 +62,9 @@ static int check_and_retry(struct enforce_pass *pass, struct error *err)
 	json_t *event;
 	bool passed;
 
+	if (enforce_needs_probe(pass->policy, &pass->facts, &pass->node_state))
+		return error_set(err, "the node was out for a link, and only the agent can run "
+				      "enforce.return_probe, so it stays out; start ripstopd");
 	if (pass->policy->return_check.count == 0)
 		return error_set(err, "the agent has a return_check that the gate's config file "
 				      "lacks, so the node stays out; give both the same file");

@@ -5,7 +5,6 @@
 #include "agent/enforcer/hold_down.h"
 #include "agent/enforcer/report.h"
 #include "agent/enforcer/stalls.h"
-#include "agent/probes/probes.h"
 #include "base/text.h"
 #include "http/server.h"
 #include "journal/journal.h"
@@ -24,6 +23,7 @@ struct enforcer {
 	struct enforce_policy policy;
 	struct slurm_config slurm;
 	struct kube_config kube;
+	struct return_probe *return_probe;
 	struct hold_down *hold_down;
 	struct stalls stalls;
 	struct scheduler_sync *syncs[2];
@@ -46,6 +46,22 @@ static struct enforce_facts current_facts(const struct enforcer *enforcer)
 	return facts;
 }
 
+static void follow_links(struct enforcer *enforcer, struct enforce_facts *facts)
+{
+	bool out = false;
+
+	for (size_t i = 0; enforcer->policy.return_probe && i < enforcer->count; i++) {
+		const struct enforce_memory *memory =
+			scheduler_sync_view(enforcer->syncs[i]).memory;
+
+		out |= memory->out;
+		if (memory->out)
+			return_probe_note_fault(enforcer->return_probe,
+						reason_parse(memory->mark.reason).fault);
+	}
+	return_probe_apply(enforcer->return_probe, out, facts);
+}
+
 static void refresh(struct enforcer *enforcer)
 {
 	struct enforce_facts facts;
@@ -53,6 +69,7 @@ static void refresh(struct enforcer *enforcer)
 	if (enforcer->count == 0 || !agent_judgement(enforcer->agent))
 		return;
 	facts = current_facts(enforcer);
+	follow_links(enforcer, &facts);
 	hold_down_apply(enforcer->hold_down, &facts);
 	for (size_t i = 0; i < enforcer->count; i++)
 		scheduler_sync_set_facts(enforcer->syncs[i], &facts);
@@ -71,7 +88,14 @@ static void on_hold_down(void *arg)
 
 static void on_check_wanted(void *arg)
 {
-	hold_down_check(((struct enforcer *)arg)->hold_down);
+	struct enforcer *enforcer = arg;
+	struct enforce_facts facts = current_facts(enforcer);
+
+	follow_links(enforcer, &facts); /* the pass may just have found a mark */
+	if (enforce_facts_good(&facts))
+		hold_down_check(enforcer->hold_down);
+	else
+		return_probe_retry(enforcer->return_probe);
 }
 
 static void get_gate(struct http_request *request, void *arg)
@@ -181,6 +205,11 @@ static int configure(struct enforcer *enforcer, const struct yaml *config, struc
 	    slurm_config_parse(&enforcer->slurm, yaml_get(config, "slurm"), err) < 0 ||
 	    kube_config_parse(&enforcer->kube, yaml_get(config, "kubernetes"), err) < 0)
 		return -1;
+	if (enforcer->policy.return_probe && enforcer->slurm.drain == DRAIN_UNSET &&
+	    !enforcer->kube.taint)
+		return yaml_error(yaml_get(enforce, "return_probe"), err,
+				  "only an agent that returns the node can probe it; add slurm: "
+				  "{drain: true} or kubernetes: {taint: true}");
 	if (is_idle_dry_run(enforcer))
 		yaml_warn(yaml_get(enforce, "dry_run"), NO_SCHEDULER);
 	return 0;
@@ -213,8 +242,12 @@ static int set_up(struct enforcer *enforcer, const struct yaml *config, struct e
 		return -1;
 	load_journal_lost(enforcer);
 	enforcer->stalls = (struct stalls){agent, &enforcer->slurm, enforcer->policy.dry_run};
-	enforcer->hold_down =
-		hold_down_create(agent, &enforcer->policy, on_hold_down, enforcer, err);
+	enforcer->return_probe =
+		return_probe_create(agent, &enforcer->policy, on_hold_down, enforcer, err);
+	if (!enforcer->return_probe)
+		return -1;
+	enforcer->hold_down = hold_down_create(agent, &enforcer->policy, enforcer->return_probe,
+					       on_hold_down, enforcer, err);
 	if (!enforcer->hold_down)
 		return -1;
 	if (enforcer->slurm.drain == DRAIN_ON &&
@@ -237,6 +270,7 @@ static void destroy(void *part)
 	for (size_t i = 0; i < enforcer->count; i++)
 		scheduler_sync_destroy(enforcer->syncs[i]);
 	hold_down_destroy(enforcer->hold_down);
+	return_probe_destroy(enforcer->return_probe);
 	enforce_policy_free(&enforcer->policy);
 	free(enforcer);
 }
@@ -313,12 +347,14 @@ static void metrics(void *part, struct buf *out)
 
 static const char *waits_for(const struct enforcer *enforcer, const struct enforce_facts *facts)
 {
+	const char *probe = return_probe_waits_for(enforcer->return_probe);
+
 	if (facts->in_maintenance)
 		return "the end of the maintenance";
 	if (!facts->has_spec || facts->verdict == VERDICT_UNKNOWN)
 		return "a verdict by a spec, without which Ripstop changes nothing";
 	if (facts->verdict == VERDICT_UNFIT)
-		return "its faults to end";
+		return probe ? probe : "its faults to end";
 	if (facts->incomplete)
 		return "a source that is still being read";
 	return hold_down_waits_for(enforcer->hold_down);

@@ -4,6 +4,7 @@
 
 #include "agent/checks/runner.h"
 #include "agent/timer.h"
+#include "base/text.h"
 #include "enforce/backoff.h"
 #include "enforce/return_check.h"
 
@@ -12,6 +13,7 @@
 struct hold_down {
 	struct agent *agent;
 	const struct enforce_policy *policy;
+	struct return_probe *probe;
 	void (*changed)(void *arg);
 	void *arg;
 	struct event *timer;
@@ -21,6 +23,8 @@ struct hold_down {
 	bool checked;
 	int64_t pause; /* after a failed check; 0 if none has failed */
 	int64_t next_check;
+	struct error
+		probe_failure; /* the text for the status, if the last check failed in its probe */
 
 	bool checking;
 	bool check_is_stale; /* the node was not good for the whole of the running check */
@@ -46,6 +50,7 @@ void hold_down_apply(struct hold_down *hold_down, struct enforce_facts *facts)
 		hold_down->checked = false;
 		hold_down->check_is_stale = true;
 		hold_down->pause = hold_down->next_check = 0;
+		hold_down->probe_failure.text[0] = '\0';
 	}
 	left = time_left(hold_down);
 	facts->hold_down_done = good && left <= 0;
@@ -92,6 +97,32 @@ static void check_done(void *arg)
 	hold_down->changed(hold_down->arg);
 }
 
+static void start_program(struct hold_down *hold_down)
+{
+	hold_down->checking =
+		agent_offload(hold_down->agent, run_check, check_done, hold_down, NULL) == 0;
+}
+
+static void on_probed(void *arg, const char *why)
+{
+	struct hold_down *hold_down = arg;
+
+	hold_down->probe_failure.text[0] = '\0';
+	if (why)
+		error_set(&hold_down->probe_failure, "the return check to pass; in the last, %s",
+			  why);
+	if (!why && hold_down->policy->has_return_check && !hold_down->check_is_stale) {
+		start_program(hold_down);
+	} else if (!why && hold_down->check_is_stale) {
+		hold_down->checking = false;
+		hold_down->changed(hold_down->arg);
+	} else {
+		hold_down->passed = !why;
+		hold_down->event = return_check_event(clock_wall(), why);
+		check_done(hold_down);
+	}
+}
+
 void hold_down_check(struct hold_down *hold_down)
 {
 	int64_t wait = hold_down->next_check - clock_mono();
@@ -103,8 +134,11 @@ void hold_down_check(struct hold_down *hold_down)
 		return;
 	}
 	hold_down->check_is_stale = false;
-	hold_down->checking =
-		agent_offload(hold_down->agent, run_check, check_done, hold_down, NULL) == 0;
+	hold_down->checking = true;
+	if (return_probe_is_needed(hold_down->probe))
+		return_probe_check(hold_down->probe, on_probed, hold_down);
+	else
+		on_probed(hold_down, NULL);
 }
 
 const char *hold_down_waits_for(const struct hold_down *hold_down)
@@ -113,9 +147,12 @@ const char *hold_down_waits_for(const struct hold_down *hold_down)
 		return NULL;
 	if (time_left(hold_down) > 0)
 		return "the hold-down time";
+	if (hold_down->probe_failure.text[0])
+		return hold_down->probe_failure.text;
 	if (hold_down->checking)
 		return "the return check, which is running";
-	if (hold_down->checked || !hold_down->policy->has_return_check)
+	if (hold_down->checked ||
+	    (!hold_down->policy->has_return_check && !return_probe_is_needed(hold_down->probe)))
 		return NULL;
 	return hold_down->pause ? "the return check, which has failed and will run again"
 				: "its jobs to end, so that the return check can run";
@@ -129,7 +166,8 @@ static void on_timer(evutil_socket_t fd, short what, void *arg)
 }
 
 struct hold_down *hold_down_create(struct agent *agent, const struct enforce_policy *policy,
-				   void (*changed)(void *arg), void *arg, struct error *err)
+				   struct return_probe *probe, void (*changed)(void *arg),
+				   void *arg, struct error *err)
 {
 	struct hold_down *hold_down = calloc(1, sizeof(*hold_down));
 
@@ -141,6 +179,7 @@ struct hold_down *hold_down_create(struct agent *agent, const struct enforce_pol
 	}
 	hold_down->agent = agent;
 	hold_down->policy = policy;
+	hold_down->probe = probe;
 	hold_down->changed = changed;
 	hold_down->arg = arg;
 	return hold_down;

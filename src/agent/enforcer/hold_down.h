@@ -1,19 +1,19 @@
 /*
- * What a node must go through before it returns: the hold-down time, then the return check. It
- * serves all schedulers, so that no two checks run at once. The loop's thread.
+ * What a node must go through before it returns: the hold-down time, then the return check, which
+ * is a probe, a program or both. It serves all schedulers, so that no two checks run at once. The
+ * loop's thread.
  */
 #ifndef RIPSTOP_AGENT_ENFORCER_HOLD_DOWN_H
 #define RIPSTOP_AGENT_ENFORCER_HOLD_DOWN_H
 
-#include "agent/part.h"
-#include "enforce/facts.h"
-#include "enforce/policy.h"
+#include "agent/enforcer/return_probe.h"
 
 struct hold_down;
 
 /* `changed` is called when hold_down_apply may give a new answer, or a check may run again. */
 struct hold_down *hold_down_create(struct agent *agent, const struct enforce_policy *policy,
-				   void (*changed)(void *arg), void *arg, struct error *err);
+				   struct return_probe *probe, void (*changed)(void *arg),
+				   void *arg, struct error *err);
 void hold_down_destroy(struct hold_down *hold_down);
 
 /* Records the verdict, and fills in `hold_down_done`, `checked` and `check_failed`. */

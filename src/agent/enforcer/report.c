@@ -42,7 +42,7 @@ void enforcer_report_metrics(struct scheduler_sync *const *syncs, size_t count, 
 }
 
 struct wait {
-	char text[CAUSE_SIZE + 128];
+	char text[sizeof(struct error)];
 };
 
 static bool is_latched(const struct scheduler_sync_view *view)

@@ -1,6 +1,6 @@
-probes_part = declare_dependency(dependencies: [http_server_dep, node_dep, probe_dep],
+probes_part = declare_dependency(dependencies: [fleet_dep, http_server_dep, node_dep, probe_dep],
   sources: files(
-    'cables.c', 'local.c', 'probes.c', 'requests.c', 'results.c', 'routes.c', 'schedule.c',
+    'cables.c', 'local.c', 'peers.c', 'probes.c', 'proof.c', 'requests.c', 'results.c', 'routes.c', 'schedule.c',
     'sessions.c', 'turn.c',
   ))
 

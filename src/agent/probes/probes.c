@@ -1,7 +1,7 @@
 /*
  * The part behind `probe:`. A probe is started by a request, by the schedule or by the return
- * check, and all take turns (turn.h). It runs between the node's own ports (local.h), or with other
- * nodes under a coordinator (sessions.h). What it concludes goes to results.h.
+ * check (proof.h), and all take turns (turn.h). It runs between the node's own ports (local.h), or
+ * with other nodes under a coordinator (sessions.h). What it concludes goes to results.h.
  */
 #include "agent/probes/probes.h"
 
@@ -14,11 +14,13 @@
 
 struct probes {
 	int64_t every, timeout;
+	struct peers peers;
 	struct turn *turn;
 	struct results *results;
 	struct local *local;
 	struct sessions *sessions;
 	struct schedule *schedule;
+	struct proof *proof;
 	struct probe_routes routes;
 };
 
@@ -27,18 +29,22 @@ static int configure(struct probes *probes, const struct yaml *config, struct er
 	const struct yaml *map = yaml_get(config, "probe"), *timeout = yaml_get(map, "timeout");
 
 	probes->timeout = PROBE_DEFAULT_TIMEOUT;
-	if (yaml_map(map, TEXTS("every", "timeout"), err) < 0 ||
+	if (yaml_map(map, TEXTS("every", "timeout", "peers", "ca"), err) < 0 ||
 	    yaml_duration(yaml_get(map, "every"), SECOND, &probes->every, err) < 0 ||
 	    yaml_duration(timeout, PROBE_SHORTEST, &probes->timeout, err) < 0)
 		return -1;
 	if (probes->timeout > PROBE_LONGEST)
 		return yaml_error(timeout, err, "expected at most 1h, saw '%.80s'", timeout->text);
-	return 0;
+	return peers_parse(&probes->peers, config, err);
 }
 
 static int check(const struct yaml *config, struct error *err)
 {
-	return configure(&(struct probes){0}, config, err);
+	struct probes probes = {0};
+	int rc = configure(&probes, config, err);
+
+	peers_free(&probes.peers);
+	return rc;
 }
 
 static int set_up(struct probes *probes, struct agent *agent, struct error *err)
@@ -49,6 +55,12 @@ static int set_up(struct probes *probes, struct agent *agent, struct error *err)
 	    !(probes->sessions = sessions_create(agent, probes->turn, probes->results, err)) ||
 	    !(probes->schedule =
 		      schedule_create(agent, probes->local, probes->every, probes->timeout, err)))
+		return -1;
+	peers_locate(&probes->peers, agent_config(agent), agent_snapshot(agent)->hostname);
+	if (!(probes->proof =
+		      proof_create(&(struct proof_deps){agent, probes->local, probes->results,
+							&probes->peers, probes->timeout},
+				   err)))
 		return -1;
 	probes->routes =
 		(struct probe_routes){agent, probes->results, probes->local, probes->sessions};
@@ -61,11 +73,13 @@ static void destroy(void *part)
 
 	if (!probes)
 		return;
+	proof_destroy(probes->proof);
 	schedule_destroy(probes->schedule);
 	sessions_destroy(probes->sessions);
 	local_destroy(probes->local);
 	results_destroy(probes->results);
 	turn_destroy(probes->turn);
+	peers_free(&probes->peers);
 	free(probes);
 }
 
@@ -87,6 +101,7 @@ static void on_stopping(void *part)
 {
 	struct probes *probes = part;
 
+	proof_stopping(probes->proof);
 	turn_stop(probes->turn, "the agent is stopping");
 }
 
@@ -134,6 +149,17 @@ void probes_job_arrived(struct probes *probes)
 {
 	schedule_job_arrived(probes->schedule);
 	turn_yield(probes->turn, "a job is starting");
+}
+
+bool probes_pass_would_end(const struct probes *probes, const struct finding *finding)
+{
+	return results_pass_would_end(probes->results, finding);
+}
+
+int probes_prove(struct probes *probes, const struct strlist *ports, proof_done *done, void *arg,
+		 struct error *err)
+{
+	return proof_start(probes->proof, ports, done, arg, err);
 }
 
 const struct part_type probes_part = {
