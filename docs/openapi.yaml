@@ -391,7 +391,7 @@ paths:
               type: object
               properties:
                 force: &force {type: boolean, description: "Take ports that jobs use, and go on when a job arrives"}
-                timeout: {type: string, description: "From 1s to 1h; 1m by default"}
+                timeout: {type: string, description: "From 1s to 1h; 2m by default"}
             example: {timeout: 30s}
       responses:
         <<: &probe_refusals
