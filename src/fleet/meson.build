@@ -1,6 +1,8 @@
-fleet_deps = [schema_dep, enforce_dep, explain_dep, http_client_dep, probe_dep]
+fleet_deps = [schema_dep, journal_dep, enforce_dep, explain_dep, http_client_dep, probe_dep]
 fleet_dep = declare_dependency(dependencies: fleet_deps, link_with: static_library('fleet',
   'ask.c', 'bulk.c',
+  'clear.c', 'coverage.c', 'events.c', 'fold.c', 'journals.c', 'offenders.c', 'offenders_text.c',
+  'ranking.c',
   'check.c', 'diff.c', 'dry_run.c', 'effects.c', 'evidence.c', 'maintenance.c', 'marks.c',
   'outcomes.c', 'peers.c', 'push.c', 'record.c', 'skim.c', 'states.c', 'status.c', 'switches.c',
   'targets.c', 'traits.c', 'tree.c', 'verdict.c',
@@ -11,6 +13,7 @@ fleet_dep = declare_dependency(dependencies: fleet_deps, link_with: static_libra
 fuzzers += {
   'fleet_answer': {'dependencies': fleet_dep},
   'fleet_bulk': {'dependencies': fleet_dep},
+  'fleet_history': {'dependencies': fleet_dep},
   'fleet_nodes': {'dependencies': fleet_dep},
   'fleet_probe': {'dependencies': fleet_dep},
 }

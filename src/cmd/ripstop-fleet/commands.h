@@ -12,6 +12,7 @@ int cmd_probe(struct options *options, int argc, char **argv);
 int cmd_push(struct options *options, int argc, char **argv);
 int cmd_explain(struct options *options, int argc, char **argv);
 int cmd_maintenance(struct options *options, int argc, char **argv);
+int cmd_clear(struct options *options, int argc, char **argv);
 
 /* Prints the result, writes the page if one was asked for, and frees both. */
 int deliver(struct options *options, struct buf *out, struct buf *page, int status);

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "cmd/ripstop-fleet/commands.h"
+#include "cmd/ripstop-fleet/history.h"
 
 static const struct command {
 	const char *name;
@@ -12,11 +13,14 @@ static const struct command {
 } commands[] = {
 	{"check", cmd_check, "every node's verdict, with like ones folded together"},
 	{"status", cmd_status, "who is out, why and since when, and who should be"},
+	{"events", cmd_events, "what happened on many nodes, in the order of time"},
+	{"offenders", cmd_offenders, "the parts that keep making nodes unfit"},
 	{"diff", cmd_diff, "the odd ones out among nodes of the same hardware"},
 	{"probe", cmd_probe, "send real traffic between nodes, and name what fails"},
 	{"push", cmd_push, "roll a spec out, or back"},
 	{"explain", cmd_explain, "why a job on several nodes stopped"},
 	{"maintenance", cmd_maintenance, "start or end maintenance on many nodes"},
+	{"clear", cmd_clear, "clear a latched finding on many nodes, after a repair"},
 };
 
 /* The usual soft limit of 1,024 descriptors would limit --parallel. */
