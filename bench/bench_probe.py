@@ -33,7 +33,8 @@ def healthy() -> None:
 
 def perftest(work: Path) -> float:
     """Mb/s from port 0 to port 1, with perftest's own size, depth and queue pairs."""
-    options = ["-x", "1", "-F", "-n", "200"]
+    # With its usual ack timeout, it fails on a link this slow.
+    options = ["-x", "1", "-F", "-n", "200", "--qp-timeout", "18"]
     with Process(["ib_write_bw", "-d", "roce1", *options], work / "server.log"):
         eventually(lambda: run("ss", "-Hltn", "sport", "=", "18515").stdout)
         table = run("ib_write_bw", "-d", "roce0", *options, "127.0.0.1").stdout
