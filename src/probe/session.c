@@ -165,6 +165,7 @@ static void start(struct probe_session *session, size_t port, const char *root)
 		 .service_level = setup->service_level,
 		 .pkey = setup->pkey,
 		 .traffic_class = setup->traffic_class,
+		 .max_loss = setup->ports[port].max_loss,
 		 .lifetime = session->lifetime},
 	};
 	char sys[PATH_MAX];

@@ -20,6 +20,7 @@ enum { MOST_SEQUENCES = 4096 }; /* of pings and markers together */
 
 #define USUAL_TIME (200 * MILLISECOND_NS)    /* after which FEWEST_PINGS are enough */
 #define LONGEST_TIME (2000 * MILLISECOND_NS) /* after which any number is */
+#define HOPELESS_LOSS 0.05		     /* writes would only spend seconds on retries */
 #define SHORTEST_WAIT (2 * MILLISECOND_NS)
 
 struct record {
@@ -198,5 +199,7 @@ int send_pings(struct adapter *adapter, struct wire_reply *reply)
 		return reply_set(reply, WIRE_FAILED,
 				 "small pings pass, but none of %u bytes; check the switch's MTU",
 				 adapter->mtu);
+	if (reply->lost > MAX(adapter->options.max_loss, HOPELESS_LOSS) * reply->pings)
+		return reply_set(reply, WIRE_FAILED, "too many pings were lost to try writes");
 	return 0;
 }

@@ -97,7 +97,7 @@ struct adapter {
 	uint32_t next_sequence;
 	bool ping_queued;    /* one is posted, and has not left the port */
 	int64_t ping_pace;   /* the mean time from one ping to the next */
-	bool writers_spoilt; /* they are in error, or still hold writes */
+	bool writers_spoilt; /* they are in error */
 };
 
 enum work { WORK_RECEIVE, WORK_ECHO, WORK_PING, WORK_WRITE, WORK_READ };

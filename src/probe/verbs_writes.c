@@ -21,6 +21,7 @@ enum { SLICES = 6, FEWEST_QUEUED = 2 };
 #define CHECK_TIME (40 * MILLISECOND_NS)     /* after which no further message is read back */
 /* At 400 Gb/s a full queue lasts 170 us, which leaves no time to sleep. */
 #define SPIN_TIME (50 * MICROSECOND_NS)
+#define FLUSH_TIME (1000 * MILLISECOND_NS)
 #define STALL_TIME (3000 * MILLISECOND_NS)
 
 struct writer {
@@ -29,6 +30,7 @@ struct writer {
 	int64_t start, now; /* on the host's clock */
 	uint64_t posted, completed;
 	unsigned queued[PROBE_MOST_QPS];
+	unsigned pending; /* writes and reads whose completion has not been taken */
 
 	int64_t slice_start;
 	uint64_t slice_first; /* `completed` at that time */
@@ -66,6 +68,7 @@ static int post(struct writer *writer, enum work work, uint32_t qp, size_t slot)
 		};
 	int rc = ibv_post_send(adapter->writers[qp], &request, &bad);
 
+	writer->pending += !rc;
 	return rc ? reply_set(writer->reply, WIRE_ERROR, "cannot post a write: %s", strerror(rc))
 		  : 0;
 }
@@ -84,6 +87,11 @@ static int fill_queues(struct writer *writer)
 	return 0;
 }
 
+static bool is_transfer(const struct completion *done)
+{
+	return done->work == WORK_WRITE || done->work == WORK_READ;
+}
+
 /* Waits for a write or a read to end, and answers the partner's pings meanwhile. */
 static int await_transfer(struct writer *writer, struct completion *done)
 {
@@ -93,16 +101,19 @@ static int await_transfer(struct writer *writer, struct completion *done)
 	writer->now = host_time();
 	while (completions_spin(adapter, writer->now + SPIN_TIME, done) ||
 	       completions_next(adapter, writer->now + STALL_TIME, -1, done)) {
-		if (done->work != WORK_WRITE && done->work != WORK_READ)
+		if (!is_transfer(done)) {
 			echo_handle(adapter, done, &echo);
-		else if (done->status == IBV_WC_SUCCESS)
+			continue;
+		}
+		writer->pending--;
+		if (done->status == IBV_WC_SUCCESS)
 			return 0;
-		else /* any other error is one of a key, of memory or of an adapter */
-			return reply_set(
-				writer->reply,
-				done->status == IBV_WC_RETRY_EXC_ERR ? WIRE_FAILED : WIRE_ERROR,
-				"a %s ended with '%s'", done->work == WORK_WRITE ? "write" : "read",
-				adapter->verbs.ibv_wc_status_str(done->status));
+		/* Any other error is one of a key, of memory or of an adapter. */
+		return reply_set(writer->reply,
+				 done->status == IBV_WC_RETRY_EXC_ERR ? WIRE_FAILED : WIRE_ERROR,
+				 "a %s ended with '%s'",
+				 done->work == WORK_WRITE ? "write" : "read",
+				 adapter->verbs.ibv_wc_status_str(done->status));
 	}
 	return reply_set(writer->reply, WIRE_FAILED, "64 KiB did not get through in 3 s");
 }
@@ -158,19 +169,46 @@ static double median_rate(struct writer *writer)
 	return count ? writer->gbps[warm_up + count / 2] : UNKNOWN;
 }
 
+static int measure(struct writer *writer)
+{
+	struct completion done;
+
+	writer->start = writer->now = host_time();
+	do {
+		if ((!has_enough(writer) && fill_queues(writer) < 0) ||
+		    await_transfer(writer, &done) < 0)
+			return -1;
+		count_write(writer, &done);
+	} while (!has_enough(writer) || writer->pending);
+	writer->reply->gbps = median_rate(writer);
+	return 0;
+}
+
+/* This ends the retries. Soft-RoCE also cannot reuse a queue pair that is reset with work in it. */
+static void flush(struct writer *writer)
+{
+	struct ibv_qp_attr attributes = {.qp_state = IBV_QPS_ERR};
+	struct adapter *adapter = writer->adapter;
+	int64_t deadline = host_time() + FLUSH_TIME;
+	struct completion done;
+	struct ping echo;
+
+	for (size_t qp = 0; qp < adapter->qp_count; qp++)
+		adapter->verbs.ibv_modify_qp(adapter->writers[qp], &attributes, IBV_QP_STATE);
+	while (writer->pending && completions_next(adapter, deadline, -1, &done))
+		if (is_transfer(&done))
+			writer->pending--;
+		else
+			echo_handle(adapter, &done, &echo);
+}
+
 int send_writes(struct adapter *adapter, struct wire_reply *reply)
 {
 	struct writer writer = {adapter, reply};
-	struct completion done;
 
 	fill_source(adapter->memory);
-	writer.start = writer.now = host_time();
-	do {
-		if ((!has_enough(&writer) && fill_queues(&writer) < 0) ||
-		    await_transfer(&writer, &done) < 0)
-			return -1;
-		count_write(&writer, &done);
-	} while (!has_enough(&writer) || writer.completed < writer.posted);
-	reply->gbps = median_rate(&writer);
-	return check_data(&writer);
+	if (measure(&writer) == 0 && check_data(&writer) == 0)
+		return 0;
+	flush(&writer);
+	return -1;
 }

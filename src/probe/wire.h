@@ -21,6 +21,7 @@ struct wire_open {
 	int number;
 	int queue_pairs;
 	int service_level, pkey, traffic_class;
+	double max_loss;
 	int64_t lifetime;
 };
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, eventually, fabric, faults, run, tool
 from harness.fabric import is_helper, results
-from harness.soft_roce import Switch, changed, sh
+from harness.soft_roce import Switch, address, changed, sh
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,15 @@ def test_loss_behind_one_port_names_it_alone(switch):
     assert (report["verdict"], faults(report)) == ("unfit", [("probe_failed", "roce2:1")])
     losses = [path["loss"] for path in paths_of(report, "roce2:1")]
     assert 0.1 < sum(losses) / len(losses) < 0.2
-    assert sum(sum(port["errors"].values()) for port in report["ports"]) > 0
+
+
+def test_a_port_that_answers_pings_and_takes_no_writes_is_named_alone(switch):
+    with switch.drop(f"ip daddr {address(0)} @th,64,8 7"):  # the opcode RDMA WRITE Middle
+        report = probe()
+    assert faults(report) == [("probe_failed", "roce0:1")]
+    assert {(path["result"], path["loss"]) for path in report["paths"]
+            if path["to"] == "roce0:1"} == {("broken", 0)}
+    assert report["ports"][1]["errors"]["completer_retry_err"] > 0
 
 
 def test_a_small_mtu_at_the_switch_names_that_port_alone(switch):

@@ -64,13 +64,15 @@ class Switch:
         return changed(f"ip link set switch{number} mtu {size}",
                        f"ip link set switch{number} mtu 1500")
 
-    def block(self, a, b):
-        """Drops RoCE between two ports, and lets ARP pass."""
-        ends = f"{{ {address(a)}, {address(b)} }}"
+    def drop(self, match):
+        """Drops the RoCE packets that nftables matches, and lets ARP pass."""
         return changed(f"""nft 'add table bridge cut
-            add chain bridge cut pair {{ type filter hook forward priority 0; }}
-            add rule bridge cut pair ip saddr {ends} ip daddr {ends} udp dport 4791 drop'""",
-                       "nft delete table bridge cut")
+            add chain bridge cut roce {{ type filter hook forward priority 0; }}
+            add rule bridge cut roce udp dport 4791 {match} drop'""", "nft delete table bridge cut")
+
+    def block(self, a, b):
+        ends = f"{{ {address(a)}, {address(b)} }}"
+        return self.drop(f"ip saddr {ends} ip daddr {ends}")
 
     def queue_pairs(self):
         """Those of processes, and not the kernel's own."""

@@ -394,7 +394,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
-	if (attr->qp_state != IBV_QPS_RESET && attr->qp_state != qp->state + 1)
+	if (attr->qp_state != IBV_QPS_RESET && attr->qp_state != IBV_QPS_ERR &&
+	    attr->qp_state != qp->state + 1)
 		return EINVAL;
 	qp->state = attr->qp_state;
 	if (qp->qp_type == IBV_QPT_UD && qp->state == IBV_QPS_INIT) {
