@@ -76,7 +76,7 @@ def test_a_start_or_a_push_writes_to_no_server_and_a_dry_run_does(nfs, server, s
     hourly = spec_of([nfs], writable=True, every="1h")
     os.utime(server, (1, 1))
     agent = start(hourly)
-    eventually(lambda: agent.verdict()["mounts"][0]["responds"])
+    eventually(lambda: any(mount["responds"] for mount in agent.verdict()["mounts"]))
     agent.push(spec_of([nfs], writable=True, every="2h"))
     eventually(lambda: not agent.verdict().get("reason"))
     assert server.stat().st_atime == 1
