@@ -19,28 +19,10 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "fleet/ranking_row.h"
 #include "fleet/switches.h"
 #include "fleet/tree.h"
 #include "source/history/codes.h"
-
-#define STILL_OPEN INT64_MAX
-
-/* Outages whose `name` is empty are left out of a step. */
-struct key {
-	const char *scope, *name;
-};
-
-struct outage {
-	json_t *json; /* it owns the texts below, which are empty if unknown */
-	const char *node, *subject, *serial, *cable, *excused;
-	int64_t start, end;
-	bool link, cable_to_blame;
-	struct key key;
-};
-
-struct run {
-	struct outage *first, *last;
-};
 
 struct step {
 	struct key (*key_of)(const struct outage *outage);
@@ -275,72 +257,12 @@ static struct key by_offender(const struct outage *outage)
 				       : (struct key){outage->node, outage->subject};
 }
 
-/* Outages of one part may overlap, as on two ports of a card. */
-static double hours_of(const struct step *step, struct run run)
-{
-	int64_t counted_until = step->since, total = 0, thousandths;
-
-	for (const struct outage *each = run.first; each <= run.last; each++) {
-		int64_t from = MAX(each->start, counted_until), to = MIN(each->end, step->until);
-
-		total += MAX(to - from, 0);
-		counted_until = MAX(counted_until, to);
-	}
-	thousandths = (total + HOUR / 2000) / (HOUR / 1000);
-	return (double)thousandths / 1000;
-}
-
-/* Lists are gathered as the keys of an object, which keep their order and drop repeats. */
-static int note(json_t *sets, const char *list, const char *text)
-{
-	json_t *set = json_member(sets, list, json_object);
-
-	return text && text[0] ? json_object_set_new(set, text, json_true()) : set ? 0 : -1;
-}
-
-static int add_lists(json_t *row, struct run run)
-{
-	json_t *sets = json_object(), *set, *value;
-	const char *name, *text;
-	int rc = 0;
-
-	for (const struct outage *each = run.first; each <= run.last; each++) {
-		const json_t *codes = json_object_get(each->json, "codes");
-
-		rc |= note(sets, "codes", NULL) | note(sets, "nodes", each->node) |
-		      note(sets, "serials", each->serial) | note(sets, "cables", each->cable);
-		for (size_t i = 0; i < json_array_size(codes); i++)
-			rc |= note(sets, "codes", json_string_value(json_array_get(codes, i)));
-	}
-	json_object_foreach (sets, name, set) {
-		json_t *list = json_member(row, name, json_array);
-
-		json_object_foreach (set, text, value)
-			rc |= json_array_append_new(list, json_text(text));
-	}
-	json_decref(sets);
-	return rc;
-}
-
-static json_t *row_of(const struct step *step, struct run run)
-{
-	bool open = false;
-	json_t *row;
-
-	for (const struct outage *each = run.first; each <= run.last; each++)
-		open |= each->end == STILL_OPEN;
-	row = json_pack("{s:o, s:o, s:I, s:f, s:o, s:b}", "node", json_text(run.last->node),
-			"subject", json_text(run.last->subject), "count",
-			(json_int_t)(run.last - run.first + 1), "hours_out", hours_of(step, run),
-			"last", json_time(run.last->start), "open", open);
-	return json_unless_failed(row, add_lists(row, run));
-}
-
 static int add_offender(const struct step *step, struct run run)
 {
 	const struct outage *last = run.last;
 	const char *part = last->cable_to_blame ? "cable" : json_get_text(last->json, "part");
-	json_t *row = json_with(row_of(step, run), "part", json_text(part));
+	json_t *row =
+		json_with(ranking_row(run, step->since, step->until), "part", json_text(part));
 
 	return json_array_append_new(
 		step->rows,
@@ -352,7 +274,7 @@ static int add_place(const struct step *step, struct run run)
 {
 	const struct outage *last = run.last;
 	bool slot = step->key_of == by_slot;
-	json_t *row = row_of(step, run);
+	json_t *row = ranking_row(run, step->since, step->until);
 	char name[256];
 
 	if (row && json_array_size(json_object_get(row, "serials")) < 2 &&
@@ -368,19 +290,6 @@ static int add_place(const struct step *step, struct run run)
 			    far_end(last, "port"));
 	row = json_with(row, "place", json_string(slot ? "slot" : "switch_port"));
 	return json_array_append_new(step->rows, json_with(row, "name", json_text(name)));
-}
-
-static int compare_rows(const void *first, const void *second)
-{
-	const json_t *a = *(json_t *const *)first, *b = *(json_t *const *)second;
-	int order = 0;
-
-	for (const char *const *key = TEXTS("count", "hours_out"); *key; key++)
-		if (json_get_real(a, *key, 0) != json_get_real(b, *key, 0))
-			return json_get_real(a, *key, 0) > json_get_real(b, *key, 0) ? -1 : 1;
-	for (const char *const *key = TEXTS("node", "subject", "last"); *key && !order; key++)
-		order = text_compare_natural(json_get_text(a, *key), json_get_text(b, *key));
-	return order;
 }
 
 json_t *ranking_finish(struct ranking *ranking, int64_t since, int64_t until, json_t *listed)
@@ -400,7 +309,8 @@ json_t *ranking_finish(struct ranking *ranking, int64_t since, int64_t until, js
 	for (size_t i = 0; i < COUNT(steps); i++)
 		rc |= take_step(ranking, &steps[i]);
 	return json_unless_failed(json_pack("{s:o, s:o, s:o}", "offenders",
-					    json_sorted(offenders, compare_rows), "places",
-					    json_sorted(places, compare_rows), "excused", excused),
+					    json_sorted(offenders, ranking_compare_rows), "places",
+					    json_sorted(places, ranking_compare_rows), "excused",
+					    excused),
 				  rc);
 }

@@ -27,6 +27,22 @@ int read_window(struct event_filter *filter, const char *since, const char *unti
 	return event_filter_check(filter, err);
 }
 
+int read_offenders_window(struct event_filter *window, const char *since, const char *until,
+			  struct error *err)
+{
+	int64_t now;
+
+	if (read_window(window, since, until, err) < 0)
+		return -1;
+	now = clock_wall();
+	if (!since)
+		window->since = (until ? MIN(window->until, now) : now) - OFFENDERS_WINDOW;
+	if (window->since > now)
+		return error_set(err, "--since (%s) is in the future",
+				 when_format(window->since).text);
+	return 0;
+}
+
 /* Prints `text`, or else the JSON, and frees both. */
 static int finish(const struct options *options, json_t *result, struct buf *text)
 {
@@ -109,15 +125,8 @@ int cmd_offenders(struct options *options, int argc, char **argv)
 	cli_parse(&cli, argc, argv);
 	if (top < 1)
 		return error_set(&options->err, "--top: expected 1 or more");
-	if (read_window(&window, since, until, &options->err) < 0)
-		return -1;
-	if (!since)
-		window.since =
-			(until ? MIN(window.until, clock_wall()) : clock_wall()) - OFFENDERS_WINDOW;
-	if (window.since > clock_wall())
-		return error_set(&options->err, "--since (%s) is in the future",
-				 when_format(window.since).text);
-	if (options_open(options) < 0 ||
+	if (read_offenders_window(&window, since, until, &options->err) < 0 ||
+	    options_open(options) < 0 ||
 	    !(result = offenders_run(&options->fleet, window.since, window.until, NULL,
 				     &options->err)))
 		return -1;
