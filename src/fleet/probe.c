@@ -17,6 +17,7 @@
 #include "fleet/probe_private.h"
 #include "probe/session.h"
 
+#define LONGEST_STEP MAX(PROBE_OPEN_LIMIT, PROBE_RUN_LIMIT)
 #define HURRIED_CLOSE (2 * SECOND)
 #define IDLE_MARGIN (5 * SECOND)
 
@@ -174,7 +175,7 @@ struct fleet_probe *fleet_probe_run(const struct fleet *fleet, const struct prob
 				    struct error *err)
 {
 	struct fleet_probe *probe = calloc(1, sizeof *probe);
-	int64_t step = MIN(PROBE_RUN_LIMIT, order->limit / 4);
+	int64_t step = MIN(LONGEST_STEP, order->limit / 4);
 	struct coordinator coordinator = {*fleet, order, probe,
 					  .last_start = clock_mono() + order->limit - step};
 	int rc;

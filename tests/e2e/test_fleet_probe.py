@@ -159,7 +159,7 @@ def test_few_descriptors_and_a_node_that_only_waits(rack):
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (14, 14)))
     assert report["counts"]["passed"] == 3
     # Two at a time: it could be asked first in one step and last in the next.
-    assert json.loads(relay.seen[0].body)["idle"] == f"{(3 * (15 + 10) + 5) * 1000}ms"
+    assert json.loads(relay.seen[0].body)["idle"] == f"{(3 * (25 + 10) + 5) * 1000}ms"
     assert relay.routes() == ["open", *["connect", "run", "run", "check"] * 2, "close"]
 
 

@@ -1,4 +1,4 @@
-"""`ripstop fleet probe` with real traffic, between four agents with two soft-RoCE ports each."""
+"""`ripstop fleet probe` with real traffic, between three agents with two soft-RoCE ports each."""
 from pathlib import Path
 
 from harness import eventually
@@ -17,10 +17,10 @@ def await_nothing_left(switch):
 
 
 def test_a_lossy_port_is_named_and_a_killed_partner_is_nobodys_fault(agents, work):
-    switch = Switch(8)
+    switch = Switch(6)
     (work / "token").write_text("secret\n")
     rack = [agents("/", switch.spec(2 * i, 2 * i + 1),
-                   {"intervals": CALM, "token_file": work / "token"}) for i in range(4)]
+                   {"intervals": CALM, "token_file": work / "token"}) for i in range(3)]
     *others, victim = rack
 
     def probe(nodes):

@@ -1,54 +1,18 @@
 """The reports' pages, in a real browser."""
 import json
-import os
 import re
 
 import pytest
-from harness import tool
+from harness.browser import EVIL, SHOWN, Browser
 from harness.fake_agents import FakeAgents
 from harness.fleets import Fleet, Mock, fleet, names, vacancy
 from harness.simjob import JOB, Job, encode
 from harness.nvml import StandIn
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
-
-EVIL = "</script><!--<img src=x onerror=\"document.title='owned'\">\x1b[31m&amp;"
-SHOWN = EVIL.replace("\x1b", "\ufffd")
-QUIET = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-         "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
-         "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1400,900"]
-
-
-class Browser(webdriver.Chrome):
-    def show(self, page):
-        self.get(page.as_uri())
-        assert self.get_log("browser") == []  # where a script's error or a refused load would be
-
-    def all(self, selector):
-        return self.find_elements(By.CSS_SELECTOR, selector)
-
-    def texts(self, selector):
-        return self.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
-
-    def filter(self, text):
-        self.all("#filter")[0].clear()
-        self.all("#filter")[0].send_keys(text)
-
-    def scheme(self, name):
-        self.execute_cdp_cmd("Emulation.setEmulatedMedia",
-                             {"features": [{"name": "prefers-color-scheme", "value": name}]})
 
 
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = tool("chromium")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in QUIET + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    with Browser(service=Service(tool("chromedriver")), options=options) as started:
+    with Browser() as started:
         yield started
 
 
