@@ -416,7 +416,7 @@ paths:
       description: >-
         A coordinator opens a session on each node. For each round it calls connect at both ends of
         every pair, run at one end and then at the other, and check at both. It then concludes and
-        closes. Each call returns when its step has ended, within 15 s. A session ends by itself,
+        closes. Each call returns when its step has ended, within 25 s. A session ends by itself,
         with no finding, when a job arrives or its time is up.
       security: *writer
       requestBody:
