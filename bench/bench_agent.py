@@ -114,7 +114,7 @@ def set_link(name: str, up: bool) -> None:
 
 
 def link_down_in_guest(work: Path) -> None:
-    spec = "groups: {compute: {ports: [rxe0, rxe1]}}\nflap: {count: 100}\n"
+    spec = "groups: {compute: {ports: [rxe0, rxe1]}}\nflap: {count: 100}\nrepeat: {count: off}\n"
     times, kernel = [], []
     with Agent(work, "/", spec, {"intervals": dict.fromkeys(SLOW, "60s")}) as agent:
         verdict = scraper(agent.port, "/v1/verdict")

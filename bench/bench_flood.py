@@ -15,7 +15,7 @@ from simnode import Node
 LOSSES = 30
 # A simulated node cannot wake the agent as a kernel does, so a short poll stands in for that.
 CONFIG = {"intervals": {"state": "50ms"}}
-SPEC = "flap: {count: 1000}\ngroups: {compute: {ports: [mlx5_0, mlx5_1]}}\n"
+SPEC = "flap: {count: 1000}\nrepeat: {count: off}\ngroups: {compute: {ports: [mlx5_0, mlx5_1]}}\n"
 
 
 def time_to_verdict(agent: Agent, node: Node) -> float:

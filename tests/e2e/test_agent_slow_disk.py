@@ -134,7 +134,7 @@ def test_a_disk_that_stays_hung_raises_an_alarm_and_does_not_prevent_a_stop(star
         assert len(recovers.events("finding_raised")) == 1
 
         stops.stop()
-        assert "so 1 events are lost" in stops.log
+        assert "so 2 events are lost" in stops.log  # the second is agent_stopped
 
 
 def test_a_clean_stop_stores_what_waits(start):

@@ -71,7 +71,7 @@ def bridge_above(root, address):
 
 
 def test_each_fault_on_a_real_tree_with_its_learnt_spec(agents, roce):
-    spec = ripstop("spec", "learn", "--root", roce).stdout
+    spec = ripstop("spec", "learn", "--root", roce).stdout + "repeat: {count: off}\n"
     sxid = "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): "
     link = "XC0 i0 Link 00 (0x025001c6 0x00000000)"
     contained = "pcieport {}: DPC: containment event, status:0x1f01 source:0x0000"

@@ -30,7 +30,8 @@ def test_outages_are_counted_through_a_rollback(agents, small):
     assert len(agent.get("/v1/history")["outages"]) == 3
     listed = run(old / "ripstop", "events", "--socket", agent.socket).stdout
     assert "agent_started" in listed and "repeat_offender" in listed
-    assert run(old / "ripstop", "status", "--socket", agent.socket, status=None).returncode == 1
+    assert "repeat_offender" in run(old / "ripstop", "status", "--json", "--socket", agent.socket,
+                                    status=1).stdout
 
     agent.build = old
     agent.restart().await_verdict("fit")
