@@ -225,7 +225,8 @@ hold()
 
 
 @pytest.mark.parametrize("version", [CACHE / "pythons/3.10", OLDER, CACHE / "pythons/3.12", NEWEST,
-                                     CACHE / "pythons/3.14"], ids=lambda path: path.name)
+                                     CACHE / "python-3.14.0", CACHE / "pythons/3.14"],
+                         ids=lambda path: path.name)
 def test_stacks_in_each_python(agents, small, work, background, version):
     """Of a thread that holds the GIL, of another thread, and of a child that was not forked."""
     agent = agents(small)

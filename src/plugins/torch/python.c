@@ -16,6 +16,9 @@
 #define LONGEST_NAME 240 /* in characters; a longer one loses its start */
 #define LONGEST_LINE_TABLE (256 << 10)
 
+#define IS_LISTED 0x8000
+#define LISTED(place) (IS_LISTED | (place))
+
 /* Offsets that all versions share. */
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, BYTES_DATA = 32, STRING_STATE = 32, THREAD_NEXT = 8 };
 
@@ -23,6 +26,9 @@ enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, BYTES_DATA = 32, STRING_STATE = 32, 
  * Offsets in CPython's structs, from its headers, on 64-bit machines. 0 means that the version has
  * no such member, except in `frame_code` and `cframe_frame`. A build with other offsets, such as a
  * free-threaded one, gives no frames, because the type of each object is checked.
+ *
+ * The interpreter's members move between patch releases. From 3.13 on, the runtime begins with a
+ * table of their offsets (_Py_DebugOffsets), and LISTED gives a place in that table.
  */
 static const struct python_layout {
 	const char *version;
@@ -34,12 +40,12 @@ static const struct python_layout {
 	uint16_t ascii_data, string_data;
 } layouts[] = {
 	/* clang-format off */
-	/*        runtime   interpreter  thread          frame       code                    string */
-	{"3.10.",  40, 360,    8,    0,    0, 24,  0, 0, 24, 32, 96, 104, 112, 40, 120,   0, 48, 72},
-	{"3.11.",  48, 368,   16,    0,  160,  0, 56, 8, 48, 32, 56, 112, 120, 72, 136, 184, 48, 72},
-	{"3.12.",  48,   0,   72, 1048,  144,  0, 56, 0,  8,  0, 56, 112, 120, 68, 136, 192, 40, 56},
-	{"3.13.", 640,   0, 7344, 7760,  160, 72,  0, 0,  8,  0, 56, 112, 120, 68, 136, 200, 40, 56},
-	{"3.14.", 816,   0, 7344, 7792,  160, 72,  0, 0,  8,  0, 56, 112, 120, 68, 136, 208, 40, 56},
+	/*        runtime   interpreter               thread          frame       code                    string */
+	{"3.10.",  40, 360,          8,           0,    0, 24,  0, 0, 24, 32, 96, 104, 112, 40, 120,   0, 48, 72},
+	{"3.11.",  48, 368,         16,           0,  160,  0, 56, 8, 48, 32, 56, 112, 120, 72, 136, 184, 48, 72},
+	{"3.12.",  48,   0,         72,        1048,  144,  0, 56, 0,  8,  0, 56, 112, 120, 68, 136, 192, 40, 56},
+	{"3.13.", 640,   0, LISTED(72), LISTED(144),  160, 72,  0, 0,  8,  0, 56, 112, 120, 68, 136, 200, 40, 56},
+	{"3.14.", 816,   0, LISTED(72), LISTED(152),  160, 72,  0, 0,  8,  0, 56, 112, 120, 68, 136, 208, 40, 56},
 	/* clang-format on */
 };
 
@@ -70,6 +76,13 @@ static int32_t int_at(const struct python *python, uintptr_t address)
 	int32_t value;
 
 	return memory_read(python->pid, address, &value, sizeof value) ? value : 0;
+}
+
+static uintptr_t member_of(const struct python *python, uintptr_t interpreter, uint16_t offset)
+{
+	if (offset & IS_LISTED)
+		return interpreter + pointer_at(python, python->runtime + offset - IS_LISTED);
+	return interpreter + offset;
 }
 
 /* A line of /proc/PID/maps. `file` is its offset, device and inode. */
@@ -229,8 +242,9 @@ static void write_frames(const struct python *python, uintptr_t thread, int most
 static uintptr_t gil_holder(const struct python *python, uintptr_t interpreter)
 {
 	const struct python_layout *at = python->layout;
-	uintptr_t holder = at->runtime_gil_holder ? python->runtime + at->runtime_gil_holder
-						  : interpreter + at->interpreter_gil_holder;
+	uintptr_t holder = at->runtime_gil_holder
+				   ? python->runtime + at->runtime_gil_holder
+				   : member_of(python, interpreter, at->interpreter_gil_holder);
 
 	return int_at(python, holder + sizeof holder) == 1 ? pointer_at(python, holder) : 0;
 }
@@ -247,7 +261,8 @@ void python_write_stacks(const struct python *python, const char *role, int most
 {
 	const struct python_layout *at = python->layout;
 	uintptr_t interpreter = pointer_at(python, python->runtime + at->runtime_interpreter);
-	uintptr_t thread = pointer_at(python, interpreter + at->interpreter_threads);
+	uintptr_t thread =
+		pointer_at(python, member_of(python, interpreter, at->interpreter_threads));
 	uintptr_t holder = gil_holder(python, interpreter), threads[MOST_THREADS];
 	size_t count = 0;
 
