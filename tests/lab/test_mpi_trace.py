@@ -19,9 +19,9 @@ class Mpi:
         self.name, self.folder = name, folder
         self.job = self.compile("job")
 
-    def compile(self, name, *flags):
+    def compile(self, name, *flags, source=SOURCE):
         compiler = program(MPICH, "mpicc") if self.name == "mpich" else "mpicc"
-        run(compiler, SOURCE, "-o", self.folder / name, *flags, env=ENV)
+        run(compiler, source, "-o", self.folder / name, *flags, env=ENV)
         return self.folder / name
 
     def launcher(self, ranks):
@@ -73,6 +73,15 @@ def test_a_healthy_job_and_the_identities_of_its_communicators(mpi, agent):
     assert sorted([ranks[i] for i in range(len(ranks))] for ranks in members.values()) == \
         [[0, 1, 2, 3]] * 3 + [[2, 0]] * 3 + [[3, 1]] * 3
     assert explain(agent, "42")["cause"]["kind"] == "none"
+
+
+def test_a_rank_without_room_gives_no_id_to_another_communicator(mpi, agent):
+    job = mpi.compile("crowded", source=SOURCE.with_name("mpi_crowded.c"))
+    run(*traced(agent), *mpi.launcher(3), job, env=ENV, timeout=300)
+    eventually(lambda: all(trace["status"] == "ended" for trace in traces(agent).values()))
+    first, second = ({group["id"]: group["enqueued"] for group in traces(agent)[rank]["groups"]
+                      if group["size"] == 2} for rank in (0, 1))
+    assert [(first[key], second[key]) for key in first.keys() & second.keys()] == [(3, 3)]
 
 
 def test_mpi_that_python_loads_privately(mpi, agent):

@@ -128,14 +128,18 @@ static int64_t size_of(const struct invocation *call)
 	return bytes;
 }
 
-/* The result of a non-blocking MPI_Comm_idup cannot be asked for its members yet. */
+/*
+ * The result of a non-blocking MPI_Comm_idup cannot be asked for its members yet. The child of a
+ * communicator that this rank does not follow is left out: a member that does follow the parent
+ * would not count it as we do, and would later give its id to another communicator.
+ */
 static void follow_new_comm(const struct invocation *call, const struct comm *parent,
 			    uint64_t number)
 {
 	const struct function *function = call->function;
 	word handle = handle_at(call->arguments[function->new_comm], 0);
 
-	if (parent || !function->request)
+	if (parent || !function->comm)
 		comms_add(handle, function->request ? parent->handle : handle, parent, number,
 			  function->symbol);
 }

@@ -103,6 +103,7 @@ void comms_add(word handle, word like, const struct comm *parent, uint64_t numbe
 	struct tracer_group_info info = {.source = SEGMENT_MPI, .name = name};
 	int is_inter, *members;
 
+	comms_remove(handle); /* an earlier one that was freed unseen, by PMPI_Comm_free */
 	if (handle == mpi.no_comm || mpi.comm_test_inter(like, &is_inter) || is_inter ||
 	    mpi.comm_rank(like, &info.rank) || mpi.comm_size(like, &info.size) || info.size < 2 ||
 	    !(members = list_members(like, info.size)))
