@@ -123,9 +123,11 @@ json_t *attempt_to_json(const struct attempt *attempt)
 	return json_with(json, "ended", field_time(ended == INT64_MAX ? 0 : ended));
 }
 
+/* torchrun passes on the signal that it got: the first four, and with an option the last two. */
 static bool is_request_to_end(int64_t signal)
 {
-	return signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+	return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
+	       signal == SIGUSR1 || signal == SIGUSR2;
 }
 
 /* Ends that no agent saw have no order, so such an end explains no other. */

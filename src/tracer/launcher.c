@@ -17,12 +17,26 @@ int32_t launcher_number(const char *variable)
 	return (int32_t)identity_number(variable);
 }
 
-/* The order matches that of identity_rank. */
+/* Like torchrun, DeepSpeed's launcher leaves the variables of Slurm or MPI as it found them. */
+static bool is_under_deepspeed(void)
+{
+	return getenv("CROSS_RANK") && getenv("LOCAL_SIZE") && launcher_number("RANK") >= 0;
+}
+
+static int32_t own_rank(void)
+{
+	if (is_under_deepspeed() && launcher_number("RIPSTOP_RANK") < 0)
+		return launcher_number("RANK");
+	return (int32_t)identity_rank();
+}
+
+/* The order matches that of own_rank. */
 static int32_t world_size(void)
 {
 	static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS",
 					    "WORLD_SIZE", NULL};
-	int32_t world = getenv("TORCHELASTIC_RUN_ID") ? launcher_number("WORLD_SIZE") : -1;
+	bool is_nested = getenv("TORCHELASTIC_RUN_ID") || is_under_deepspeed();
+	int32_t world = is_nested ? launcher_number("WORLD_SIZE") : -1;
 
 	for (const char *const *name = names; world < 0 && *name; name++)
 		world = launcher_number(*name);
@@ -31,7 +45,7 @@ static int32_t world_size(void)
 
 void launcher_describe(struct segment_header *header, int rank, int world)
 {
-	header->rank = rank >= 0 ? rank : (int32_t)identity_rank();
+	header->rank = rank >= 0 ? rank : own_rank();
 	header->world = world >= 0 ? world : world_size();
 	header->restarts = launcher_number("TORCHELASTIC_RESTART_COUNT");
 	TRACER_COPY(header->step, getenv("SLURM_STEP_ID"));

@@ -140,6 +140,15 @@ def test_jobs_whose_run_id_is_none_get_names_of_their_own(agent, ranks):
         assert [(trace["rank"], trace["pid"]) for trace in attempt["ranks"]] == [(1, rank.pid)]
 
 
+def test_deepspeed_in_a_batch_script_gives_the_rank(agent, ranks):
+    rank = ranks.process(agent, {"SLURM_JOB_ID": "42", "SLURM_PROCID": "0", "SLURM_NTASKS": "1",
+                                 "CROSS_RANK": "0", "LOCAL_SIZE": "4", "RANK": "3",
+                                 "WORLD_SIZE": "4"})
+    assert rank("open", -1, -1) == "1"
+    attempt, = evidence(agent)["attempts"]
+    assert (attempt["world"], attempt["ranks"][0]["rank"]) == (4, 3)
+
+
 def test_a_launch_finds_its_job_and_its_whole_attempt(agent, ranks):
     nothing = agent.get("/v1/evidence?launch=ours")
     assert (nothing["job"], nothing["events"], "attempts" in nothing) == ("", [], False)

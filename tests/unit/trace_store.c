@@ -161,6 +161,8 @@ static void a_launcher_ends_ranks_by_request_or_after_a_failure(void **state)
 	assert_int_equal(by_launcher(rig, W_EXITCODE(1, 0), SIGABRT, false), NEITHER);
 	assert_int_equal(by_launcher(rig, SIGINT, W_EXITCODE(1, 0), false), EARLIER);
 	assert_int_equal(by_launcher(rig, W_EXITCODE(128 + SIGTERM, 0), SIGKILL, false), BOTH);
+	assert_int_equal(by_launcher(rig, SIGQUIT, SIGQUIT, false), BOTH);
+	assert_int_equal(by_launcher(rig, SIGUSR1, SIGUSR2, false), BOTH);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
