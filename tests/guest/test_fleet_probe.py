@@ -1,14 +1,15 @@
-"""`ripstop fleet probe` with real traffic, between three agents with two soft-RoCE ports each."""
+"""`ripstop fleet probe` with real traffic, between three agents that own soft-RoCE ports."""
+import os
 from pathlib import Path
 
-from harness import eventually
+from harness import eventually, run
+from harness.agent import SLOW
 from harness.fabric import is_helper
 from harness.fleet_probes import Relay, blamed, fleet_probe, outcomes
 from harness.fleets import names
 from harness.soft_roce import Switch
 
-# The guest is emulated, so the agents poll less often than in other tests.
-CALM = {"state": "5s", "counters": "5s"}
+PORTS_EACH = int(os.environ.get("PORTS_EACH", 2))  # a starved guest can open only a few in time
 
 
 def await_nothing_left(switch):
@@ -17,11 +18,14 @@ def await_nothing_left(switch):
 
 
 def test_a_lossy_port_is_named_and_a_killed_partner_is_nobodys_fault(agents, work):
-    switch = Switch(6)
+    switch = Switch(3 * PORTS_EACH)
+    # Else all helpers at once read libibverbs and its providers from the host, which is slow.
+    run("ibv_devinfo", "-d", "roce0")
     (work / "token").write_text("secret\n")
-    rack = [agents("/", switch.spec(2 * i, 2 * i + 1),
-                   {"intervals": CALM, "token_file": work / "token"}) for i in range(3)]
+    rack = [agents("/", switch.spec(*range(PORTS_EACH * i, PORTS_EACH * (i + 1))),
+                   {"intervals": SLOW, "token_file": work / "token"}) for i in range(3)]
     *others, victim = rack
+    lossy = switch.ports[PORTS_EACH]
 
     def probe(nodes):
         report = fleet_probe("--nodes", nodes, "--token-file", work / "token", timeout=600)
@@ -33,15 +37,15 @@ def test_a_lossy_port_is_named_and_a_killed_partner_is_nobodys_fault(agents, wor
         """A busy host can make a sound port slow, which is only a warning."""
         return [fault for fault in faults if "probe_slow" not in fault]
 
-    with switch.loss(3, 15):
+    with switch.loss(PORTS_EACH, 15):
         report = probe(names(rack))
-    assert lost_or_broken(blamed(report)) == [(rack[1].address, "probe_failed", "roce3:1")]
-    assert lost_or_broken(rack[1].faults()) == [("probe_failed", "roce3:1")]
+    assert lost_or_broken(blamed(report)) == [(rack[1].address, "probe_failed", lossy)]
+    assert lost_or_broken(rack[1].faults()) == [("probe_failed", lossy)]
 
     with Relay(victim, lambda route, body: victim.kill() if route == "run" else None) as relay:
         report = probe(f"{names(others)},{relay.address}")
     assert report["verdict"] == "unknown" and not lost_or_broken(blamed(report))
-    assert outcomes(report)[relay.address] == ["not_tested"] * 2
+    assert outcomes(report)[relay.address] == ["not_tested"] * PORTS_EACH
     assert all(port["passes"] for node in report["nodes"] if node["node"] != relay.address
                for port in node["ports"])
     assert not lost_or_broken([fault for agent in others for fault in agent.faults()])
