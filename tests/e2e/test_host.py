@@ -132,6 +132,16 @@ def test_a_disks_errors_are_rated_by_what_lies_on_it(agents, root):
     assert settled(agent) == [("critical", "disk_errors", name) for name in ["dm-0", "nvme0"]]
 
 
+def test_an_error_stays_critical_while_its_disk_is_unmounted(agents, root):
+    agent = agents(root, SCRATCH)
+    log(root, MEDIUM.format("nvme0c0n1"))
+    agent.await_event("finding_raised", subject="nvme0n1", severity="critical")
+    for process in "1", "self":
+        put(root, f"proc/{process}", mountinfo="20 1 0:20 / / rw - tmpfs none rw")
+    agent.await_event("finding_raised", code="mount_missing")
+    assert ("critical", "disk_errors", "nvme0n1") in settled(agent)
+
+
 def test_a_member_is_critical_only_if_its_array_needs_it(agents, root):
     put(root, "sys/block/md0/slaves", sda="")
     put(root, "sys/block/md0/md", level="raid1", raid_disks=2, degraded=0, sync_action="check")

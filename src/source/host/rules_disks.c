@@ -110,6 +110,21 @@ void host_describe_disk(const struct evaluation *evaluation, struct finding *fin
 		TEXT_APPEND(finding->message, "; it holds %s", mount);
 }
 
+/* A disk that is unmounted for fsck is still the one that the node needs. */
+static bool lacks_a_mount(const struct evaluation *evaluation)
+{
+	const struct mounts_spec *spec = spec_section(evaluation->spec, SOURCE_MOUNTS);
+
+	for (size_t i = 0; i < spec->count; i++) {
+		const struct mount *mount =
+			mounts_find(mounts_reading(evaluation->snapshot), spec->mounts[i].name);
+
+		if (!mount || mount_is_trigger(mount))
+			return true;
+	}
+	return false;
+}
+
 static void rate_latch(struct evaluation *evaluation, const struct host_reading *reading,
 		       struct latch *latch)
 {
@@ -118,7 +133,7 @@ static void rate_latch(struct evaluation *evaluation, const struct host_reading 
 
 	if (latch->flags & HOST_MINOR)
 		severity = MIN(severity, SEVERITY_WARNING);
-	if (!is_listed || !knows_mounts(evaluation))
+	if (!is_listed || !knows_mounts(evaluation) || lacks_a_mount(evaluation))
 		severity = MAX(severity, latch->severity);
 	evaluation->memory->changed |= severity != latch->severity;
 	latch->severity = severity;
