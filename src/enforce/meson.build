@@ -8,4 +8,5 @@ unit_tests += {
   'enforce_breaker': {'dependencies': enforce_dep},
   'enforce_pass': {'dependencies': enforce_dep},
   'enforce_return': {'dependencies': enforce_dep},
+  'enforce_unproven': on_rig + {'dependencies': [enforce_dep, node_dep]},
 }

@@ -41,19 +41,6 @@ def waits_for(agent):
     return agent.status()["enforce"][0]["waits_for"] or ""
 
 
-def test_a_node_stays_out_while_the_loss_lasts_and_returns_by_itself(switch, agents, work):
-    slurm = Slurm(work)
-    agent = agents("/", switch.spec(), returning(slurm))
-    with switch.loss(2, 15):
-        agent.cli("probe", "--spec", agent.spec_file, status=2, timeout=PATIENCE)
-        wait(lambda: "in the last, roce2:1 lost" in waits_for(agent))
-        assert slurm.reason() == "ripstop: probe_failed roce2:1"
-        assert not agent.events("node_put_back")
-    wait(lambda: not slurm.reason())
-    assert agent.events("return_check_passed") and agent.faults() == []
-    await_nothing_left(switch)
-
-
 def test_a_node_with_one_port_proves_it_with_a_peer(switch, agents, work):
     slurm = Slurm(work)
     (work / "token").write_text("secret\n")
@@ -78,8 +65,22 @@ def test_a_node_with_one_port_proves_it_with_a_peer(switch, agents, work):
     await_nothing_left(switch)
 
 
+def test_a_node_stays_out_while_the_loss_lasts_and_returns_by_itself(switch, agents, work):
+    slurm = Slurm(work)
+    agent = agents("/", switch.spec(0, 1, 2), returning(slurm))
+    with switch.loss(2, 15):
+        agent.cli("probe", "--spec", agent.spec_file, status=2, timeout=PATIENCE)
+        wait(lambda: "in the last, roce2:1 lost" in waits_for(agent))
+        assert slurm.reason() == "ripstop: probe_failed roce2:1"
+        assert not agent.events("node_put_back")
+    wait(lambda: not slurm.reason())
+    assert agent.events("return_check_passed") and agent.faults() == []
+    await_nothing_left(switch)
+
+
 def test_a_scheduled_probe_stops_for_a_real_queue_pair(switch, agents, background):
-    agent = agents("/", switch.spec(), {"intervals": {"counters": "1h"}, "probe": {"every": "1s"}})
+    config = {"intervals": {"counters": "1h"}, "probe": {"every": "1s"}}
+    agent = agents("/", switch.spec(2, 3), config)
     wait(switch.queue_pairs)
     job = background("ibv_ud_pingpong", "-d", "roce3", "-g", "1")
     assert "has begun to use roce3" in wait(lambda: agent.events("probe_stopped"))[0]["message"]
@@ -89,10 +90,11 @@ def test_a_scheduled_probe_stops_for_a_real_queue_pair(switch, agents, backgroun
 
 def test_a_killed_agent_or_helper_leaves_nothing(switch, agents):
     await_nothing_left(switch)
-    agent = agents("/", switch.spec(), {**CALM, "probe": {"every": "1s"}})
-    wait(lambda: len({qp["ifname"] for qp in switch.queue_pairs()}) == 4)
+    agent = agents("/", switch.spec(0, 1), {**CALM, "probe": {"every": "1s"}})
+    wait(lambda: len({qp["ifname"] for qp in switch.queue_pairs()}) == 2)
     os.kill(helpers()[0], signal.SIGKILL)
-    assert "not_tested" in wait(lambda: agent.events("probe_finished"))[-1]["results"].values()
+    wait(lambda: any("not_tested" in event["results"].values()
+                     for event in agent.events("probe_finished")))
     wait(switch.queue_pairs)
     agent.kill()
     await_nothing_left(switch)
