@@ -1,6 +1,6 @@
 """Ranks of PyTorch that wait, fail or try again in init_process_group."""
 import pytest
-from harness import eventually
+from harness import RELEASE, eventually
 from harness.agent import Agent
 from harness.training import NEWEST, OLDER, ForkingLauncher, explain
 from simnode import Node
@@ -120,3 +120,20 @@ def test_the_arguments_outrank_the_variables(launcher):
         assert job.wait() == [0, 0]
     assert [rank["pid"] for rank in job.ranks()] == job.pids[::-1]
     assert not any("gave_up" in rank for rank in job.ranks())
+
+
+@pytest.mark.parametrize("patch, prefix", [(3, "lib"), (5, "/")])
+def test_an_nccl_that_takes_no_path_gets_the_plugin_by_name(launcher, patch, prefix):
+    """PyTorch for CPUs has no NCCL, so the job opens the plugin as NCCL would."""
+    text = f"""import ctypes
+torch._C._nccl_version = lambda: 2 << 32 | 27 << 16 | {patch}
+dist.init_process_group("gloo")
+getenv = ctypes.CDLL(None).getenv
+getenv.restype = ctypes.c_char_p
+name = getenv(b"NCCL_PROFILER_PLUGIN").decode()
+assert name.startswith("{prefix}") and ctypes.CDLL(name).ncclProfiler_v4
+dist.barrier()
+"""
+    plugin = str(RELEASE / "libripstop-trace-nccl.so")
+    with start(launcher, text, 2, NCCL_PROFILER_PLUGIN=plugin) as job:
+        assert job.wait() == [0, 0]

@@ -25,6 +25,7 @@ from typing import Any, Callable, Iterable
 
 OLDEST_TORCH = (2, 8)
 BACKENDS = {"ProcessGroupGloo": "gloo", "ProcessGroupNCCL": "nccl"}
+NCCL_PLUGIN = "libripstop-trace-nccl.so"
 MOST_FRAMES = 32
 LONGEST_MESSAGE = 400
 STARTUP_MS = 300_000  # RUN_TIME_TO_JOIN, for a job that the policy traces
@@ -101,6 +102,18 @@ def place_in_job(backend: Any = None, init_method: Any = None, timeout: Any = No
     return (int(rank), int(world_size)) if int(rank) < int(world_size) > 1 else None
 
 
+def offer_nccl_plugin_by_name() -> None:
+    """NCCL 2.27.3 takes a plugin's name but no path. The loader knows a loaded library by name."""
+    path = os.environ.get("NCCL_PROFILER_PLUGIN", "")
+    version = getattr(sys.modules["torch._C"], "_nccl_version", lambda: 0)()
+    if version == 2 << 32 | 27 << 16 | 3 and path.endswith(f"/{NCCL_PLUGIN}"):
+        try:
+            ctypes.CDLL(path)
+        except OSError:
+            return  # the recorder works without it
+        os.putenv("NCCL_PROFILER_PLUGIN", NCCL_PLUGIN)
+
+
 def guarded(method: Callable[..., None]) -> Callable[..., None]:
     """Makes a method of Rank do nothing once tracing is off, and turn it off if it fails."""
 
@@ -166,6 +179,7 @@ class Rank:
         self.is_off = not self.library.ripstop_torch_start(*place)
         if not self.is_off:
             self.wrap_exits()
+            offer_nccl_plugin_by_name()
 
     @guarded
     def begin_join(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
