@@ -133,15 +133,20 @@ static void describe_entry(const json_t *entry, struct buf *remark)
 	const char *scheduler = json_get_text(entry, "scheduler");
 
 	if (json_says(entry, "really_out") || entry_is_simulated(entry)) {
-		buf_printf(remark, "; %s out of %s (%s)",
+		buf_printf(remark, "; %s out of %s",
 			   entry_is_simulated(entry) ? "its dry run would keep it" : "still",
-			   scheduler, json_get_text(entry, "reason"));
-		/* The first release does not say what it waits for. */
+			   scheduler);
+		/*
+		 * The reason differs from node to node, by its boot's id, so it is shown only for
+		 * the first release, which does not say what it waits for.
+		 */
 		if (json_object_get(entry, "waits_for"))
 			buf_printf(remark, ", and %s%s", waits[0] ? "waits for " : "returns now",
 				   waits);
 		else if (json_says(entry, "latched"))
 			buf_puts(remark, ", and waits for ripstop clear " BOUNCING);
+		else
+			buf_printf(remark, " (%s)", json_get_text(entry, "reason"));
 	} else if (other[0]) {
 		buf_printf(remark, "; still out of %s, kept by someone else (%s)", scheduler,
 			   other);

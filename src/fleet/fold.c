@@ -6,6 +6,7 @@
 #include "fleet/fold.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -20,7 +21,10 @@ struct link {
 	int64_t time;
 };
 
-/* Messages are left out, since they hold each node's own numbers and names. */
+/*
+ * A message holds its node's own numbers. A finding is told by its code and subject alone, and any
+ * other event also by its words, so that drains for different faults stay apart.
+ */
 static void write_likeness(const json_t *event, struct buf *key)
 {
 	buf_reset(key);
@@ -28,6 +32,14 @@ static void write_likeness(const json_t *event, struct buf *key)
 	     *name; name++) {
 		buf_puts(key, json_get_text(event, *name));
 		buf_putc(key, '\n');
+	}
+	if (json_get_text(event, "code")[0])
+		return;
+	for (const char *at = json_get_text(event, "message"); *at; at += strspn(at, DIGITS)) {
+		size_t len = strcspn(at, DIGITS);
+
+		buf_add(key, at, len);
+		at += len;
 	}
 }
 

@@ -96,6 +96,13 @@ def test_the_text_folds_a_burst_and_says_what_is_missing(with_past):
     assert [node["node"] for node in found["nodes"] if not node["answered"]] == [nobody]
 
 
+def test_drains_for_different_faults_are_not_folded(with_past):
+    hosts = [with_past([event(NOW - 60, "node_taken_out", message=f"drained gpu{i}: {why}")])
+             for i, why in enumerate(["mlx5_0:1 is down"] * 3 + ["Xid 79"])]
+    text = fleet("events", "--kind", "node_taken_out", "--nodes", names(hosts)).stdout
+    assert "is down [3 nodes within" in text and "drained gpu3: Xid 79\n" in text
+
+
 def test_filters(with_past):
     host = with_past([*link(NOW - 900, NOW - 800, "A&B =1"), *xid(NOW - 700, NOW - 600),
                       event(NOW - 500, "watch_died", job="7")])
