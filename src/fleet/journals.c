@@ -1,7 +1,8 @@
 /*
- * Each node is first asked for its oldest event alone. That short call measures its clock, which
- * the window must be moved by, and tells where the journal of a first-release agent starts. Then
- * each round asks for the next page of every node that has one.
+ * Each round asks for the next page of every node that has one. The first page is short, since it
+ * also measures the node's clock. If that is off, the page was for the wrong window, and the node
+ * starts again. So does an agent of the first release, after a call for its oldest event, which is
+ * the only way to learn where its journal starts.
  *
  * The filter is applied here too, because the first release ignores `until`, `code` and `subject`.
  */
@@ -14,7 +15,7 @@
 #include "base/text.h"
 #include "fleet/tree.h"
 
-enum { MOST_PAGES = 2000 };
+enum { FIRST_PAGE_EVENTS = 50, MOST_PAGES = 2000 };
 
 struct cursor {
 	int64_t after;
@@ -26,17 +27,21 @@ struct reader {
 	const struct journal_reading *reading;
 	struct cursor *cursors;
 	size_t unfinished;
-	int pages;
+	int pages; /* the rounds since the first */
 	struct buf url;
 	atomic_bool failed;
 	struct error err; /* once it has failed */
 };
 
-static bool is_wanted(void *arg, size_t node)
+static void ask_again(struct reader *reader, size_t node)
 {
-	const struct journal_reading *reading = ((struct reader *)arg)->reading;
+	reader->cursors[node].more = true;
+	reader->unfinished++;
+}
 
-	return !reading->only_first_release || reading->coverage[node].first_release;
+static bool is_first_release(void *reader, size_t node)
+{
+	return ((struct reader *)reader)->reading->coverage[node].first_release;
 }
 
 static int on_oldest(void *arg, const struct answer *answer)
@@ -55,8 +60,7 @@ static int on_oldest(void *arg, const struct answer *answer)
 	if (coverage->first_release)
 		coverage->starts =
 			json_get_time(oldest, "time", coverage->offset) - coverage->offset;
-	reader->cursors[answer->node].more = true;
-	reader->unfinished++;
+	ask_again(reader, answer->node);
 	json_decref(page);
 	return rc;
 }
@@ -87,6 +91,8 @@ static void add_query(void *arg, size_t node, struct http_call *call)
 
 	buf_reset(url);
 	buf_printf(url, "%s?after=%" PRId64, call->url, reader->cursors[node].after);
+	if (!reader->pages)
+		buf_printf(url, "&limit=%d", FIRST_PAGE_EVENTS);
 	add_parameter(url, "since", filter.since ? clock_format(filter.since).text : NULL);
 	add_parameter(url, "until", filter.until ? clock_format(filter.until).text : NULL);
 	add_parameter(url, "kind", filter.kind);
@@ -126,33 +132,46 @@ static const char *take_page(struct reader *reader, size_t node, const json_t *p
 		return "it says that it has more events, and gives none";
 	if (reader->pages >= MOST_PAGES)
 		return "it has too many pages of events; ask for a shorter time";
-	cursor->more = true;
-	reader->unfinished++;
+	ask_again(reader, node);
 	return NULL;
+}
+
+static int give_up(struct reader *reader, size_t node, const char *failure)
+{
+	struct error why;
+
+	error_set(&why, "%s%s", reader->cursors[node].after ? "only its earlier events came: " : "",
+		  failure);
+	return coverage_fail(&reader->reading->coverage[node], why.text);
 }
 
 static int on_page(void *arg, const struct answer *answer)
 {
 	struct reader *reader = arg;
-	struct error why, partial;
+	struct coverage *coverage = &reader->reading->coverage[answer->node];
+	struct error why;
 	json_t *page = coverage_parse(answer, "events", &why);
-	const char *failure;
+	const char *failure = NULL;
+	int rc = 0;
 
 	reader->cursors[answer->node].more = false;
-	failure = page ? take_page(reader, answer->node, page) : why.text;
+	if (!page)
+		return give_up(reader, answer->node, why.text);
+	if (!reader->pages && !json_object_get(page, "starts"))
+		coverage->first_release = true;
+	else if (!reader->pages && (rc = coverage_read(coverage, page, answer->response)) == 0 &&
+		 coverage->offset)
+		ask_again(reader, answer->node);
+	else
+		failure = take_page(reader, answer->node, page);
 	json_decref(page);
-	if (!failure)
-		return 0;
-	error_set(&partial, "%s%s",
-		  reader->cursors[answer->node].after ? "only its earlier events came: " : "",
-		  failure);
-	return coverage_fail(&reader->reading->coverage[answer->node], partial.text);
+	return failure ? give_up(reader, answer->node, failure) : rc;
 }
 
 static int read_all(struct reader *reader, struct error *err)
 {
 	const struct question oldest = {
-		.doing = "asking",
+		.doing = "asking older agents",
 		.path = "/v1/events?limit=1",
 		.answered = on_oldest,
 		.arg = reader,
@@ -165,8 +184,10 @@ static int read_all(struct reader *reader, struct error *err)
 		.arg = reader,
 		.cancel = &reader->failed,
 	};
-	int rc = fleet_ask_those(reader->fleet, oldest, is_wanted, err);
+	int rc = reader->reading->only_first_release ? 0 : fleet_ask(reader->fleet, &next, err);
 
+	if (rc == 0 && !reader->failed)
+		rc = fleet_ask_those(reader->fleet, oldest, is_first_release, err);
 	while (rc == 0 && reader->unfinished && !reader->failed) {
 		reader->unfinished = 0;
 		reader->pages++;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fleet/bulk_write.h"
 #include "fleet/coverage.h"
 #include "fleet/events.h"
 #include "fleet/offenders.h"
@@ -17,6 +18,23 @@ static void check_text(struct buf *out)
 	if (out->failed || strchr(buf_text(out), '\033'))
 		abort();
 	buf_free(out);
+}
+
+static void compare_writers(json_t *page)
+{
+	struct buf quick = {0}, usual = {0};
+	json_t *a, *b;
+
+	bulk_write(&quick, page);
+	buf_json(&usual, page);
+	a = json_parse(buf_text(&quick), quick.len, NULL);
+	b = json_parse(buf_text(&usual), usual.len, NULL);
+	if (b && !json_equal(a, b))
+		abort();
+	json_decref(a);
+	json_decref(b);
+	buf_free(&quick);
+	buf_free(&usual);
 }
 
 /* Each outage is either counted once or excused once. */
@@ -89,6 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	    (page = coverage_parse(&answer, "events", &err))) {
 		if (coverage_read(coverage, page, &response) < 0)
 			abort();
+		compare_writers(page);
 		rank(json_object_get(page, "outages"), &targets, coverage->offset);
 		list(json_object_get(page, "events"), &targets, coverage);
 	}

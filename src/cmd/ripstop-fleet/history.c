@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/when.h"
+#include "fleet/bulk_write.h"
 #include "fleet/coverage.h"
 #include "fleet/events.h"
 #include "fleet/offenders.h"
@@ -49,7 +50,7 @@ static int finish(const struct options *options, json_t *result, struct buf *tex
 	int status = coverage_all_answered(result) ? 0 : EXIT_UNKNOWN;
 
 	if (options->json) {
-		buf_json(text, result);
+		bulk_write(text, result);
 		buf_putc(text, '\n');
 	}
 	json_decref(result);
