@@ -55,14 +55,14 @@ static int add_lists(json_t *row, struct run run)
 
 json_t *ranking_row(struct run run, int64_t since, int64_t until)
 {
+	json_int_t count = run.last - run.first + 1;
 	bool open = false;
 	json_t *row;
 
 	for (const struct outage *each = run.first; each <= run.last; each++)
 		open |= each->end == STILL_OPEN;
 	row = json_pack("{s:o, s:o, s:I, s:f, s:o, s:b}", "node", json_text(run.last->node),
-			"subject", json_text(run.last->subject), "count",
-			(json_int_t)(run.last - run.first + 1), "hours_out",
+			"subject", json_text(run.last->subject), "count", count, "hours_out",
 			hours_of(run, since, until), "last", json_time(run.last->start), "open",
 			open);
 	return json_unless_failed(row, add_lists(row, run));
