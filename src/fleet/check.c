@@ -4,12 +4,16 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "fleet/hardware.h"
+#include "fleet/offenders.h"
 #include "fleet/outcomes.h"
 #include "fleet/states.h"
 #include "fleet/switches.h"
 #include "fleet/tree.h"
 
 #define CHECK_MEMBERS STATE_MEMBERS, "node", "time", "boot_grace"
+
+enum { MOST_OUTAGES = 50000, OFFENDERS_IN_TEXT = 20 };
 
 static const struct outcome_word words[] = {
 	{"unfit", TONE_BAD},
@@ -31,35 +35,13 @@ struct check {
 	int64_t time;
 	enum verdict verdict;
 	struct outcomes outcomes;
-	char **rows;  /* each node's JSON, as text: a tree would take ten times the memory */
-	char **rails; /* likewise; NULL for a node that gave none */
+	char **rows;	 /* each node's JSON, as text: a tree would take ten times the memory */
+	char **hardware; /* likewise, its rails and parts; NULL for a node that was not asked */
 	struct states states;
 	struct losses losses;
 	json_t *suspects;
+	json_t *history; /* or NULL */
 };
-
-/* [["mlx5_0:1", "ACTIVE", 400], ...] */
-static json_t *rails_of(const json_t *ports)
-{
-	json_t *rails = json_array();
-	int rc = 0;
-
-	for (size_t i = 0; i < json_array_size(ports); i++) {
-		const json_t *port = json_array_get(ports, i);
-		json_t *rate = json_object_get(port, "rate_gbps");
-		char name[SUBJECT_SIZE];
-
-		if (json_is_false(json_object_get(port, "judged")))
-			continue;
-		TEXT_FORMAT(name, "%s:%.0f", json_get_text(port, "device"),
-			    json_get_real(port, "port", 1));
-		rc |= json_array_append_new(rails,
-					    json_pack("[o, o, O]", json_text(name),
-						      json_text(json_get_text(port, "state")),
-						      json_is_number(rate) ? rate : json_null()));
-	}
-	return json_unless_failed(rails, rc);
-}
 
 /* Stores the value as text, and takes its reference. Returns -1 without memory. */
 static int keep_text(char **kept, json_t *value)
@@ -118,8 +100,7 @@ static int on_ports(void *arg, const struct answer *answer)
 {
 	struct check *check = arg;
 
-	return keep_text(&check->rails[answer->node],
-			 rails_of(json_object_get(answer->json, "ports")));
+	return keep_text(&check->hardware[answer->node], hardware_of(answer->json));
 }
 
 static bool has_answered(void *check, size_t node)
@@ -135,7 +116,7 @@ static int ask_rails(struct check *check, const struct fleet *fleet, struct erro
 	const struct question question = {
 		.doing = "reading ports",
 		.path = "/v1/verdict",
-		.members = TEXTS("version", "ports"),
+		.members = TEXTS("version", "ports", "gpus"),
 		.answered = on_ports,
 		.arg = check,
 	};
@@ -178,7 +159,7 @@ static int run(struct check *check, const struct fleet *fleet, struct error *err
 	};
 
 	if (!(check->rows = calloc(fleet->targets.count, sizeof *check->rows)) ||
-	    !(check->rails = calloc(fleet->targets.count, sizeof *check->rails)))
+	    !(check->hardware = calloc(fleet->targets.count, sizeof *check->hardware)))
 		return error_no_memory(err);
 	if (outcomes_init(&check->outcomes, &fleet->targets, words, err) < 0 ||
 	    states_init(&check->states, fleet, err) < 0 || fleet_ask(fleet, &question, err) < 0 ||
@@ -203,20 +184,62 @@ struct check *check_run(const struct fleet *fleet, enum check_depth depth, struc
 	return NULL;
 }
 
+static int compare_newest_first(const void *a, const void *b)
+{
+	return strcmp(json_get_text(*(json_t *const *)b, "start"),
+		      json_get_text(*(json_t *const *)a, "start"));
+}
+
+/* Takes both references. */
+static json_t *with_outages(json_t *history, json_t *outages)
+{
+	json_int_t left_out = 0;
+
+	outages = json_sorted(outages, compare_newest_first);
+	for (size_t count = json_array_size(outages); count > MOST_OUTAGES; count--, left_out++)
+		json_array_remove(outages, count - 1);
+	return json_with(json_with(history, "outages", outages), "left_out",
+			 json_integer(left_out));
+}
+
+void check_add_history(struct check *check, const struct fleet *fleet, int64_t since, int64_t until)
+{
+	struct fleet heard = *fleet;
+	struct error err;
+	json_t *history = NULL, *outages = json_array();
+
+	error_no_memory(&err);
+	heard.targets = (struct targets){calloc(fleet->targets.count, sizeof(struct target))};
+	if (heard.targets.items && outages) {
+		for (size_t i = 0; i < fleet->targets.count; i++)
+			if (has_answered(check, i))
+				heard.targets.items[heard.targets.count++] =
+					fleet->targets.items[i];
+		if (heard.targets.count)
+			history = offenders_run(&heard, since, until, outages, &err);
+		else
+			error_set(&err, "no node answered");
+	}
+	if (!(check->history = with_outages(history, outages)))
+		check->history = json_pack("{s:o}", "error", json_text(err.text));
+	free(heard.targets.items);
+}
+
 void check_destroy(struct check *check)
 {
 	if (!check)
 		return;
-	for (size_t i = 0; check->rails && i < check->targets->count; i++) {
+	for (size_t i = 0; check->hardware && i < check->targets->count; i++) {
 		free(check->rows[i]);
-		free(check->rails[i]);
+		free(check->hardware[i]);
 	}
 	free(check->rows);
-	free(check->rails);
+	free(check->hardware);
 	states_free(&check->states);
 	outcomes_free(&check->outcomes);
 	losses_free(&check->losses);
 	json_decref(check->suspects);
+	json_decref(check->history);
 	free(check);
 }
 
@@ -235,6 +258,13 @@ void check_text(const struct check *check, bool colour, struct buf *out)
 			   json_get_text(suspect, "hostlist"), json_get_text(suspect, "action"));
 	}
 	outcomes_text(&check->outcomes, colour, out);
+	if (json_object_get(check->history, "offenders")) {
+		buf_putc(out, '\n');
+		offenders_text(check->history, OFFENDERS_IN_TEXT, out);
+	} else if (check->history) {
+		buf_printf(out, "\nThe past could not be read: %s\n",
+			   json_get_text(check->history, "error"));
+	}
 }
 
 static void put_member(struct buf *out, const char *key, json_t *value)
@@ -244,14 +274,16 @@ static void put_member(struct buf *out, const char *key, json_t *value)
 	json_decref(value);
 }
 
-/* Writes a stored row, and inserts the members that were learnt later before its closing brace. */
+/* Joins the stored objects, and the marks that were learnt later, into one object. */
 static void put_row(const struct check *check, size_t node, struct buf *out)
 {
 	buf_add(out, check->rows[node], strlen(check->rows[node]) - 1);
 	put_member(out, "marks", marks_of(check->states.items[node]));
 	if (check->depth == CHECK_RAILS)
-		buf_printf(out, ",\"rails\":%s", check->rails[node] ? check->rails[node] : "[]");
-	buf_putc(out, '}');
+		buf_printf(out, ",%s",
+			   check->hardware[node] ? check->hardware[node] + 1 : "\"rails\":[]}");
+	else
+		buf_putc(out, '}');
 }
 
 void check_json(const struct check *check, struct buf *out)
@@ -263,6 +295,8 @@ void check_json(const struct check *check, struct buf *out)
 	put_member(out, "switches", json_incref(check->suspects));
 	put_member(out, "groups", outcomes_groups(&check->outcomes, "verdict"));
 	put_member(out, "marks", states_groups(&check->states));
+	if (check->history)
+		put_member(out, "history", json_incref(check->history));
 	buf_puts(out, ",\"nodes\":[");
 	for (size_t i = 0; i < check->targets->count; i++) {
 		buf_puts(out, i ? "," : "");

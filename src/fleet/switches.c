@@ -13,7 +13,8 @@ enum { MOST_PER_NODE = 64 };
 struct loss {
 	const char *node;
 	int64_t time;
-	char rail[SUBJECT_SIZE];
+	const char *code;
+	char subject[SUBJECT_SIZE], rail[SUBJECT_SIZE];
 	char switch_id[NAME_SIZE], switch_name[NAME_SIZE]; /* empty if the far end is not known */
 };
 
@@ -39,6 +40,8 @@ int losses_add(struct losses *losses, const char *node, const json_t *findings, 
 			return -1;
 		loss->node = node;
 		loss->time = finding.since - offset;
+		loss->code = finding.code->name;
+		TEXT_SET(loss->subject, finding.subject);
 		TEXT_SET(loss->rail, rail_lost(&finding));
 		TEXT_SET(loss->switch_id, far->id[0] ? far->id : far->name);
 		TEXT_SET(loss->switch_name, far->name[0] ? far->name : far->id);
@@ -75,6 +78,18 @@ static json_t *names_to_json(const struct strlist *names)
 	return json_unless_failed(list, rc);
 }
 
+static json_t *findings_between(const struct loss *first, const struct loss *last)
+{
+	json_t *list = json_array();
+	int rc = 0;
+
+	for (const struct loss *loss = first; loss <= last; loss++)
+		rc |= json_array_append_new(
+			list, json_pack("{s:o, s:s, s:o}", "node", json_text(loss->node), "code",
+					loss->code, "subject", json_text(loss->subject)));
+	return json_unless_failed(list, rc);
+}
+
 static json_t *describe(const struct loss *first, const struct loss *last,
 			const struct strlist *nodes, const struct strlist *rails)
 {
@@ -88,10 +103,11 @@ static json_t *describe(const struct loss *first, const struct loss *last,
 	TEXT_FORMAT(action, "Check %s%s and its power before these nodes or their cables.",
 		    first->switch_name[0] ? "the switch " : "the switch of that rail",
 		    first->switch_name);
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "switch",
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "switch",
 			 json_text(first->switch_name), "rails", names_to_json(rails), "nodes",
 			 names, "hostlist", hostlist, "since", json_time(first->time), "message",
-			 json_text(message), "action", json_text(action));
+			 json_text(message), "action", json_text(action), "findings",
+			 findings_between(first, last));
 }
 
 /* Returns 1 if the losses from `first` to `last` are on enough nodes, and so were added. */

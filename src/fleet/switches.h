@@ -22,7 +22,10 @@ struct losses {
  * the node's clock minus ours. -1 without memory.
  */
 int losses_add(struct losses *losses, const char *node, const json_t *findings, int64_t offset);
-/* [{"switch", "rails", "nodes", "hostlist", "since", "message", "action"}, ...] */
+/*
+ * [{"switch", "rails", "nodes", "hostlist", "since", "message", "action", "findings"}, ...].
+ * "findings" are those that the switch explains, each as {"node", "code", "subject"}.
+ */
 json_t *losses_suspects(struct losses *losses);
 void losses_free(struct losses *losses);
 

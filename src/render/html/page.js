@@ -1,4 +1,4 @@
-// What both pages share. Data reaches the document only through `element`, and so only as text.
+// What all pages share. Data reaches the document only through `element`, and so only as text.
 "use strict";
 
 const report = JSON.parse(document.getElementById("data").textContent);
@@ -58,18 +58,45 @@ function legend(entries) {
     element("span", "", element("span", `badge ${tone}`, sign), ` ${meaning}`)));
 }
 
-// Thousands of rows would make each key press slow, so they are added a page at a time.
+// Calls `change` with true before the page is printed, and with false after it. Browsers differ in
+// which of these events they send.
+function onPrint(change) {
+  const paper = matchMedia("print");
+  let printing = false;
+  const set = (now) => now !== printing && change(printing = now);
+  addEventListener("beforeprint", () => set(true));
+  addEventListener("afterprint", () => set(false));
+  addEventListener("load", () => set(paper.matches));
+  paper.addEventListener("change", () => set(paper.matches));
+}
+
+// Thousands of rows would make each key press slow, so they are added a page at a time. Paper has
+// no button for the next page, and gets them all.
+const pagedLists = new Map();
+onPrint((printing) => pagedLists.forEach((list) => list.print(printing)));
+
 function showRows(id, items, pageSize, makeRow) {
-  const body = byId(id), more = byId(`${id}-more`);
-  const addPage = () => {
-    body.append(...items.slice(body.rows.length, body.rows.length + pageSize).map(makeRow));
-    const left = items.length - body.rows.length;
+  const body = byId(id), more = byId(`${id}-more`), rows = [];
+  let onScreen = 0;
+  const resize = (count) => {
+    for (const row of rows.splice(count)) row.remove();
+    for (const item of items.slice(rows.length, count)) rows.push(body.appendChild(makeRow(item)));
+    const left = items.length - rows.length;
     more.hidden = left === 0;
-    more.textContent = `Show ${number(Math.min(left, pageSize))} more of ${number(left)}`;
+    more.textContent = left > pageSize ? `Show ${number(pageSize)} more of ${number(left)}` :
+      `Show ${number(left)} more`;
   };
-  more.onclick = addPage;
+  // The button moves out of view or disappears, so the focus goes to the first new row.
+  more.onclick = () => {
+    const first = rows.length;
+    resize(onScreen += pageSize);
+    const target = rows[first].querySelector("button, summary") ?? rows[first];
+    if (target === rows[first]) target.tabIndex = -1;
+    target.focus();
+  };
+  pagedLists.set(id, {print: (printing) => resize(printing ? items.length : onScreen)});
   body.replaceChildren();
-  addPage();
+  resize(onScreen = pageSize);
 }
 
 // Returns a function that tests whether a lower-case text contains every word of the filter.
