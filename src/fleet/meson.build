@@ -1,6 +1,6 @@
 fleet_deps = [schema_dep, journal_dep, enforce_dep, explain_dep, http_client_dep, probe_dep]
 fleet_dep = declare_dependency(dependencies: fleet_deps, link_with: static_library('fleet',
-  'ask.c', 'bulk.c',
+  'ask.c', 'bulk.c', 'hardware.c',
   'clear.c', 'coverage.c', 'events.c', 'fold.c', 'journals.c', 'offenders.c', 'offenders_text.c',
   'ranking.c', 'ranking_row.c', 'bulk_write.c',
   'check.c', 'diff.c', 'dry_run.c', 'effects.c', 'evidence.c', 'maintenance.c', 'marks.c',

@@ -22,7 +22,10 @@ class Browser(webdriver.Chrome):
             options.add_argument(flag)
         super().__init__(service=Service(tool("chromedriver")), options=options)
 
-    def show(self, page):
+    def show(self, page, width=1400, height=900, media=""):
+        self.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": media})
+        self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
         self.get(page.as_uri())
         assert self.get_log("browser") == []  # where a script's error or a refused load would be
 
@@ -36,6 +39,35 @@ class Browser(webdriver.Chrome):
     def filter(self, text):
         self.all("#filter")[0].clear()
         self.all("#filter")[0].send_keys(text)
+
+    def paste(self, text):
+        """Replaces the filter's text at once, which is faster than typing it."""
+        self.execute_script("document.getElementById('filter').select()")
+        self.execute_script("document.getElementById('filter').focus()")
+        self.execute_cdp_cmd("Input.insertText", {"text": text})
+
+    def in_view(self, element):
+        """Whether its corners are in the window, with nothing over them."""
+        return self.execute_script("""const [e] = arguments, box = e.getBoundingClientRect();
+            return [[box.left + 3, box.top + 3], [box.right - 3, box.bottom - 3]].every(
+                ([x, y]) => e.contains(document.elementFromPoint(x, y)))""", element)
+
+    def too_wide(self, selector):
+        """The texts of the elements that are cut off at the right."""
+        return self.execute_script("""return [...document.querySelectorAll(arguments[0])].filter(
+            e => e.getBoundingClientRect().right > document.documentElement.clientWidth ||
+                 e.scrollWidth > e.clientWidth + 1).map(e => e.textContent)""", selector)
+
+    def press(self, *keys):
+        self.switch_to.active_element.send_keys(*keys)
+        return self.switch_to.active_element
+
+    def nodes(self):
+        return self.texts("#nodes th button")
+
+    def row(self, table, text):
+        rows = f"{table} > tr"
+        return next(row for row, shown in zip(self.all(rows), self.texts(rows)) if text in shown)
 
     def scheme(self, name):
         self.execute_cdp_cmd("Emulation.setEmulatedMedia",

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cmd/ripstop-fleet/history.h"
 #include "explain/explain.h"
 #include "fleet/check.h"
 #include "fleet/diff.h"
@@ -53,7 +54,16 @@ static void put_plain_page(struct buf *plain, struct buf *page)
 
 int cmd_check(struct options *options, int argc, char **argv)
 {
-	const struct flag flags[] = {HTML_FLAG(options), COMMON_FLAGS(options), {0}};
+	struct event_filter window = {0};
+	const char *since = NULL, *until = NULL;
+	const struct flag flags[] = {
+		HTML_FLAG(options),
+		{"since", "TIME", "the start of the page's timeline (30 days before its end)",
+		 .text = &since},
+		{"until", "TIME", "its end (now)", .text = &until},
+		COMMON_FLAGS(options),
+		{0},
+	};
 	const struct cli cli = {
 		.usage = "ripstop fleet check --nodes HOSTLIST [OPTION...]",
 		.about =
@@ -67,8 +77,13 @@ int cmd_check(struct options *options, int argc, char **argv)
 	int status;
 
 	cli_parse(&cli, argc, argv);
+	if ((since || until) && !options->html)
+		return error_set(
+			&options->err,
+			"--since and --until choose the timeline of a page; add --html FILE, or use ripstop fleet events");
 	depth = options->json ? CHECK_FINDINGS : CHECK_SUMMARIES;
-	if (options_open(options) < 0 ||
+	if (read_offenders_window(&window, since, until, &options->err) < 0 ||
+	    options_open(options) < 0 ||
 	    !(check = check_run(&options->fleet, options->html ? CHECK_RAILS : depth,
 				&options->err)))
 		return -1;
@@ -76,8 +91,10 @@ int cmd_check(struct options *options, int argc, char **argv)
 		check_json(check, &out);
 	else
 		check_text(check, cli_colour(), &out);
-	if (options->html)
+	if (options->html) {
+		check_add_history(check, &options->fleet, window.since, window.until);
 		put_check_page(check, &page);
+	}
 	status = (int)check_verdict(check);
 	check_destroy(check);
 	return deliver(options, &out, &page, status);
