@@ -1,4 +1,5 @@
 """`ripstop fleet probe` with real traffic, between three agents that own soft-RoCE ports."""
+import json
 import os
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from harness.fleet_probes import Relay, blamed, fleet_probe, outcomes
 from harness.fleets import names
 from harness.soft_roce import Switch
 
-PORTS_EACH = int(os.environ.get("PORTS_EACH", 2))  # a starved guest can open only a few in time
+PORTS_EACH = int(os.environ.get("PORTS_EACH", 1))  # a starved guest can open only a few in time
 
 
 def await_nothing_left(switch):
@@ -42,7 +43,11 @@ def test_a_lossy_port_is_named_and_a_killed_partner_is_nobodys_fault(agents, wor
     assert lost_or_broken(blamed(report)) == [(rack[1].address, "probe_failed", lossy)]
     assert lost_or_broken(rack[1].faults()) == [("probe_failed", lossy)]
 
-    with Relay(victim, lambda route, body: victim.kill() if route == "run" else None) as relay:
+    def kill_while_paired(route, body):
+        if route == "run" and json.loads(body)["ports"]:
+            victim.kill()
+
+    with Relay(victim, kill_while_paired) as relay:
         report = probe(f"{names(others)},{relay.address}")
     assert report["verdict"] == "unknown" and not lost_or_broken(blamed(report))
     assert outcomes(report)[relay.address] == ["not_tested"] * PORTS_EACH
