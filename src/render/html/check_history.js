@@ -27,7 +27,7 @@ const share = (time) => Math.min(Math.max((time - view.from) / (view.to - view.f
 function duration(length) {
   if (length < MINUTE) return `${Math.round(length / 1000)} s`;
   return length < HOUR ? `${Math.round(length / MINUTE)} min` :
-    `${number(Number((length / HOUR).toFixed(1)))} h`;
+    `${number(Number((length / HOUR).toFixed(length < 100 * HOUR ? 1 : 0)))} h`;
 }
 
 const lasted = (outage) => outage.end ? duration(outage.to - outage.from) : "still open";
@@ -65,8 +65,9 @@ function placed(made, time) {
 
 function laneRow(lane, grid) {
   const {node, outages} = lane;
+  const known = past.left_out ? Math.max(node.recorded, past.outages[0].from) : node.recorded;
   const track = element("div", "lane", grid.map(([time]) => placed(element("span", "grid"), time)),
-    node.recorded > view.from && bar("unrecorded", view.from, node.recorded, "no record"),
+    known > view.from && bar("unrecorded", view.from, known, "no record"),
     outages.map((outage) => bar(outageTone(outage), outage.from, outage.to,
       joined([minuteOf(outage.from), outageText(outage), lasted(outage), excuseOf(outage)], "; "))));
   return linkedRow(element("td", "", nodesLink(node.node)),
@@ -170,7 +171,7 @@ function gapRows(chosen) {
     .map(([some, text]) => {
       const hostlist = foldNames(some.map((node) => node.node));
       return element("p", "", element("b", "", counted(some.length, "node")), ` ${text} `,
-        hostlist.length < 200 ? nodesLink(hostlist) : button("link", "Show them", () => openNodes(hostlist)));
+        nodesLink(hostlist));
     });
 }
 
@@ -228,14 +229,14 @@ function startHistory() {
   for (const record of past.nodes)
     Object.assign(nodesByName.get(record.node), {
       record, recorded: record.starts ? Date.parse(record.starts) : whole.to});
-  for (const outage of past.outages.reverse()) {
+  for (const outage of past.outages.reverse()) { // the oldest are first from here on
     outage.from = Date.parse(outage.start);
     outage.to = outage.end ? Date.parse(outage.end) : Math.max(whole.to, outage.from);
     nodesByName.get(outage.node).outages.push(outage);
   }
   for (const part of past.offenders)
     for (const name of part.nodes) nodesByName.get(name).formerSerials.push(part.serial, ...part.cables);
-  const longest = nodes.reduce((most, node) => Math.max(most, node.node.length), 18);
+  const longest = nodes.reduce((most, node) => Math.max(most, node.node.length), 20);
   byId("drawn").style.setProperty("--names", `min(${8 * longest + 20}px, 28vw)`);
   const zooms = [["Last 7 days", 7 * DAY], ["Last day", DAY], ["Last hour", HOUR]]
     .filter(([, length]) => length * 1.5 < whole.to - whole.from);

@@ -101,7 +101,8 @@ function select(node, open) {
 
 function showNodes() {
   const typed = byId("filter").value.trim(), matches = nodeFilter(typed);
-  const choice = joined([typed, ...chosenVerdicts], ", ");
+  const brief = typed.length > LONG_HOSTLIST ? `${typed.slice(0, LONG_HOSTLIST)}…` : typed;
+  const choice = joined([brief, ...chosenVerdicts], ", ");
   shown = nodes.filter((node) => matches(node) &&
                                  (!chosenVerdicts.size || chosenVerdicts.has(node.verdict)));
   showRows("nodes", shown, ROWS_A_PAGE, nodeRow);

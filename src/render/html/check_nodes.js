@@ -1,5 +1,6 @@
 // The nodes of the report, and the small pieces that every section of the page shows them with.
 const VERDICTS = ["unfit", "unknown", "degraded", "fit"];
+const LONG_HOSTLIST = 120; // characters
 // Each mark's label and tone. The marks that are left out would only repeat the verdict.
 const MARKS = new Map(Object.entries({
   takes_jobs: ["takes jobs", "bad"], cannot_enforce: ["cannot enforce", "bad"],
@@ -35,9 +36,13 @@ function unbroken(text) {
     .map((piece) => piece === " " ? piece : element("span", "whole", piece));
 }
 
-// A link that shows the nodes of a host list in the map.
+// A link that shows the nodes of a host list in the map. Only paper gets the whole of a long list.
 function nodesLink(hostlist) {
-  return button("link name", unbroken(hostlist), () => openNodes(hostlist));
+  const cut = hostlist.indexOf(",", LONG_HOSTLIST) + 1;
+  const label = !cut ? unbroken(hostlist) : [
+    ...unbroken(hostlist.slice(0, cut)), element("span", "on-paper", hostlist.slice(cut)),
+    element("span", "whole on-screen", `… ${counted(expandHostlist(hostlist).length, "node")} in all`)];
+  return button("link name", label, () => openNodes(hostlist));
 }
 
 // Lets a click anywhere in the row follow its link, unless the click ended a selection of text.
