@@ -136,6 +136,7 @@ def test_4096_nodes_stay_responsive(browser, work):
     browser.all("#nodes-more")[0].click()
     assert len(browser.nodes()) == 256
     assert browser.switch_to.active_element.text == browser.nodes()[128]
+    assert browser.all("#groups button")[0].text.endswith("… 103 nodes in all")
     browser.all("#groups tr")[0].click()
     assert browser.texts("#shown") == ["103 of 4,096 nodes"]
 

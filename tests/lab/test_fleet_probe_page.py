@@ -65,3 +65,13 @@ def test_what_agents_say_stays_text(browser, work):
     browser.show(work / "page.html")
     assert browser.title == "Ripstop probe: Not everything was tested" and not browser.all("img")
     assert sum("<img src=x" in row for row in browser.texts("#untested tr")) == 2
+
+
+def test_a_phone_scrolls_the_rails_and_keeps_the_names(browser, work):
+    with FakeAgents(8, SimulatedAgents(8, {(3, 2): (0.3, 390)}), with_request=True) as fakes:
+        fleet_probe("--nodes", ",".join(fakes.addresses), "--html", work / "page.html")
+    browser.show(work / "page.html", 390, 800)
+    last = browser.all("td.rail")[7]
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", last)
+    assert browser.in_view(last) and browser.in_view(browser.all(".probed tbody th")[0])
+    assert last.size["width"] > 60 and browser.all("#findings .name")[0].size["height"] < 25
