@@ -169,7 +169,7 @@ static int parse(const char *text, int64_t now, int64_t after, int64_t *wall, st
 {
 	char copy[LONGEST_TEXT + 1], *lower;
 	struct when_words words;
-	size_t digits;
+	size_t digits, prefix;
 
 	if (!TEXT_SET(copy, text))
 		return error_set(err, "is longer than %d bytes", LONGEST_TEXT);
@@ -178,7 +178,8 @@ static int parse(const char *text, int64_t now, int64_t after, int64_t *wall, st
 	if (!lower[digits] && (digits >= 10 || (digits == 8 && text_starts(lower, "20"))))
 		return error_set(err, "could be a date or a number of seconds; write YYYY-MM-DD, "
 				      "or @SECONDS for those since 1970");
-	if (*lower == '@' && units_integer(lower + 1, 0, INT64_C(1) << 37, wall, NULL) == 0) {
+	prefix = text_starts(lower, "uts") ? strlen("uts") : *lower == '@'; /* uts is Slurm's */
+	if (prefix && units_integer(lower + prefix, 0, INT64_C(1) << 37, wall, NULL) == 0) {
 		*wall *= SECOND;
 		return 0;
 	}

@@ -106,8 +106,12 @@ static void take_day_name(const char **at, struct when_words *words)
 {
 	const char *p = *at;
 	int near = take_name(&p, TEXTS("yesterday", "today", "tomorrow"));
-	bool last = near < 0 && take_name(&p, TEXTS("last")) == 0;
+	bool last;
 
+	if (near < 0)
+		near = take_name(&p,
+				 TEXTS("ystday")); /* Slurm's, with SLURM_TIME_FORMAT=relative */
+	last = near < 0 && take_name(&p, TEXTS("last")) == 0;
 	if (near >= 0)
 		*words = (struct when_words){WHEN_FROM_TODAY, .from_today = near - 1};
 	else if ((words->weekday = take_name(&p, weekdays)) >= 0)

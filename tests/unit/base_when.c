@@ -46,6 +46,8 @@ static void spellings_of_one_time(void **state)
 		"22 December 2026 at 2 PM",
 		"Tue Dec 22 14:00:00 CET 2026",
 		"@1797944400",
+		"uts1797944400",
+		"22 Dec 14:00",
 		"Tue, 22 Dec 2026 14:00:00 +0100",
 		"now-8d19h30m",
 	};
@@ -65,6 +67,7 @@ static void times_near_now(void **state)
 		{"2 hours ago", "2026-12-31T06:30:00Z"},
 		{"today", "2026-12-30T23:00:00Z"},
 		{"Yesterday noon", "2026-12-30T11:00:00Z"},
+		{"Ystday 20:13", "2026-12-30T19:13:00Z"},
 		{"yesterday 12am", "2026-12-29T23:00:00Z"},
 		{"tuesday", "2026-12-28T23:00:00Z"},
 		{"last tuesday 14:00", "2026-12-29T13:00:00Z"},
