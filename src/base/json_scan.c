@@ -16,21 +16,27 @@ static const char *past_escape(const char *at)
 	return at + 5;
 }
 
+/* The bytes that stand for themselves in a string. */
+__extension__ static const bool plain[256] = {
+	[' ' ... '!'] = true, ['#' ... '['] = true, [']' ... 0x7f] = true};
+
 static const char *past_string(const char *at)
 {
 	if (*at++ != '"')
 		return NULL;
-	while (at && *at != '"') {
-		unsigned char c = (unsigned char)*at;
+	while (at) {
+		unsigned char c;
 
-		if (c >= ' ' && c < 0x80 && c != '\\')
+		while (plain[c = (unsigned char)*at])
 			at++;
-		else if (c == '\\')
+		if (c == '"')
+			return at + 1;
+		if (c == '\\')
 			at = past_escape(at + 1);
 		else
 			at = c >= 0x80 && text_char_length(at) ? at + text_char_length(at) : NULL;
 	}
-	return at ? at + 1 : NULL;
+	return NULL;
 }
 
 static const char *past_digits(const char *at)

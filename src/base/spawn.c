@@ -146,22 +146,20 @@ static int follow(struct spawn *spawn, pid_t pid, struct pollfd pipes[2], int *s
 	int64_t deadline = clock_mono() + spawn->timeout;
 	bool ended = false;
 
-	for (int pause = 1;;) {
+	for (;;) {
 		bool closed = pipes[0].fd < 0 && pipes[1].fd < 0;
-		size_t len = drain(spawn, pipes, ended ? 0 : closed ? pause : 50);
+		size_t len = drain(spawn, pipes, ended || closed ? 0 : 50);
 
 		if ((total += len) > limit)
 			return EFBIG;
 		if (ended && !len)
 			return spawn->output.failed ? ENOMEM : 0;
-		if (ended || (ended = waitpid(pid, status, WNOHANG) == pid))
+		if (ended || (ended = child_wait(pid, closed ? 50 : 0, status)))
 			continue;
 		if (spawn->cancel && atomic_load(spawn->cancel))
 			return ECANCELED;
 		if (clock_mono() >= deadline)
 			return ETIMEDOUT;
-		if (closed && pause < 50)
-			pause *= 2;
 	}
 }
 

@@ -110,7 +110,7 @@ static bool is_control(const unsigned char *c)
 void text_clean(char *text)
 {
 	while (*text) {
-		size_t len = text_char_length(text);
+		size_t len = (unsigned char)*text < 0x80 ? 1 : text_char_length(text);
 
 		if (!len || is_control((unsigned char *)text))
 			*text++ = '?';

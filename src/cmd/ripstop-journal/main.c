@@ -42,7 +42,8 @@ static int read_range(struct journal_query *query, const char *after, const char
 
 int main(int argc, char **argv)
 {
-	struct journal_query query = {.limit = JOURNAL_PAGE_EVENTS};
+	/* Each page costs a process, so only its bytes limit it. */
+	struct journal_query query = {.limit = SIZE_MAX};
 	const char *after = "0", *since = NULL, *until = NULL;
 	const struct flag flags[] = {
 		{"after", "ID", "only the events after this one", .text = &after},
