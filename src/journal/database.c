@@ -169,6 +169,20 @@ static int write_values(struct database *database, const struct database_change 
 	return 0;
 }
 
+/* It notes the last event that expires, since the journal is whole from there on: see select.c. */
+static int expire(struct database *database, int64_t before, struct error *err)
+{
+	struct parameters limit = {{before}};
+
+	if (sql_run(database,
+		    "REPLACE INTO state SELECT 'expired', '[' || id || ',' || time || ']' FROM"
+		    " (SELECT max(id) AS id, max(time) AS time FROM events WHERE time < ?1)"
+		    " WHERE id NOTNULL",
+		    limit, err) < 0)
+		return -1;
+	return sql_run(database, "DELETE FROM events WHERE time < ?1", limit, err);
+}
+
 static int write_change(struct database *database, struct database_change *change,
 			struct error *err)
 {
@@ -176,8 +190,7 @@ static int write_change(struct database *database, struct database_change *chang
 
 	if (!database->has_tables && sql_execute(database, tables, err) < 0)
 		return -1;
-	if (sql_run(database, "DELETE FROM events WHERE time < ?1",
-		    (struct parameters){{change->wall - change->limits.max_age}}, err) < 0)
+	if (expire(database, change->wall - change->limits.max_age, err) < 0)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		if (sql_insert_event(database, json_array_get(change->events, i), err) < 0)

@@ -30,7 +30,7 @@ struct database_row {
 struct database_slice {
 	bool begun;
 	int64_t first_id, last_id; /* of the rows that are still to be read */
-	int64_t starts;		   /* the time of the oldest event; 0 if there is none */
+	int64_t starts;		   /* since when the journal is whole; 0 if it is empty */
 	bool more;
 	size_t count;
 	struct database_row rows[DATABASE_SLICE];

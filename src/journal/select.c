@@ -11,6 +11,15 @@
 #include "journal/sql.h"
 
 #define SELECT_SLICE "SELECT id, time, kind, job, body FROM events WHERE id BETWEEN ?1 AND ?2 "
+/*
+ * The journal is whole since the last event that expired, which is stored as [id,time]. If the
+ * next one is gone too, for lack of room or under an older release, it starts with its oldest.
+ */
+#define SELECT_START                                                                  \
+	"SELECT ifnull((SELECT substr(value, instr(value, ',') + 1) + 1 FROM state"   \
+	" WHERE key = 'expired' AND substr(value, 2) + 1 ="                           \
+	" ifnull((SELECT min(id) FROM events), (SELECT last_id + 1 FROM sequence)))," \
+	" (SELECT min(time) FROM events))"
 enum { ID, TIME, KIND, JOB, BODY };
 
 static int narrow_to_window(struct database *database, const struct journal_query *query,
@@ -36,7 +45,7 @@ static int begin(struct database *database, const struct journal_query *query,
 	slice->begun = true;
 	slice->first_id = MIN(query->after, INT64_MAX - 1) + 1;
 	slice->last_id = INT64_MAX;
-	if (sql_number(database, "SELECT min(time) FROM events", &slice->starts, err) < 0)
+	if (sql_number(database, SELECT_START, &slice->starts, err) < 0)
 		return -1;
 	/* A later page of a query without an end is already in its window. */
 	if (query->until || (query->since > slice->starts && !query->after))
