@@ -4,6 +4,7 @@
 
 #include "base/metrics.h"
 #include "base/text.h"
+#include "model/clears.h"
 
 /* Builds a map from alternating names and values, and leaves out empty values. */
 static json_t *map_of(const char *const *pairs)
@@ -40,6 +41,7 @@ static const char *switch_of(const struct finding *finding)
 json_t *alarm_of_finding(const struct finding *finding)
 {
 	const struct far_end *far = &finding->far_end;
+	struct clears_text clears = finding_clears(finding);
 	char name[NAME_SIZE], summary[sizeof finding->subject + sizeof finding->message];
 
 	name_after(name, finding->code->name);
@@ -52,7 +54,7 @@ json_t *alarm_of_finding(const struct finding *finding)
 			       finding->jobs),
 			LABELS("summary", summary, "action", finding->action, "expected",
 			       finding->expected, "observed", finding->observed, "clears",
-			       finding->clears, "affects", finding->affects));
+			       clears.text, "affects", finding->affects));
 }
 
 json_t *alarm_of_unknown(const char *reason)

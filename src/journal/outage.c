@@ -1,6 +1,7 @@
 #include "journal/outage.h"
 
 #include "base/text.h"
+#include "model/serial.h"
 
 /* Findings beyond the first few are mostly consequences. Of the repairs, the last are kept. */
 enum { MAX_FINDINGS = 6, MAX_REPAIRS = 8, MAX_QUOTED = 256 };
@@ -88,14 +89,30 @@ bool outage_has_name(const json_t *outage, const char *name)
 	       text_equal(json_get_text(outage, "device"), name);
 }
 
+static bool has_other_serial(const json_t *outage, const json_t *finding)
+{
+	return !share(outage, "serial", finding, "serial") &&
+	       serial_is_real(json_get_text(outage, "serial")) &&
+	       serial_is_real(json_get_text(finding, "serial"));
+}
+
+/* The functions of an adapter are one part. The GPUs of a board share a serial too, and are not. */
+static bool share_adapter(const json_t *outage, const json_t *finding)
+{
+	return share(outage, "serial", finding, "serial") &&
+	       !text_equal(json_get_text(outage, "part"), "gpu");
+}
+
 bool outage_is_about(const json_t *outage, const json_t *finding)
 {
+	if (!outage_is_open(outage) && has_other_serial(outage, finding))
+		return false;
 	if (text_equal(json_get_text(outage, "subject"), finding_culprit(finding).text))
 		return true;
 	if (json_is_true(json_object_get(outage, "link")) && is_of_link(finding))
 		return false;
-	return share(outage, "serial", finding, "serial") ||
-	       share(outage, "slot", finding, "pci") || share(outage, "device", finding, "device");
+	return share_adapter(outage, finding) || share(outage, "slot", finding, "pci") ||
+	       share(outage, "device", finding, "device");
 }
 
 bool outage_is_in_slot(const json_t *outage, const json_t *replaced)
@@ -103,7 +120,8 @@ bool outage_is_in_slot(const json_t *outage, const json_t *replaced)
 	if (text_equal(json_get_text(replaced, "part"), "cable"))
 		return share(outage, "subject", replaced, "subject");
 	return share(outage, "slot", replaced, "pci") ||
-	       share(outage, "serial", replaced, "previous_serial");
+	       (text_equal(json_get_text(replaced, "part"), "adapter") &&
+		share(outage, "serial", replaced, "previous_serial"));
 }
 
 /* Takes `value`. The first finding that knows a thing about the part says it. */
@@ -117,11 +135,12 @@ static int learn(json_t *outage, const char *key, json_t *value)
 
 static int learn_part(json_t *outage, const json_t *finding)
 {
+	const char *serial = json_get_text(finding, "serial");
 	struct far_end far_end;
 
 	far_end_from_json(&far_end, json_object_get(finding, "far_end"));
 	return learn(outage, "part", part_of(finding)) |
-	       learn(outage, "serial", json_text(json_get_text(finding, "serial"))) |
+	       learn(outage, "serial", json_text(serial_is_real(serial) ? serial : "")) |
 	       learn(outage, "slot", json_text(json_get_text(finding, "pci"))) |
 	       learn(outage, "device", json_text(json_get_text(finding, "device"))) |
 	       learn(outage, "cable", json_text(json_get_text(finding, "cable"))) |

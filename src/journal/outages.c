@@ -6,8 +6,9 @@
  * device. But two links of one card have a cable each, and so are two parts.
  * - An outage goes on if one finding gives way to another in the same judgement. It also goes on if
  *   a counter tells of the same drops a moment after the link has returned.
- * - It is excused if it starts in maintenance, in a boot or with a new spec, or if several links
- * are lost together and nothing else is wrong with the part.
+ *   So it does if a reboot has cleared it, and the part fails again in that boot.
+ * - It is excused if it starts in maintenance or with a new spec, if it is over within a boot's
+ *   grace, or if several links are lost together and nothing else is wrong with the part.
  * - When the record is full, the subject with most outages loses its oldest, so that one bad link
  *   does not push out the history of the others.
  *
@@ -17,32 +18,29 @@
 #include "journal/outages.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/text.h"
 #include "journal/outage.h"
+#include "journal/outage_list.h"
 
 #define TOGETHER "together"
+#define BOOT "boot"
 /* How much later than a link's state its counters may be read. */
 #define COUNTERS_LAG MINUTE
-/* A cable or a GPU may be read only this long after its fault has cleared. */
-#define NEW_PART_LAG (10 * MINUTE)
 
 enum { VERSION = 1 };
 
-static json_t *list_of(const json_t *record)
-{
-	return json_object_get(record, "outages");
-}
-
 json_t *outages_adopt(json_t *stored)
 {
-	if (json_is_array(list_of(stored)))
-		return stored;
-	json_decref(stored);
-	return json_pack("{s:i, s:n, s:i, s:[]}", "version", VERSION, "since", "dropped", 0,
-			 "outages");
+	json_t *record = stored;
+
+	if (!json_is_array(json_object_get(stored, "outages"))) {
+		json_decref(stored);
+		record = json_pack("{s:i, s:n, s:i, s:[]}", "version", VERSION, "since", "dropped",
+				   0, "outages");
+	}
+	return json_unless_failed(record, outage_list_index(record));
 }
 
 int64_t outages_seen_until(const json_t *record)
@@ -52,7 +50,7 @@ int64_t outages_seen_until(const json_t *record)
 
 static json_t *holder_of(const json_t *record, const json_t *finding)
 {
-	const json_t *list = list_of(record);
+	const json_t *list = outage_list_recent(record);
 
 	for (size_t i = json_array_size(list); i--;)
 		if (outage_holds(json_array_get(list, i), finding))
@@ -68,22 +66,20 @@ static bool goes_on(const json_t *outage, const json_t *finding, int64_t time)
 
 	if (gap == 0)
 		return outage_is_open(outage) || !text_equal(why, WHY_NEW_PART);
+	if (gap > 0 && text_equal(why, WHY_REBOOT) &&
+	    text_equal(json_get_text(finding, "during"), BOOT))
+		return true;
 	return gap > 0 && gap <= COUNTERS_LAG && (finding_flags(finding) & counted) == counted &&
 	       !outage_has_code(outage, json_get_text(finding, "code"));
 }
 
 static json_t *outage_to_join(const json_t *record, const json_t *finding, int64_t time)
 {
-	struct time_text lately = clock_format(time - COUNTERS_LAG);
-	const json_t *list = list_of(record);
+	const json_t *list = outage_list_recent(record);
 
 	for (size_t i = json_array_size(list); i--;) {
 		json_t *outage = json_array_get(list, i);
-		const char *end = json_get_text(outage, "end");
 
-		/* Our times sort as text, and parsing each would make a long replay slow. */
-		if (end[0] && strcmp(end, lately.text) < 0)
-			continue;
 		if (outage_is_about(outage, finding) && goes_on(outage, finding, time))
 			return outage;
 	}
@@ -111,7 +107,7 @@ static bool is_of_several_ports(const json_t *finding)
 
 static int excuse_together(const json_t *record, json_t *outage, int64_t time)
 {
-	const json_t *list = is_shared_link(outage, time) ? list_of(record) : NULL;
+	const json_t *list = is_shared_link(outage, time) ? outage_list_recent(record) : NULL;
 	int rc = 0;
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
@@ -123,41 +119,12 @@ static int excuse_together(const json_t *record, json_t *outage, int64_t time)
 	return rc;
 }
 
-static int make_room(json_t *record)
-{
-	json_t *list = list_of(record), *counts = json_object();
-	int64_t most = 0;
-	size_t victim = 0;
-	int rc = 0;
-
-	for (size_t i = json_array_size(list); i--;) {
-		const json_t *outage = json_array_get(list, i);
-		const char *subject = json_get_text(outage, "subject");
-		json_t *tally = json_object_get(counts, subject);
-		int64_t count = json_integer_value(tally) + 1;
-
-		rc |= tally ? json_integer_set(tally, count)
-			    : json_object_set_new(counts, subject, json_integer(count));
-		if (count >= most && !outage_is_open(outage)) {
-			most = count;
-			victim = i;
-		}
-	}
-	json_decref(counts);
-	json_array_remove(list, victim);
-	return rc | json_object_set_new(record, "dropped",
-					json_integer(json_get_int(record, "dropped", 0) + 1));
-}
-
 static json_t *start_outage(json_t *record, const json_t *finding, int64_t time)
 {
 	bool planned = time < json_get_int(record, "maintenance_until", 0);
-	json_t *outage;
+	json_t *outage = outage_create(finding, time);
 
-	if (json_array_size(list_of(record)) >= MAX_OUTAGES && make_room(record) < 0)
-		return NULL;
-	outage = outage_create(finding, time);
-	if (json_array_append_new(list_of(record), outage) < 0 ||
+	if (outage_list_add(record, outage) < 0 ||
 	    excuse(outage, planned ? "maintenance" : json_get_text(finding, "during")) < 0)
 		return NULL;
 	return outage;
@@ -205,18 +172,30 @@ static bool was_meant_for(const json_t *outage, const json_t *event, int64_t tim
 	return outage_is_open(outage);
 }
 
+static int credit_new_part(json_t *outage, const json_t *replaced)
+{
+	bool can_cure = json_is_true(json_object_get(outage, "link")) ||
+			!text_equal(json_get_text(replaced, "part"), "cable");
+
+	if (!can_cure || !ended_for_new_part(outage, replaced))
+		return 0;
+	return json_object_set_new(outage, "why", json_string(WHY_NEW_PART));
+}
+
 /* A new part is a repair of the slot's last outage only. */
 static int apply_repair(json_t *record, const json_t *event, int64_t time)
 {
 	bool once = text_equal(json_get_text(event, "kind"), EVENT_PART_REPLACED);
+	const json_t *list = outage_list_recent(record);
 	int changed = 0;
 
-	for (size_t i = json_array_size(list_of(record)); i-- && !(once && changed);) {
-		json_t *outage = json_array_get(list_of(record), i);
+	for (size_t i = json_array_size(list); i-- && !(once && changed);) {
+		json_t *outage = json_array_get(list, i);
 
 		if (!was_meant_for(outage, event, time))
 			continue;
-		if (outage_add_repair(outage, event) < 0)
+		if (outage_add_repair(outage, event) < 0 ||
+		    (once && credit_new_part(outage, event) < 0))
 			return -1;
 		changed = 1;
 	}
@@ -255,10 +234,23 @@ int outages_apply(json_t *record, const json_t *event)
 	    (!json_get_text(record, "since")[0] &&
 	     json_object_set_new(record, "since", json_time(time)) < 0))
 		return -1;
+	outage_list_settle(record, time - NEW_PART_LAG);
 	return apply_kind(record, event, time);
 }
 
-static int reconcile_finding(json_t *record, const struct finding *open, int64_t wall)
+/* The fault has outlasted the boot. It may still be a switch's. */
+static int end_boot_excuse(json_t *record, json_t *outage, const json_t *finding)
+{
+	int64_t start = json_get_time(outage, "start", 0);
+	int rc = json_object_set_new(outage, "excused", json_null());
+
+	rc |= excuse_together(record, outage, start);
+	if (is_of_several_ports(finding) && is_shared_link(outage, start))
+		rc |= excuse(outage, TOGETHER);
+	return rc < 0 ? -1 : 1;
+}
+
+static int reconcile_finding(json_t *record, const struct finding *open, bool booting, int64_t wall)
 {
 	json_t *finding = finding_to_json(open), *holder = holder_of(record, finding);
 	int rc = 0;
@@ -267,6 +259,8 @@ static int reconcile_finding(json_t *record, const struct finding *open, int64_t
 		return -1;
 	if (!holder)
 		rc = add_finding(record, finding, open->since ? open->since : wall);
+	else if (!booting && text_equal(json_get_text(holder, "excused"), BOOT))
+		rc = end_boot_excuse(record, holder, finding);
 	else if (is_of_several_ports(finding) && is_shared_link(holder, wall) &&
 		 !json_get_text(holder, "excused")[0])
 		rc = excuse(holder, TOGETHER) < 0 ? -1 : 1;
@@ -274,14 +268,18 @@ static int reconcile_finding(json_t *record, const struct finding *open, int64_t
 	return rc;
 }
 
-int outages_reconcile(json_t *record, const struct findings *open, int64_t wall)
+int outages_reconcile(json_t *record, const struct judgement *judgement, int64_t wall)
 {
+	const struct findings *open = &judgement->findings;
+	const json_t *list = outage_list_recent(record);
+	/* A finding may be open only because its source has not been read since a restart. */
+	bool booting = judgement->in_boot_grace || judgement->incomplete;
 	int changed = 0;
 
-	for (size_t i = 0; changed >= 0 && i < json_array_size(list_of(record)); i++)
-		changed |= outage_keep_only(json_array_get(list_of(record), i), open, wall);
+	for (size_t i = 0; changed >= 0 && i < json_array_size(list); i++)
+		changed |= outage_keep_only(json_array_get(list, i), open, wall);
 	for (size_t i = 0; changed >= 0 && i < open->count; i++)
 		if (open->items[i].severity == SEVERITY_CRITICAL)
-			changed |= reconcile_finding(record, &open->items[i], wall);
+			changed |= reconcile_finding(record, &open->items[i], booting, wall);
 	return changed;
 }

@@ -1,7 +1,7 @@
 /*
  * The record of a node's outages, which outlasts the events that it is made from. It is a JSON
- * object, stored under OUTAGES_KEY. docs/openapi.yaml describes an outage. Pure. One thread at a
- * time for each record.
+ * object, stored under OUTAGES_KEY as outage_list_to_store gives it. docs/openapi.yaml describes an
+ * outage. Pure. One thread at a time for each record.
  */
 #ifndef RIPSTOP_JOURNAL_OUTAGES_H
 #define RIPSTOP_JOURNAL_OUTAGES_H
@@ -22,8 +22,9 @@ int64_t outages_seen_until(const json_t *record);
 int outages_apply(json_t *record, const json_t *event);
 /*
  * Makes the record agree with the findings that are open, for what no event tells: the events of an
- * old journal may have expired, and a damaged one forgets findings. Returns as outages_apply.
+ * old journal may have expired, a damaged one forgets findings, and a boot's grace ends silently.
+ * Returns as outages_apply.
  */
-int outages_reconcile(json_t *record, const struct findings *open, int64_t wall);
+int outages_reconcile(json_t *record, const struct judgement *judgement, int64_t wall);
 
 #endif

@@ -21,6 +21,12 @@ struct subject_text finding_culprit(const json_t *finding)
 	return subject;
 }
 
+bool ended_for_new_part(const json_t *fault, const json_t *replaced)
+{
+	return name_index(TEXTS(WHY_READING, WHY_REBOOT), json_get_text(fault, "why")) >= 0 &&
+	       json_get_time(replaced, "time", 0) - json_get_time(fault, "end", 0) <= NEW_PART_LAG;
+}
+
 static const struct {
 	const char *why, *words;
 } reasons[] = {

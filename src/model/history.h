@@ -19,6 +19,9 @@
 #define WHY_EXPIRED "expired"
 #define WHY_SUPERSEDED "superseded"
 
+/* A cable or a GPU may be read only this long after its fault has cleared. */
+#define NEW_PART_LAG (10 * MINUTE)
+
 /* An outage that counts against a part which is still in the node. */
 struct offence {
 	char subject[SUBJECT_SIZE];
@@ -40,6 +43,12 @@ struct subject_text {
 
 /* The subject of a finding's JSON or, if one port of a group is to blame, that port. */
 struct subject_text finding_culprit(const json_t *finding);
+
+/*
+ * Whether a part_replaced gives the true reason for the "end" and "why" of a fault in its place. A
+ * link is seen to be up before its cable is read, and a reboot before the GPUs are.
+ */
+bool ended_for_new_part(const json_t *fault, const json_t *replaced);
 
 /* Appends what follows an event's time in a listing: its kind, and what happened. */
 void event_describe(struct buf *out, const json_t *event);

@@ -1,8 +1,8 @@
-#include <ctype.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/clears.h"
 #include "render/report.h"
 #include "render/style.h"
 #include "source/source.h"
@@ -44,40 +44,6 @@ static void add_affected(char line[LINE_SIZE], const struct finding *finding)
 	add_clause(line, label, gpus);
 }
 
-/* A subject may be a mount point or a DIMM's label, with characters that a shell would act on. */
-static void add_argument(char line[LINE_SIZE], const char *word)
-{
-	const char *at = word;
-
-	while (isalnum((unsigned char)*at) || (*at && strchr("._-:/@", *at)))
-		at++;
-	text_append(line, LINE_SIZE, " %s%s", word[0] == '-' ? "-- " : "", *at ? "'" : "");
-	for (const char *c = word; *c; c++)
-		text_append(line, LINE_SIZE, *c == '\'' ? "'\\'%c" : "%c", *c);
-	text_append(line, LINE_SIZE, "%s", *at ? "'" : "");
-}
-
-/* `clears` has no room for a command's arguments. They are added here, so that it can be pasted. */
-static void add_clears(char line[LINE_SIZE], const struct finding *finding)
-{
-	static const char clear[] = "ripstop clear", report[] = "ripstop report --ok";
-	const char *command = strstr(finding->clears, clear), *rest;
-	char text[LINE_SIZE];
-
-	if (command) {
-		rest = command + strlen(clear);
-		TEXT_FORMAT(text, "%.*s %s", (int)(rest - finding->clears), finding->clears,
-			    finding->code->name);
-		add_argument(text, finding->subject);
-		TEXT_APPEND(text, "%s", rest);
-	} else {
-		TEXT_SET(text, finding->clears);
-		if (text_ends(text, report))
-			add_argument(text, finding->subject);
-	}
-	add_clause(line, "clears ", text);
-}
-
 static bool share_a_row(const struct finding *a, const struct finding *b)
 {
 	return (a->code->flags & CODE_IN_ROWS) && a->code == b->code &&
@@ -109,7 +75,7 @@ static void put_finding(struct buf *out, const struct finding *finding, bool col
 	add_clause(line, "cabled to ", far_end_phrase(&finding->far_end).text);
 	add_clause(line, "used by ", finding->jobs);
 	add_clause(line, "since ", finding->since ? clock_format(finding->since).text : "");
-	add_clears(line, finding);
+	add_clause(line, "clears ", finding_clears(finding).text);
 	put_line(out, line);
 	put_line(out, finding->action);
 }

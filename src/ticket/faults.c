@@ -163,6 +163,35 @@ static int add_repair_to_open(struct faults *faults, const json_t *event)
 	return rc;
 }
 
+static bool is_cured_by(const json_t *fault, const json_t *replaced)
+{
+	if (member_is(replaced, "part", "cable"))
+		return members_agree(fault, "cable", replaced, "previous_serial") &&
+		       member_is(replaced, "subject", finding_culprit(fault).text);
+	return members_agree(fault, "pci", replaced, "pci") ||
+	       members_agree(fault, "serial", replaced, "previous_serial");
+}
+
+/* Earlier faults of the part ended before its last began, and so without the new part. */
+static int credit_new_part(struct faults *faults, const json_t *replaced)
+{
+	int64_t last_began = 0;
+	int rc = 0;
+
+	for (size_t i = json_array_size(faults->list); i--;) {
+		json_t *fault = json_array_get(faults->list, i);
+
+		if (!is_cured_by(fault, replaced))
+			continue;
+		if (json_get_time(fault, "end", INT64_MAX) < last_began)
+			break;
+		last_began = last_began ? last_began : json_get_time(fault, "since", 0);
+		if (ended_for_new_part(fault, replaced))
+			rc |= json_object_set_new(fault, "why", json_string(WHY_NEW_PART));
+	}
+	return rc;
+}
+
 int faults_add_event(struct faults *faults, const json_t *event)
 {
 	const char *kind = json_get_text(event, "kind");
@@ -176,6 +205,8 @@ int faults_add_event(struct faults *faults, const json_t *event)
 			     "return_check_passed", "return_check_failed"),
 		       kind) >= 0)
 		return add_repair_to_open(faults, event);
+	if (text_equal(kind, EVENT_PART_REPLACED))
+		return credit_new_part(faults, event);
 	if (text_equal(kind, EVENT_FINDING_RAISED))
 		return note(faults, event) ? 0 : -1;
 	if (!text_equal(kind, EVENT_FINDING_CLEARED))

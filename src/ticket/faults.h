@@ -18,6 +18,11 @@ struct faults {
 int faults_add_outages(struct faults *faults, const json_t *outages, int64_t journal_starts);
 /* Takes each event, oldest first. One about a job leaves no trace. */
 int faults_add_event(struct faults *faults, const json_t *event);
+/* The members of an event that it uses. */
+#define FAULT_MEMBERS                                                                       \
+	"time", "kind", "job", "code", "severity", "subject", "message", "observed", "xid", \
+		"repair", "affects", "pci", "device", "serial", "uuid", "cable", "far_end", \
+		"since", "why", "by", "part", "previous_serial"
 /* Takes the findings that are open now. Any other fault is over, though its end may be unknown. */
 int faults_finish(struct faults *faults, const json_t *open_findings);
 void faults_free(struct faults *faults);

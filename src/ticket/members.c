@@ -34,13 +34,17 @@ int members_copy(json_t *to, const json_t *from, const char *const *names)
 	for (; *names; names++) {
 		const char *equals = strchr(*names, '=');
 		json_t *value = json_object_get(from, equals ? equals + 1 : *names);
-		char key[64];
+		const char *key = *names;
+		char renamed[64];
 
-		TEXT_FORMAT(key, "%.*s", (int)strcspn(*names, "="), *names);
+		if (equals) {
+			TEXT_FORMAT(renamed, "%.*s", (int)(equals - key), key);
+			key = renamed;
+		}
 		if (value && !json_is_null(value))
-			rc |= json_object_set(to, key, value);
+			rc |= json_object_set_nocheck(to, key, value);
 		else if (!json_object_get(to, key))
-			rc |= json_object_set_new(to, key, json_null());
+			rc |= json_object_set_new_nocheck(to, key, json_null());
 	}
 	return rc;
 }

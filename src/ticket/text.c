@@ -296,6 +296,12 @@ static void put_section(struct buf *out, const json_t *section)
 			 part_is(other, "cable") ? ", on that adapter" : ", for that cable");
 	put_list(out, "\nFindings of ", section, "findings", put_finding);
 	put_list(out, "\nRepairs tried on ", section, "repairs", put_repair);
+	if (part_is(section, "gpu") && !member_is_known(section, "removed") &&
+	    json_array_size(json_object_get(section, "findings")))
+		buf_puts(
+			out,
+			"\nNVIDIA also asks for the log of nvidia-bug-report.sh, best made before a "
+			"reboot,\nand that of its Field Diagnostic.\n");
 }
 
 void ticket_text(struct buf *out, const json_t *ticket)

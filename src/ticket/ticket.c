@@ -6,6 +6,7 @@
 #include "ticket/ticket.h"
 
 #include "model/history.h"
+#include "model/serial.h"
 #include "ticket/members.h"
 #include "ticket/owners.h"
 #include "ticket/parts.h"
@@ -26,6 +27,8 @@ static json_t *machine_of(const struct ticket_request *request)
 		 members_copy(machine, json_object_get(request->now, "host"),
 			      TEXTS("vendor", "serial", "bios"));
 
+	if (!serial_is_real(json_get_text(machine, "serial")))
+		rc |= json_object_set_new(machine, "serial", json_null());
 	return json_unless_failed(machine, rc);
 }
 

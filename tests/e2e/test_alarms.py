@@ -50,6 +50,12 @@ def test_one_when_raised_one_when_cleared_and_a_new_fault_at_once(agents, node, 
     }.items()
 
 
+def test_an_alarm_gives_the_command_that_clears_it(agents, small, hook):
+    agents(small, SPEC, alarms(hook.url))
+    small.log("NVRM: Xid (PCI:0000:4c:00): 79, pid=0, GPU has fallen off the bus.")
+    assert hook.await_taken(1)[0]["clears"].endswith("by ripstop clear gpu_xid 0000:4c:00.0")
+
+
 def test_it_waits_for_for_and_then_repeats(agents, small, hook):
     small.inject("link-down", "mlx5_0")
     agent = agents(small, SPEC, alarms(hook.url, repeat="100ms", **{"for": "1h"}))

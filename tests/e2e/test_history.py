@@ -90,6 +90,8 @@ def test_a_cable_is_followed_by_its_serial(agents, work):
     agent.await_verdict("fit")
     [(cable, far_end, repairs)] = outages(agent, "cable", "far_end", "repairs")
     assert (cable, [repair["kind"] for repair in repairs]) == (old, ["part_replaced"])
+    assert outages(agent, "why") == [("new_part",)]
+    assert "after a part was replaced" in agent.cli("ticket", old).stdout
     assert far_end["switch"] and "link_down" in agent.cli("events", "--subject", old).stdout
 
 
@@ -190,6 +192,17 @@ def test_a_year_of_an_old_journal_outlasts_its_events(agents, small):
     assert outages(agent.restart(), "subject", "excused", "end") == found
     brief = agent.get(f"/v1/history?brief=1&since={found[4][2]}")
     assert len(brief["outages"]) == 2 and "parts" not in brief
+
+
+def test_a_quiet_nodes_journal_starts_with_its_last_expired_event(agents, small):
+    now = time.time()
+    agent = agents(small, small.spec, {"journal": {"max_age": "10d"}}, start=False)
+    write_journal(agent.state, [event(now - days * DAY, "spec_changed") for days in (40, 30, 1)])
+    agent.start().restart()
+    assert len(agent.events("spec_changed")) == 1
+    assert not agent.cli("events", "--since", "7d").stderr
+    assert not agent.cli("events", "--since", "29d").stderr
+    assert "the journal starts at" in agent.cli("events", "--since", "31d").stderr
 
 
 def test_a_journal_of_format_1_gives_its_outage(agents, small):

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 1; i < json_array_size(input); i++)
 		outages_apply(record, json_array_get(input, i));
 	offences_find(&offences, record, record);
-	outages_reconcile(record, &(struct findings){0}, DAY);
+	outages_reconcile(record, &(struct judgement){0}, DAY);
 	json_decref(page_of_history(record, record, &(struct history_query){0}, DAY));
 	free(offences.items);
 	json_decref(record);

@@ -5,7 +5,9 @@
 #include "agent/history/hardware.h"
 #include "agent/history/offences.h"
 #include "base/text.h"
+#include "journal/outage_list.h"
 #include "journal/outages.h"
+#include "judge/meter.h"
 #include "unit.h"
 
 #define SLOT "0000:4d:00.0"
@@ -15,6 +17,8 @@ struct fixture {
 	struct snapshot snapshot;
 	struct device device;
 	struct port ports[2];
+	struct causes causes;
+	struct judgement judgement;
 	int64_t now;
 };
 
@@ -63,9 +67,9 @@ static int tear_down(void **state)
 static void tell(struct fixture *f, bool raised, const char *code, const char *subject)
 {
 	struct finding finding = finding_about(code_find(code), subject);
-	struct causes causes = {.hardware = f->hardware};
 	json_t *event;
 
+	f->causes.hardware = f->hardware;
 	finding.severity = SEVERITY_CRITICAL;
 	TEXT_SET(finding.message, "has 1 good port; mlx5_0:2 is down");
 	if (!text_equal(code, "reported")) {
@@ -73,7 +77,7 @@ static void tell(struct fixture *f, bool raised, const char *code, const char *s
 		TEXT_SET(finding.pci, SLOT);
 		TEXT_SET(finding.serial, f->device.serial);
 	}
-	event = (raised ? causes_raised : causes_cleared)(&causes, &(struct judgement){0}, &finding,
+	event = (raised ? causes_raised : causes_cleared)(&f->causes, &f->judgement, &finding,
 							  f->now);
 	assert_true(outages_apply(f->outages, event) >= 0);
 	json_decref(event);
@@ -164,6 +168,7 @@ static void a_new_cable_starts_its_link_clean(void **state)
 	assert_string_equal(json_get_text(event, "message"),
 			    "mlx5_0:1 has another cable: serial SPARE in place of CABLE1");
 	assert_int_equal(json_array_size(json_object_get(outage(f, 2), "repairs")), 1);
+	assert_string_equal(json_get_text(outage(f, 2), "why"), WHY_NEW_PART);
 	assert_int_equal(count_offences(f), 2);
 }
 
@@ -198,6 +203,170 @@ static void both_records_keep_their_limits(void **state)
 	assert_non_null(hardware_card_with(f->hardware, "CARD"));
 }
 
+static void a_fault_that_outlasts_the_boot_counts(void **state)
+{
+	struct fixture *f = *state;
+	struct finding still = finding_about(code_find("link_down"), "mlx5_0:1");
+
+	still.severity = SEVERITY_CRITICAL;
+	f->judgement = (struct judgement){.findings = {&still, 1}, .in_boot_grace = true};
+	tell(f, true, "link_down", "mlx5_0:1");
+	tell(f, true, "link_down", "mlx5_0:2");
+	tell(f, false, "link_down", "mlx5_0:2");
+	assert_int_equal(outages_reconcile(f->outages, &f->judgement, f->now + MINUTE), 0);
+	assert_int_equal(count_offences(f), 0);
+	f->judgement.in_boot_grace = false;
+	assert_int_equal(outages_reconcile(f->outages, &f->judgement, f->now + HOUR), 1);
+	assert_int_equal(count_offences(f), 1);
+}
+
+static void links_that_all_stay_down_after_a_boot_do_not_count(void **state)
+{
+	struct fixture *f = *state;
+	struct finding still[2];
+
+	f->judgement = (struct judgement){.findings = {still, 2}, .in_boot_grace = true};
+	for (int i = 0; i < 2; i++) {
+		still[i] = finding_about(code_find("link_down"), f->ports[i].name);
+		still[i].severity = SEVERITY_CRITICAL;
+		tell(f, true, "link_down", f->ports[i].name);
+	}
+	f->judgement.in_boot_grace = false;
+	outages_reconcile(f->outages, &f->judgement, f->now + HOUR);
+	assert_string_equal(json_get_text(outage(f, 0), "excused"), "together");
+	assert_int_equal(count_offences(f), 0);
+}
+
+static void a_reboot_that_cures_nothing_leaves_one_outage(void **state)
+{
+	struct fixture *f = *state;
+
+	tell(f, true, "kernel_error", SLOT);
+	f->causes.rebooted_at = f->now += HOUR;
+	f->judgement.in_boot_grace = true;
+	tell(f, false, "kernel_error", SLOT);
+	f->now += 2 * MINUTE;
+	tell(f, true, "port_missing", SLOT);
+	assert_true(json_is_null(json_object_get(outage(f, 0), "end")));
+	assert_null(outage(f, 1));
+}
+
+static void a_placeholder_is_no_other_part(void **state)
+{
+	struct fixture *f = *state;
+
+	for (const char *const *serial = TEXTS("", "0", "N/A", "FFFFFFFF", "????", "Not Specified");
+	     *serial; serial++) {
+		TEXT_SET(f->device.serial, *serial);
+		TEXT_SET(f->ports[0].cable.serial, *serial);
+		look(f);
+		assert_int_equal(json_array_size(f->events), 0);
+	}
+}
+
+static void a_bonds_other_member_is_no_other_cable(void **state)
+{
+	struct fixture *f = *state;
+
+	f->ports[0].members[0] = (struct bond_member){"eth1", "0000:4d:00.1"};
+	f->ports[0].member_count = 1;
+	TEXT_SET(f->ports[0].cable.serial, "OTHER");
+	look(f);
+	assert_int_equal(json_array_size(f->events), 0);
+}
+
+static void each_end_of_a_breakout_cable_is_replaced(void **state)
+{
+	struct fixture *f = *state;
+
+	for (const char *const *serial = TEXTS("OLD", "NEW"); *serial; serial++) {
+		TEXT_SET(f->ports[0].cable.serial, *serial);
+		TEXT_SET(f->ports[1].cable.serial, *serial);
+		look(f);
+		assert_int_equal(json_array_size(f->events), 2);
+	}
+}
+
+/* Shows two cards, and returns how many parts were taken to be replaced. */
+static size_t show_cards(struct fixture *f, const char *card_at, const char *other_at)
+{
+	struct device devices[2] = {f->device};
+
+	device_init(&devices[1], "mlx5_1");
+	TEXT_SET(devices[1].serial, "OTHER");
+	TEXT_SET(devices[0].pci, card_at);
+	TEXT_SET(devices[1].pci, other_at);
+	f->snapshot.devices = devices;
+	f->snapshot.device_count = 2;
+	look(f);
+	f->snapshot.devices = NULL;
+	return json_array_size(f->events);
+}
+
+static void addresses_that_shift_replace_nothing(void **state)
+{
+	struct fixture *f = *state;
+
+	assert_int_equal(show_cards(f, SLOT, "0000:4e:00.0"), 0);
+	assert_int_equal(show_cards(f, "0000:4e:00.0", "0000:4f:00.0"), 0);
+	assert_int_equal(show_cards(f, SLOT, "0000:4e:00.0"), 0);
+	assert_int_equal(show_cards(f, "0000:4e:00.0", SLOT), 2); /* they have traded places */
+}
+
+static void the_gpus_of_one_board_fail_apart(void **state)
+{
+	struct fixture *f = *state;
+
+	for (const char *const *pci = TEXTS("0000:04:00.0", "0000:05:00.0"); *pci; pci++) {
+		struct finding finding = finding_about(code_find("gpu_xid"), *pci);
+		json_t *event;
+
+		finding.severity = SEVERITY_CRITICAL;
+		TEXT_SET(finding.pci, *pci);
+		TEXT_SET(finding.serial, "BOARD");
+		event = causes_raised(&f->causes, &f->judgement, &finding, f->now += HOUR);
+		outages_apply(f->outages, event);
+		json_decref(event);
+	}
+	assert_int_equal(count_offences(f), 2);
+}
+
+static void assert_why(struct fixture *f, const char *code, const char *clears, const char *why)
+{
+	struct finding finding = finding_about(code_find(code), SLOT);
+	json_t *event;
+
+	TEXT_SET(finding.clears, clears);
+	event = causes_cleared(&f->causes, &f->judgement, &finding, f->now);
+	assert_string_equal(json_get_text(event, "why"), why);
+	json_decref(event);
+}
+
+static void a_warning_whose_time_is_up_has_expired(void **state)
+{
+	struct fixture *f = *state;
+
+	assert_why(f, "kernel_error", "after 1h without it, " CLEARS_AT_REBOOT, WHY_EXPIRED);
+	assert_why(f, "pcie_errors", CLEARS_WHEN_QUIET, WHY_READING);
+	assert_why(f, "probe_slow", "after 1d, when a probe passes", WHY_EXPIRED);
+	f->causes.probed = true;
+	assert_why(f, "probe_slow", "after 1d, when a probe passes", WHY_READING);
+}
+
+static void a_stored_record_goes_on(void **state)
+{
+	struct fixture *f = *state;
+	json_t *stored;
+
+	tell(f, true, "link_down", "mlx5_0:1");
+	stored = outage_list_to_store(f->outages);
+	json_decref(f->outages);
+	f->outages = outages_adopt(json_deep_copy(stored));
+	json_decref(stored);
+	tell(f, false, "link_down", "mlx5_0:1");
+	assert_string_equal(json_get_text(outage(f, 0), "why"), WHY_READING);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -209,6 +378,16 @@ int main(void)
 		TEST(a_new_cable_starts_its_link_clean),
 		TEST(a_card_that_returns_has_its_past),
 		TEST(both_records_keep_their_limits),
+		TEST(a_fault_that_outlasts_the_boot_counts),
+		TEST(links_that_all_stay_down_after_a_boot_do_not_count),
+		TEST(a_reboot_that_cures_nothing_leaves_one_outage),
+		TEST(a_placeholder_is_no_other_part),
+		TEST(a_bonds_other_member_is_no_other_cable),
+		TEST(each_end_of_a_breakout_cable_is_replaced),
+		TEST(addresses_that_shift_replace_nothing),
+		TEST(the_gpus_of_one_board_fail_apart),
+		TEST(a_warning_whose_time_is_up_has_expired),
+		TEST(a_stored_record_goes_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@
 
 #include "agent/history/hardware.h"
 #include "base/text.h"
+#include "judge/meter.h"
 #include "source/history/codes.h"
 #include "source/probe/codes.h"
 #include "source/report/codes.h"
@@ -83,6 +84,14 @@ static bool is_superseded(const struct judgement *judgement, const struct findin
 	return false;
 }
 
+/* Such a warning says "after 1h without it". One of a rate needs readings within its limit. */
+static bool can_expire(const struct finding *finding)
+{
+	return finding->code == &code_repeat_offender ||
+	       (text_starts(finding->clears, "after ") &&
+		!text_equal(finding->clears, CLEARS_WHEN_QUIET));
+}
+
 static const char *why_cleared(const struct causes *causes, const struct judgement *judgement,
 			       const struct finding *finding, int64_t wall)
 {
@@ -94,14 +103,14 @@ static const char *why_cleared(const struct causes *causes, const struct judgeme
 		return WHY_NEW_PART;
 	/* Neither a reboot nor a spec ends it, but a probe that passes, or a warning's time. */
 	if (code_is_probe(finding->code))
-		return WHY_READING;
+		return can_expire(finding) && !causes->probed ? WHY_EXPIRED : WHY_READING;
 	if (is_superseded(judgement, finding))
 		return WHY_SUPERSEDED;
 	if (causes->rebooted_at > finding->since && finding->code != &code_repeat_offender)
 		return WHY_REBOOT;
 	if (causes->new_spec)
 		return WHY_SPEC;
-	return finding->code == &code_repeat_offender ? WHY_EXPIRED : WHY_READING;
+	return can_expire(finding) ? WHY_EXPIRED : WHY_READING;
 }
 
 json_t *causes_cleared(const struct causes *causes, const struct judgement *judgement,

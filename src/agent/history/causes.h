@@ -20,6 +20,7 @@ struct causes {
 	struct request request;
 	int64_t rebooted_at; /* when it was noticed; 0 once the boot is over */
 	bool new_spec;	     /* until every source has been read under it */
+	bool probed;	     /* since the last judgement */
 	bool maintenance;
 };
 

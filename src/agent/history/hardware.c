@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "agent/history/renumbering.h"
 #include "agent/history/sightings.h"
 #include "base/text.h"
 
@@ -116,13 +117,14 @@ static json_t *replaced_event(const json_t *seen, const json_t *old, int64_t wal
 	return json_with(event, "previous_serial", json_text(json_get_text(old, "serial")));
 }
 
-/* The functions of one card share its serial number, and are one swap. */
+/* The functions of one adapter share its serial number, and are one swap. */
 static int announce(json_t *events, json_t *event)
 {
 	for (size_t i = 0; event && i < json_array_size(events); i++) {
 		const json_t *other = json_array_get(events, i);
 
-		if (agree(other, event, "serial") && agree(other, event, "previous_serial")) {
+		if (is(event, "part", "adapter") && agree(other, event, "serial") &&
+		    agree(other, event, "previous_serial")) {
 			json_decref(event);
 			return 0;
 		}
@@ -165,16 +167,23 @@ static int refresh(json_t *part, json_t *seen)
 	return rc;
 }
 
+/* A GPU's serial number is in its InfoROM, which can be rewritten. Its UUID comes from the chip. */
+static bool is_same_part(const json_t *a, const json_t *b)
+{
+	return agree(a, b, "serial") || (json_get_text(a, "uuid")[0] && agree(a, b, "uuid"));
+}
+
 int hardware_update(json_t *record, const struct snapshot *snapshot, int64_t wall, json_t *events)
 {
 	json_t *sightings = sightings_of_parts(snapshot);
-	int rc = json_object_set_new(record, "machine", sighting_of_machine(snapshot));
+	int rc = json_object_set_new(record, "machine", sighting_of_machine(snapshot)) |
+		 renumbering_vacate(parts_of(record), sightings, wall);
 
 	for (size_t i = 0; rc == 0 && i < json_array_size(sightings); i++) {
 		json_t *seen = json_array_get(sightings, i), *old = occupant(record, seen);
 
 		if ((rc = json_object_set_new(seen, "last_seen", json_time(wall))) == 0)
-			rc = old && agree(old, seen, "serial")
+			rc = old && is_same_part(old, seen)
 				     ? refresh(old, seen)
 				     : install(record, seen, old, wall, events);
 	}

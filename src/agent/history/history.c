@@ -10,6 +10,7 @@
 #include "agent/history/sightings.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "journal/outage_list.h"
 #include "journal/outages.h"
 #include "source/report/codes.h"
 
@@ -38,7 +39,7 @@ static void note_outages(struct history *history, int result)
 	history->offences_stale |= result != 0;
 	if (history->outages_changed && !history->judging)
 		history->outages_changed = recorder_set(history->recorder, OUTAGES_KEY,
-							json_incref(history->outages)) < 0;
+							outage_list_to_store(history->outages)) < 0;
 }
 
 static void note_request(struct history *history, const struct code *code, const char *subject,
@@ -60,6 +61,7 @@ static void on_event(void *arg, const json_t *event)
 	if (text_equal(json_get_text(event, "kind"), EVENT_CLEAR_REQUESTED))
 		note_request(history, code_find(json_get_text(event, "code")),
 			     json_get_text(event, "subject"), json_get_text(event, "by"));
+	history->causes.probed |= text_equal(json_get_text(event, "kind"), "probe_finished");
 	note_outages(history, outages_apply(history->outages, event));
 }
 
@@ -184,6 +186,7 @@ static void forget_causes(struct causes *causes, const struct snapshot *snapshot
 			  const struct judgement *judgement)
 {
 	causes->request.code = NULL;
+	causes->probed = false;
 	if (has_pending_source(snapshot))
 		return;
 	causes->new_spec = false;
@@ -209,7 +212,7 @@ bool history_judged(struct history *history, const struct judge_input *input,
 		recorder_add(history->recorder,
 			     causes_raised(causes, judgement, &raised->items[i], wall));
 	history->judging = false;
-	note_outages(history, outages_reconcile(history->outages, &judgement->findings, wall));
+	note_outages(history, outages_reconcile(history->outages, judgement, wall));
 	forget_causes(causes, input->snapshot, judgement);
 	return history->offences_stale && (cleared->count || raised->count);
 }

@@ -1,4 +1,9 @@
 #include "ticket/ticket.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/json_scan.h"
 #include "base/log.h"
 #include "base/when.h"
 #include "client/client.h"
@@ -35,41 +40,54 @@ static int read_state(struct gathered *gathered, struct past *past, struct error
 	return 0;
 }
 
-static int take_page(struct gathered *gathered, const json_t *events, int64_t starts)
+/* What came before the events that are read is taken from the record of outages. */
+static int begin_faults(struct gathered *gathered, const char *lines, int64_t starts, int64_t since)
 {
-	const json_t *event;
+	json_t *first = starts ? NULL : json_scan_members(lines, TEXTS("time"));
+
+	gathered->journal_starts = json_get_time(first, "time", starts);
+	json_decref(first);
+	return faults_add_outages(&gathered->faults, json_object_get(gathered->history, "outages"),
+				  gathered->journal_starts ? MAX(gathered->journal_starts, since)
+							   : 0);
+}
+
+static int take_lines(struct faults *faults, char *lines)
+{
 	int rc = 0;
 
-	if (!gathered->faults.list) {
-		gathered->journal_starts =
-			starts ? starts : json_get_time(json_array_get(events, 0), "time", 0);
-		rc = faults_add_outages(&gathered->faults,
-					json_object_get(gathered->history, "outages"),
-					gathered->journal_starts);
+	while (rc == 0 && lines && *lines) {
+		json_t *event = json_scan_members(strsep(&lines, "\n"), TEXTS(FAULT_MEMBERS));
+
+		rc = event ? faults_add_event(faults, event) : -1;
+		json_decref(event);
 	}
-	FOR_EACH_ITEM (events, event)
-		rc |= faults_add_event(&gathered->faults, event);
 	return rc;
 }
 
-/* It reads the whole journal, since a finding of the window may have been raised long before. */
-static int read_faults(struct gathered *gathered, struct past *past, struct error *err)
+/* An agent without a history cannot say where its journal starts, so all of that is read. */
+static int read_faults(struct gathered *gathered, struct past *past, int64_t since,
+		       struct error *err)
 {
 	const json_t *state = gathered->now ? gathered->now : gathered->stored;
+	struct event_filter filter = {.since = gathered->history ? since : 0};
 	struct past_cursor cursor = {0};
+	struct buf lines = {0};
 	int rc;
 
 	do {
-		json_t *events = past_events(past, &(struct event_filter){0}, &cursor, err);
-
-		if (!events)
-			return -1;
-		rc = take_page(gathered, events, cursor.starts);
-		json_decref(events);
+		buf_reset(&lines);
+		rc = past_event_lines(past, &filter, &cursor, &lines, err);
+		if (rc == 0 && !gathered->faults.list &&
+		    begin_faults(gathered, buf_text(&lines), cursor.starts, filter.since) < 0)
+			rc = error_no_memory(err);
+		if (rc == 0 && take_lines(&gathered->faults, lines.data) < 0)
+			rc = error_no_memory(err);
 	} while (rc == 0 && cursor.more);
-	if (rc < 0 || faults_finish(&gathered->faults, json_object_get(state, "findings")) < 0)
+	buf_free(&lines);
+	if (rc == 0 && faults_finish(&gathered->faults, json_object_get(state, "findings")) < 0)
 		return error_no_memory(err);
-	return 0;
+	return rc;
 }
 
 static json_t *write_ticket(struct ticket_request *request, struct past *past, struct error *err)
@@ -77,7 +95,8 @@ static json_t *write_ticket(struct ticket_request *request, struct past *past, s
 	struct gathered gathered = {0};
 	json_t *ticket = NULL;
 
-	if (read_state(&gathered, past, err) == 0 && read_faults(&gathered, past, err) == 0) {
+	if (read_state(&gathered, past, err) == 0 &&
+	    read_faults(&gathered, past, request->since, err) == 0) {
 		request->history = gathered.history;
 		request->now = gathered.now;
 		request->faults = gathered.faults.list;
