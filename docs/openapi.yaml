@@ -170,7 +170,7 @@ paths:
                 properties:
                   node: {$ref: "#/components/schemas/Known"}
                   time: {$ref: "#/components/schemas/Time"}
-                  starts: {$ref: "#/components/schemas/Known", description: The oldest event's time}
+                  starts: {$ref: "#/components/schemas/Known", description: Since when the journal has the node's events}
                   events: {type: array, items: {$ref: "#/components/schemas/Event"}}
                   more: {type: boolean}
         "400": {$ref: "#/components/responses/Error"}

@@ -51,6 +51,15 @@ def test_a_gpus_fault_has_its_own_column(browser, agents, node, work):
     assert uuid in browser.texts("#detail")[0] and "Repairreplace" in browser.texts("#detail")[0]
 
 
+def test_a_card_gives_the_command_that_clears_it(browser, agents, small, work):
+    agent = agents(small, small.spec)
+    small.log("NVRM: Xid (PCI:0000:4c:00): 79, pid=0, GPU has fallen off the bus.")
+    agent.await_verdict("unfit")
+    fleet("check", "--nodes", agent.address, "--html", work / "page.html", status=2)
+    browser.show(work / "page.html")
+    assert "by ripstop clear gpu_xid 0000:4c:00.0" in browser.texts("#detail")[0]
+
+
 def test_the_map_of_real_agents(browser, work):
     hosts = Fleet(work, 3)
     hosts.nodes[1].inject("slow-cable", "mlx5_1")

@@ -2,24 +2,29 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "model/serial.h"
 #include "source/gpu/gpu.h"
 #include "source/host/host.h"
 
 /* A virtual function shows its card's serial number, and comes and goes at will. */
 static bool is_card(const struct device *device)
 {
-	return device->role == ROLE_PHYSICAL && device->serial[0];
+	return device->role == ROLE_PHYSICAL && serial_is_real(device->serial);
 }
 
-static bool has_cable(const struct port *port)
+/* A bond shows the cable of its first member, which changes when that one leaves the bond. */
+static bool has_cable(const struct device *device, const struct port *port)
 {
-	return port->cable.present && port->cable.serial[0];
+	const char *wire = port->member_count ? port->members[0].pci : "";
+
+	return port->cable.present && serial_is_real(port->cable.serial) &&
+	       (!wire[0] || text_equal(wire, device->pci));
 }
 
 /* One that has not answered repeats the names that it had before. */
 static bool is_named(const struct gpu *gpu)
 {
-	return gpu->state == GPU_ANSWERED && gpu->serial[0];
+	return gpu->state == GPU_ANSWERED && serial_is_real(gpu->serial);
 }
 
 static json_t *number(int64_t value)
@@ -117,7 +122,7 @@ json_t *sightings_of_parts(const struct snapshot *snapshot)
 		if (is_card(device))
 			rc |= json_array_append_new(list, of_adapter(device));
 		for (size_t k = 0; k < device->port_count; k++)
-			if (has_cable(&device->ports[k]))
+			if (has_cable(device, &device->ports[k]))
 				rc |= json_array_append_new(list,
 							    of_cable(device, &device->ports[k]));
 	}
@@ -148,7 +153,7 @@ uint64_t sightings_digest(const struct snapshot *snapshot)
 						  device->firmware));
 		for (const struct port *port = device->ports;
 		     port && port < device->ports + device->port_count; port++)
-			if (has_cable(port))
+			if (has_cable(device, port))
 				hash = digest(hash, TEXTS(port->name, port->cable.serial,
 							  port->far_end.name, port->far_end.port));
 	}

@@ -2,6 +2,16 @@
 const suspectsByFinding = new Map(report.switches.flatMap((suspect) =>
   suspect.findings.map(({node, code, subject}) => [keyOf(node, code, subject), suspect])));
 
+// As finding_clears in src/model/clears.c: the command gets its arguments, quoted for a shell.
+function howItClears({clears, code, subject}) {
+  if (typeof clears !== "string") return clears;
+  const name = String(subject ?? "");
+  const quoted = /^[\w.:/@-]*$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
+  const last = name.startsWith("-") ? `-- ${quoted}` : quoted;
+  return clears.replace(/ripstop clear|ripstop report --ok$/, (command) =>
+    command.endsWith("clear") ? `${command} ${code} ${last}` : `${command} ${last}`);
+}
+
 function findingCard(node, finding) {
   const suspect = suspectsByFinding.get(keyOf(node.node, finding.code, finding.subject));
   return element("div", `card ${toneOf(finding.severity)}`,
@@ -11,7 +21,7 @@ function findingCard(node, finding) {
            ["Since", finding.since && clockTime(finding.since)], ["PCI", finding.pci],
            ["Serial", finding.serial], ["UUID", finding.uuid], ["Far end", farEnd(finding)],
            ["Affects", joined(listOf(finding.affects), ", ")],
-           ["Jobs", joined(listOf(finding.jobs), ", ")], ["Clears", finding.clears],
+           ["Jobs", joined(listOf(finding.jobs), ", ")], ["Clears", howItClears(finding)],
            ["Repair", finding.repair]]),
     element("p", "action", suspect ? suspect.action : finding.action));
 }
