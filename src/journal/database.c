@@ -81,11 +81,8 @@ static int connect_read_only(struct database *database, struct error *err)
 		return 0;
 	if (sqlite3_extended_errcode(database->sql) != SQLITE_READONLY_ROLLBACK)
 		return -1;
-	return error_set(
-		err,
-		"%s has a commit that was cut short; to undo that, start the agent, or run: "
-		"sqlite3 %s .tables",
-		database->path, database->path);
+	errno = EUCLEAN;
+	return error_set(err, "%s has a commit that was cut short", database->path);
 }
 
 static struct database *open_with(int (*start)(struct database *, struct error *), const char *path,

@@ -38,7 +38,7 @@ struct database_slice {
 
 /* Checks the whole file. It writes nothing; the first change creates the tables. */
 struct database *database_open(const char *path, struct error *err);
-/* Does not check it, and cannot change it. */
+/* Does not check it, and cannot change it. EUCLEAN if a commit must be rolled back first. */
 struct database *database_open_read_only(const char *path, struct error *err);
 void database_close(struct database *database);
 

@@ -1,7 +1,7 @@
 journal_deps = [schema_dep, sqlite, threads]
 journal_dep = declare_dependency(dependencies: journal_deps, link_with: static_library('journal',
   'backlog.c', 'batch.c', 'budget.c', 'database.c', 'file.c', 'folder.c', 'journal.c', 'loss.c',
-  'offline.c', 'outage.c', 'outage_list.c', 'outages.c', 'pages.c', 'read.c', 'select.c',
+  'offline.c', 'outage.c', 'outage_list.c', 'outages.c', 'pages.c', 'read.c', 'rollback.c', 'select.c',
   'sql.c', 'store.c', 'writer.c',
   dependencies: journal_deps, kwargs: common))
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "journal/outages.h"
 #include "journal/read.h"
+#include "journal/rollback.h"
 
 struct offline {
 	struct database *database;
@@ -33,6 +34,15 @@ static int check_file(const char *folder, const char *path, struct error *err)
 	return error_errno(err, "cannot read %s", path);
 }
 
+static struct database *open_file(const char *path, struct error *err)
+{
+	struct database *database = database_open_read_only(path, err);
+
+	if (!database && errno == EUCLEAN && !(database = rollback_open_copy(path, err)))
+		error_prefix(err, "a commit was cut short, and undoing it in a copy failed");
+	return database;
+}
+
 static int load(struct offline *offline, const char *folder, struct error *err)
 {
 	char path[PATH_MAX];
@@ -41,8 +51,7 @@ static int load(struct offline *offline, const char *folder, struct error *err)
 	/* SQLite may take a name that starts with file: for a URI. */
 	if (!TEXT_FORMAT(path, "%s%s/" JOURNAL_FILE, folder[0] == '/' ? "" : "./", folder))
 		return error_set(err, "the name of the state folder is too long");
-	if (check_file(folder, path, err) < 0 ||
-	    !(offline->database = database_open_read_only(path, err)))
+	if (check_file(folder, path, err) < 0 || !(offline->database = open_file(path, err)))
 		return -1;
 	if (!(offline->values = json_object()))
 		return error_no_memory(err);

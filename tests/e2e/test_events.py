@@ -125,5 +125,21 @@ def test_a_state_folder_is_only_read(work):
         f"ripstop: error: {state}/journal.db: file is not a database\n")
 
 
+def test_a_folder_that_a_crash_left_within_a_commit(work):
+    write_journal(work / "live", [event(n + 1, "oom_kill") for n in range(3000)])
+    with closing(sqlite3.connect(work / "live/journal.db")) as journal:
+        journal.execute("PRAGMA cache_size = 1")  # so that the change reaches the file at once
+        journal.execute("UPDATE events SET body = 'uncommitted'")
+        state = shutil.copytree(work / "live", work / "state")
+    before = {path: path.read_bytes() for path in state.iterdir()}
+    assert b"uncommitted" in before[state / "journal.db"]
+    (work / "tmp").mkdir()
+    done = ripstop("events", "--state-dir", state, env={"TMPDIR": str(work / "tmp")})
+    assert done.stdout.count("oom_kill") == 3000 and not list((work / "tmp").iterdir())
+    assert {path: path.read_bytes() for path in state.iterdir()} == before
+    assert "a commit was cut short" in ripstop(
+        "events", "--state-dir", state, env={"TMPDIR": str(work / "none")}, status=3).stderr
+
+
 def test_ripstop_itself_does_not_load_sqlite():
     assert b"libsqlite3" not in (BUILD / "ripstop").read_bytes()

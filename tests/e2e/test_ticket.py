@@ -161,6 +161,20 @@ def test_since_and_what_stays_out(work):
         ("adapter", "OLD", [])]
 
 
+def test_a_fault_that_began_before_since_is_whole(work):
+    now = time.time()
+    part = {"device": "mlx5_0", "serial": "OLD"}
+    write_journal(work, [
+        *fault(now - 9000, now - 8000, "link_down", "mlx5_0:1", **part),
+        *fault(now - 7000, now - 100, "link_down", "mlx5_0:1", **part),
+        *fault(now - 6000, now - 200, "pcie_errors", "mlx5_0", severity="warning", **part)])
+    whole, late = (stored(work, "OLD", *flags)["parts"][0]["findings"]
+                   for flags in ([], ["--since", "1h"]))
+    assert [(each["code"], each["since"], each["end"]) for each in late] == [
+        (each["code"], each["since"], each["end"]) for each in whole[1:]]
+    assert len(late) == 2
+
+
 def test_a_fault_outlasts_its_events(agents, node):
     agent = agents(node, node.spec, {"journal": {"max_age": "7d"}}, start=False,
                    env=node.nvml_env(BUILD))
