@@ -78,10 +78,10 @@ def test_a_node_stays_out_while_the_loss_lasts_and_returns_by_itself(switch, age
     await_nothing_left(switch)
 
 
-def test_a_scheduled_probe_stops_for_a_real_queue_pair(switch, agents, background):
-    config = {"intervals": {"counters": "1h"}, "probe": {"every": "1s"}}
-    agent = agents("/", switch.spec(2, 3), config)
-    wait(switch.queue_pairs)
+def test_a_probe_stops_for_a_real_queue_pair(switch, agents, background):
+    agent = agents("/", switch.spec(2, 3), {"intervals": {"counters": "1h"}})
+    agent.call("POST", "/v1/probe/open", {"session": "s", "idle": "5m"})
+    assert switch.queue_pairs()
     job = background("ibv_ud_pingpong", "-d", "roce3", "-g", "1")
     assert "has begun to use roce3" in wait(lambda: agent.events("probe_stopped"))[0]["message"]
     wait(lambda: not helpers())
@@ -90,8 +90,8 @@ def test_a_scheduled_probe_stops_for_a_real_queue_pair(switch, agents, backgroun
 
 def test_a_killed_agent_or_helper_leaves_nothing(switch, agents):
     await_nothing_left(switch)
-    agent = agents("/", switch.spec(0, 1), {**CALM, "probe": {"every": "1s"}})
-    wait(lambda: len({qp["ifname"] for qp in switch.queue_pairs()}) == 2)
+    agent = agents("/", switch.spec(), {**CALM, "probe": {"every": "1s"}})
+    wait(lambda: len({qp["ifname"] for qp in switch.queue_pairs()}) == 4)
     os.kill(helpers()[0], signal.SIGKILL)
     wait(lambda: any("not_tested" in event["results"].values()
                      for event in agent.events("probe_finished")))
