@@ -126,42 +126,50 @@ static json_t *events_of(json_t *page, const struct event_filter *filter,
 	return passed;
 }
 
-json_t *past_events(struct past *past, const struct event_filter *filter,
-		    struct past_cursor *cursor, struct error *err)
+/* Parses all of a page but its events before `from`. Returns whether it is of this release. */
+static bool parse_rest(const char *page, const char *first, const char *from,
+		       struct past_cursor *cursor)
 {
-	struct buf reply = {0};
-	int rc = fetch_page(past, filter, cursor->after, &reply, err);
+	struct buf rest = {0};
+	json_t *parsed;
+	bool known;
 
-	return events_of(parse(rc, &reply, err), filter, cursor, err);
+	buf_add(&rest, page, (size_t)(first - page));
+	buf_puts(&rest, from);
+	parsed = parse(rest.failed ? -1 : 0, &rest, NULL);
+	if ((known = json_object_get(parsed, "starts")))
+		advance(cursor, parsed, json_array_get(json_object_get(parsed, "events"), 0));
+	json_decref(parsed);
+	return known;
 }
 
 /*
- * Copies the events of a page as they are, and parses only the rest and the last event. Returns
- * false if the page is not in the compact form of this release; `lines` may then hold some.
+ * Turns a page into its events, one on each line, in place: fresh memory for a copy would cost more
+ * than the scan. Returns false, and leaves the page, if it is not in this release's compact form.
  */
-static bool copy_events(const char *page, struct past_cursor *cursor, struct buf *lines)
+static bool split_events(struct buf *page, struct past_cursor *cursor)
 {
 	static const char opening[] = ",\"events\":[";
-	const char *first = strstr(page, opening), *at, *last = NULL;
-	struct buf rest = {0};
-	json_t *parsed;
-	bool copied;
+	char *first = page->data ? strstr(page->data, opening) : NULL, *at, *end;
 
 	if (!first)
 		return false;
-	for (at = first += strlen(opening); *at != ']'; at += *at == ',') {
-		if (!(at = json_scan(last = at)))
-			return false;
-		buf_add(lines, last, (size_t)(at - last));
-		buf_putc(lines, '\n');
+	at = first += strlen(opening);
+	while ((end = (char *)json_scan(at)) && *end == ',') {
+		*end = '\n';
+		at = end + 1;
 	}
-	buf_add(&rest, page, (size_t)(first - page));
-	buf_puts(&rest, last ? last : at);
-	parsed = parse(rest.failed ? -1 : 0, &rest, NULL);
-	if ((copied = json_object_get(parsed, "starts")))
-		advance(cursor, parsed, json_array_get(json_object_get(parsed, "events"), 0));
-	json_decref(parsed);
-	return copied;
+	if (*(end ? end : first) != ']' || !parse_rest(page->data, first, at, cursor)) {
+		for (; first < at; first++)
+			*first = *first == '\n' ? ',' : *first;
+		return false;
+	}
+	page->len = end ? (size_t)(end + 1 - first) : 0;
+	if (end)
+		*end = '\n';
+	memmove(page->data, first, page->len);
+	page->data[page->len] = '\0';
+	return true;
 }
 
 int past_event_lines(struct past *past, const struct event_filter *filter,
@@ -171,11 +179,11 @@ int past_event_lines(struct past *past, const struct event_filter *filter,
 	int rc = fetch_page(past, filter, cursor->after, &reply, err);
 	json_t *events;
 
-	if (rc == 0 && copy_events(buf_text(&reply), cursor, lines)) {
-		buf_free(&reply);
-		return lines->failed ? error_no_memory(err) : 0;
+	buf_free(lines);
+	if (rc == 0 && split_events(&reply, cursor)) {
+		*lines = reply;
+		return 0;
 	}
-	buf_reset(lines);
 	if (!(events = events_of(parse(rc, &reply, err), filter, cursor, err)))
 		return -1;
 	for (size_t i = 0; i < json_array_size(events); i++) {

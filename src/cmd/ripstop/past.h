@@ -20,13 +20,11 @@ struct past {
 struct past_cursor {
 	int64_t after; /* an id */
 	bool more;
-	int64_t starts; /* the time of the journal's oldest event; 0 if it is not known */
+	int64_t starts; /* since when the journal is whole; 0 if it is not known */
 };
 
-/* Returns the next events that pass, as a list, which may be empty though more follow. */
-json_t *past_events(struct past *past, const struct event_filter *filter,
-		    struct past_cursor *cursor, struct error *err);
-/* The same as lines of JSON, in an empty buffer. That is much quicker than to parse them. */
+/* Replaces `lines` with the next events that pass, as JSON. There may be none though more follow.
+ */
 int past_event_lines(struct past *past, const struct event_filter *filter,
 		     struct past_cursor *cursor, struct buf *lines, struct error *err);
 /* The reply of GET /v1/history. */

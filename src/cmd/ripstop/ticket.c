@@ -76,7 +76,6 @@ static int read_faults(struct gathered *gathered, struct past *past, int64_t sin
 	int rc;
 
 	do {
-		buf_reset(&lines);
 		rc = past_event_lines(past, &filter, &cursor, &lines, err);
 		if (rc == 0 && !gathered->faults.list &&
 		    begin_faults(gathered, buf_text(&lines), cursor.starts, filter.since) < 0)
