@@ -14,8 +14,10 @@
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
 #include "cmd/ripstop/oneshot.h"
+#include "cmd/ripstop/probe_jobs.h"
 #include "probe/node.h"
 #include "probe/report.h"
+#include "spec/spec.h"
 
 #define SHORTEST_TIMEOUT (5 * SECOND)
 #define READ_TIMEOUT (10 * SECOND)
@@ -25,10 +27,25 @@ struct command {
 	const char *socket;
 	int64_t timeout;
 	bool json, force, colour;
+	struct strlist idle; /* the devices on which a new job stops the probe */
 	struct probe_report report;
 };
 
-/* The output is the setup itself, which is plain data, or else the reason why there is none. */
+static void put_idle_devices(struct buf *out, const struct oneshot *oneshot)
+{
+	for (size_t i = 0; i < oneshot->snapshot->device_count; i++) {
+		const struct device *device = &oneshot->snapshot->devices[i];
+
+		if (!device->jobs[0] && !device->hung_file[0] &&
+		    !spec_ignores(oneshot->spec, device))
+			buf_add(out, device->name, strlen(device->name) + 1);
+	}
+}
+
+/*
+ * The output is the setup itself, which is plain data, and then the names of the idle devices. Or
+ * else it is the reason why there is no setup.
+ */
 static int choose_ports(const struct oneshot *oneshot, void *arg, struct buf *out,
 			struct buf *messages)
 {
@@ -47,7 +64,17 @@ static int choose_ports(const struct oneshot *oneshot, void *arg, struct buf *ou
 		return EXIT_UNKNOWN;
 	}
 	buf_add(out, setup, sizeof *setup);
+	put_idle_devices(out, oneshot);
 	free(setup);
+	return 0;
+}
+
+static int take_idle_devices(struct command *command, const struct buf *out)
+{
+	for (size_t at = sizeof(struct probe_setup); at < out->len;
+	     at += strlen(out->data + at) + 1)
+		if (strlist_add(&command->idle, out->data + at) < 0)
+			return -1;
 	return 0;
 }
 
@@ -56,7 +83,7 @@ static struct probe_setup *read_setup(struct command *command, struct error *err
 	struct buf out = {0};
 	int status = oneshot_run(&command->node, choose_ports, command, &out, err);
 
-	if (status == 0 && out.len == sizeof(struct probe_setup))
+	if (status == 0 && !out.failed && take_idle_devices(command, &out) == 0)
 		return (struct probe_setup *)buf_take(&out);
 	if (status >= 0)
 		error_set(err, "%s", status ? buf_text(&out) : "out of memory");
@@ -138,6 +165,25 @@ static void tell_agent(const struct command *command, const struct probe_setup *
 	json_decref(body);
 }
 
+static struct probe_plan *send_traffic(const struct command *command, struct probe_run *run,
+				       struct error *err)
+{
+	struct job_watch *watch = NULL;
+	struct probe_plan *plan;
+
+	if (!command->force && !(watch = job_watch_create(run->root, &command->idle, err)))
+		return NULL;
+	run->stopping = watch ? &watch->arrived : NULL;
+	plan = probe_node(run, err);
+	run->stopping = NULL;
+	if (!plan && watch && watch->arrived)
+		error_set(err,
+			  "the probe was stopped, since %s; wait for it to end, or add --force",
+			  watch->who.text);
+	job_watch_destroy(watch);
+	return plan;
+}
+
 /* The traffic stops in time for the helpers' end, the agent's answer and the second reading. */
 static int probe(struct command *command, struct buf *out, struct error *err)
 {
@@ -150,7 +196,7 @@ static int probe(struct command *command, struct buf *out, struct error *err)
 		return -1;
 	run.timeout = end - clock_mono();
 	run.timeout = MAX(run.timeout, 1);
-	if ((plan = probe_node(&run, err))) {
+	if ((plan = send_traffic(command, &run, err))) {
 		tell_agent(command, run.setup, plan);
 		command->report = (struct probe_report){run.setup, plan, run.timed_out};
 		status = oneshot_run(&command->node, report, command, out, err);
@@ -190,5 +236,6 @@ int cmd_probe(int argc, char **argv)
 	command.node.timeout = MIN(command.timeout / 5, READ_TIMEOUT);
 	if ((verdict = probe(&command, &out, &err)) < 0)
 		verdict = report_failure(&command, &err, &out);
+	strlist_free(&command.idle);
 	return cli_print(&out, verdict);
 }
