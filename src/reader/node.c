@@ -261,7 +261,7 @@ static unsigned gather(struct node *node)
 			node->sweeping |= unit->task.parts & SWEEP_ALL;
 		else
 			news |= unit->task.parts &
-				(SWEEP_ALL | SWEEP_LOG | SWEEP_DUE | SWEEP_TRIAL);
+				(SWEEP_ALL | SWEEP_LOG | SWEEP_DUE | SWEEP_TRIAL | SWEEP_JOBS);
 	}
 	if (stalls_follow(node->stalls, elapsed)) {
 		news |= node->sweeping ? 0 : SWEEP_STATE;

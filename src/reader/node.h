@@ -20,6 +20,12 @@ struct node_scope {
 		       const struct device *device, const struct port *port);
 };
 
+/*
+ * Beside the SWEEP_ parts, and clear of the engine's own bits: only who holds each device's
+ * resources. SWEEP_COUNTERS reads that too, but it costs commands to every adapter and GPU.
+ */
+enum { SWEEP_JOBS = 1 << 16 };
+
 struct node_options {
 	const char *root;
 	int64_t deadline;    /* after which a read has hung */

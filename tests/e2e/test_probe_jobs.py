@@ -1,7 +1,9 @@
-"""A job that arrives while `ripstop probe` runs, on a simulated node."""
+"""A job that arrives while a probe runs, on a simulated node."""
 import pytest
 from harness import BUILD, eventually
+from harness.agent import SLOW
 from harness.fabric import Fabric
+from harness.probes import Rack
 from simnode import Node
 
 
@@ -37,3 +39,14 @@ def test_unless_it_is_forced_or_the_device_is_ignored(fabric, node, background, 
     running = start(background, fabric, node, *argv)
     fabric.use(node, "mlx5_2", "slurm:7")
     assert running.popen.wait(60) == 0, running.log
+
+
+def test_an_agent_looks_for_jobs_without_reading_counters(work, agents):
+    rack = Rack(work, agents)
+    node = rack.node(2)
+    rack.fabric.set(node, "mlx5_1", delay=1500)
+    agent = rack.agent(node, {"intervals": SLOW, "probe": {"every": "1s"}})
+    eventually(lambda: rack.opened(node))
+    before = agent.metric("ripstop_sweeps_total", part="counters")
+    agent.await_event("probe_finished")
+    assert agent.metric("ripstop_sweeps_total", part="counters") - before <= 2

@@ -169,7 +169,7 @@ static void run(struct task *task)
 		read_config(device, &folder);
 	if (parts & SWEEP_COUNTERS)
 		read_counters(device, &folder);
-	if (parts & (SWEEP_COUNTERS | SWEEP_CONFIG))
+	if (parts & (SWEEP_COUNTERS | SWEEP_CONFIG | SWEEP_JOBS))
 		netlink_resources(&task->reader, &device->rdma, &device->work,
 				  parts & SWEEP_CONFIG);
 	folder_close(&folder);
@@ -273,7 +273,7 @@ static struct device_unit *create(struct reader *reader, const char *name, uint6
 		.take = take,
 		.waits_for = waits_for,
 		.device = &device->shared.result,
-		.reads = SWEEP_STATE | SWEEP_COUNTERS | SWEEP_CONFIG,
+		.reads = SWEEP_STATE | SWEEP_COUNTERS | SWEEP_CONFIG | SWEEP_JOBS,
 		.pending = SWEEP_STATE | SWEEP_COUNTERS | SWEEP_CONFIG | ASK_RATES | ASK_ALL_PORTS,
 	};
 	reader_init(&device->shared.unit.task.reader, reader->tree);
