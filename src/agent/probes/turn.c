@@ -5,7 +5,7 @@
 
 #include "agent/timer.h"
 #include "base/text.h"
-#include "source/source.h"
+#include "reader/node.h"
 
 #define TICK (SECOND / 4)
 /* A device that has not been read by then is hung, and takes no part anyway. */
@@ -114,7 +114,7 @@ static void on_tick(evutil_socket_t fd, short what, void *arg)
 	if (turn->stage == PROBING) {
 		look_for_jobs(turn);
 		if (!turn->request.force)
-			agent_sweep(turn->agent, SWEEP_COUNTERS);
+			agent_sweep(turn->agent, SWEEP_JOBS);
 	} else if (turn->stopping || is_read_since(agent_snapshot(turn->agent), turn->began) ||
 		   clock_mono() - turn->began >= LONGEST_READING) {
 		become_ready(turn);

@@ -3,7 +3,7 @@ programs += {'ripstop': {
     'capture_agent.c', 'open_findings.c', 'ticket.c',
     'beat.c', 'capture.c', 'check.c', 'clear.c', 'env.c', 'events.c', 'explain.c', 'gate.c',
     'oneshot.c', 'main.c', 'maintenance.c', 'report.c', 'run.c', 'spec.c', 'status.c', 'top.c', 'topo.c',
-    'past.c', 'sibling.c', 'probe.c', 'watches.c',
+    'past.c', 'sibling.c', 'probe.c', 'probe_jobs.c', 'watches.c',
   ),
   'dependencies': [
     ticket_dep, node_dep, client_dep, policy_dep, explain_dep, watch_dep,
