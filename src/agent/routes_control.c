@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "judge/judge.h"
 #include "model/history.h"
 
 /* Refuses unknown keys, since a clear with a mistyped "subject" would clear every subject. */
@@ -60,7 +61,7 @@ static json_t *still_open(const struct findings *findings, const struct code *co
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct finding *finding = &findings->items[i];
 
-		if (finding->code != code || (subject && !text_equal(subject, finding->subject)))
+		if (finding->code != code || !judge_clear_names(finding, subject))
 			continue;
 		if (json_array_append_new(list, finding_to_json(finding)) < 0) {
 			json_decref(list);

@@ -67,5 +67,7 @@ void judge_memory_stored(struct judge_memory *memory);
  * It takes effect in the next judgement, which reports what has cleared.
  */
 int judge_clear(struct judge_memory *memory, const struct code *code, const char *subject);
+/* An operator may name a part by its subject, its device or its PCI address. NULL names all. */
+bool judge_clear_names(const struct finding *finding, const char *name);
 
 #endif

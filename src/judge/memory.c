@@ -211,8 +211,7 @@ static void release(struct judge_memory *memory, const struct code *code, const 
 		release_unreadable(memory, subject);
 }
 
-/* An operator may name a part by its subject, its device or its PCI address. */
-static bool is_about(const struct finding *finding, const char *name)
+bool judge_clear_names(const struct finding *finding, const char *name)
 {
 	return !name || text_equal(finding->subject, name) ||
 	       (name[0] && (text_equal(finding->device, name) || text_equal(finding->pci, name)));
@@ -225,7 +224,7 @@ int judge_clear(struct judge_memory *memory, const struct code *code, const char
 	for (size_t i = 0; i < memory->open_count; i++) {
 		struct open_finding *open = &memory->open[i];
 
-		if (open->finding.code != code || !is_about(&open->finding, subject))
+		if (open->finding.code != code || !judge_clear_names(&open->finding, subject))
 			continue;
 		release(memory, code, open->finding.subject);
 		open->released = true;
