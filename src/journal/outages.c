@@ -182,18 +182,35 @@ static int credit_new_part(json_t *outage, const json_t *replaced)
 	return json_object_set_new(outage, "why", json_string(WHY_NEW_PART));
 }
 
+static bool is_of_new_cable(const json_t *outage, const json_t *replaced)
+{
+	const json_t *first = json_array_get(json_object_get(outage, "codes"), 0);
+
+	return json_is_string(first) &&
+	       began_with_new_cable(json_string_value(first), json_get_time(outage, "start", 0),
+				    replaced);
+}
+
 /* A new part is a repair of the slot's last outage only. */
 static int apply_repair(json_t *record, const json_t *event, int64_t time)
 {
 	bool once = text_equal(json_get_text(event, "kind"), EVENT_PART_REPLACED);
 	const json_t *list = outage_list_recent(record);
+	bool repaired = false;
 	int changed = 0;
 
-	for (size_t i = json_array_size(list); i-- && !(once && changed);) {
+	for (size_t i = json_array_size(list); i-- && !(once && repaired);) {
 		json_t *outage = json_array_get(list, i);
 
 		if (!was_meant_for(outage, event, time))
 			continue;
+		if (is_of_new_cable(outage, event)) {
+			if (json_object_set(outage, "cable", json_object_get(event, "serial")) < 0)
+				return -1;
+			changed = 1;
+			continue;
+		}
+		repaired = true;
 		if (outage_add_repair(outage, event) < 0 ||
 		    (once && credit_new_part(outage, event) < 0))
 			return -1;

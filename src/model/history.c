@@ -27,6 +27,14 @@ bool ended_for_new_part(const json_t *fault, const json_t *replaced)
 	       json_get_time(replaced, "time", 0) - json_get_time(fault, "end", 0) <= NEW_PART_LAG;
 }
 
+bool began_with_new_cable(const char *code_name, int64_t start, const json_t *replaced)
+{
+	const struct code *code = code_find(code_name);
+
+	return start > json_get_time(replaced, "in_place_after", INT64_MAX) && code &&
+	       !(code->flags & CODE_LATCHED);
+}
+
 static const struct {
 	const char *why, *words;
 } reasons[] = {

@@ -49,6 +49,11 @@ struct subject_text finding_culprit(const json_t *finding);
  * link is seen to be up before its cable is read, and a reboot before the GPUs are.
  */
 bool ended_for_new_part(const json_t *fault, const json_t *replaced);
+/*
+ * Whether a fault of that port began after the swap, though before the new cable was read. A
+ * latched finding did not, since its counters also hold what the old cable caused.
+ */
+bool began_with_new_cable(const char *code_name, int64_t start, const json_t *replaced);
 
 /* Appends what follows an event's time in a listing: its kind, and what happened. */
 void event_describe(struct buf *out, const json_t *event);

@@ -183,6 +183,11 @@ static int credit_new_part(struct faults *faults, const json_t *replaced)
 
 		if (!is_cured_by(fault, replaced))
 			continue;
+		if (began_with_new_cable(json_get_text(fault, "code"),
+					 json_get_time(fault, "since", 0), replaced)) {
+			rc |= members_copy(fault, replaced, TEXTS("cable=serial"));
+			continue;
+		}
 		if (json_get_time(fault, "end", INT64_MAX) < last_began)
 			break;
 		last_began = last_began ? last_began : json_get_time(fault, "since", 0);

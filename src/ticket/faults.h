@@ -22,7 +22,7 @@ int faults_add_event(struct faults *faults, const json_t *event);
 #define FAULT_MEMBERS                                                                       \
 	"time", "kind", "job", "code", "severity", "subject", "message", "observed", "xid", \
 		"repair", "affects", "pci", "device", "serial", "uuid", "cable", "far_end", \
-		"since", "why", "by", "part", "previous_serial"
+		"since", "why", "by", "part", "previous_serial", "in_place_after"
 /* Takes the findings that are open now. Any other fault is over, though its end may be unknown. */
 int faults_finish(struct faults *faults, const json_t *open_findings);
 void faults_free(struct faults *faults);

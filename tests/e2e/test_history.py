@@ -1,4 +1,5 @@
 """The journal explains itself, and the record of outages outlasts it."""
+import re
 import shutil
 import time
 
@@ -93,6 +94,57 @@ def test_a_cable_is_followed_by_its_serial(agents, work):
     assert outages(agent, "why") == [("new_part",)]
     assert "after a part was replaced" in agent.cli("ticket", old).stdout
     assert far_end["switch"] and "link_down" in agent.cli("events", "--subject", old).stdout
+
+
+@pytest.mark.parametrize("while_off", [False, True])
+def test_a_fault_before_the_new_cable_is_read_is_the_new_cables(agents, work, while_off):
+    node = Node.create(work / "cabled", adapters=2, gpus=0, cables=True)
+    agent = agents(node, node.spec)
+    old = node.cable_serial("mlx5_1")
+    eventually(lambda: old in [part["serial"] for part in agent.get("/v1/history")["parts"]])
+    if while_off:
+        agent.stop()
+    else:
+        node.inject("link-down", "mlx5_1")
+        agent.await_verdict("unfit")
+    node.inject("cable-replaced", "mlx5_1", "NEWCABLE")
+    if not while_off:
+        node.repair("link-down", "mlx5_1")
+        agent.await_verdict("fit")
+    node.inject("slow-cable", "mlx5_1")
+    if while_off:
+        agent.start()
+    agent.await_event("part_replaced", serial="NEWCABLE")
+    agent.await_verdict("unfit", [("rate_low", "mlx5_1:1")])
+    assert outages(agent, "cable", "codes") == [(old, ["link_down"])] * (not while_off) + [
+        ("NEWCABLE", ["rate_low"])]
+    assert "rate_low" in agent.cli("ticket", "NEWCABLE").stdout
+    assert "rate_low" not in agent.cli("ticket", old).stdout
+
+
+def test_a_swapped_gpu_keeps_the_values_that_decide_its_return(agent, node):
+    node.inject("gpu-sram", "gpu0")
+    old = agent.await_event("finding_raised", code="gpu_ecc")["serial"]
+    node.inject("gpu-replaced", "gpu0")
+    agent.await_event("part_replaced", previous_serial=old)
+    assert re.search("SRAM errors over limit +yes", agent.cli("ticket", old).stdout)
+
+
+def test_a_fault_that_still_shows_stays_open_by_any_of_its_names(agent, node):
+    node.inject("slow-cable", "mlx5_1")
+    agent.await_verdict("unfit")
+    for name in "mlx5_1:1", "mlx5_1", node.adapter("mlx5_1").pci:
+        assert "stays open" in agent.cli("clear", "rate_low", name, status=1).stderr
+
+
+def test_a_counter_that_takes_an_outage_up_again_leaves_the_repeat_offender(agent, node):
+    for _ in range(3):
+        fail_once(agent, node)
+    agent.await_verdict("degraded", [("repeat_offender", "mlx5_1:1")])
+    node.inject("flap", "mlx5_1")
+    agent.await_event("finding_raised", code="link_flap")
+    agent.await_sweeps()
+    assert not agent.events("finding_cleared", code="repeat_offender")
 
 
 def test_a_cleared_finding_says_why(agent, node):

@@ -6,6 +6,7 @@
 #include "agent/history/causes.h"
 #include "agent/history/hardware.h"
 #include "agent/history/offences.h"
+#include "agent/history/relinks.h"
 #include "agent/history/runs.h"
 #include "agent/history/sightings.h"
 #include "base/log.h"
@@ -21,6 +22,7 @@ struct history {
 
 	json_t *hardware;
 	uint64_t sightings; /* their digest when `hardware` was last updated */
+	struct relinks relinks;
 
 	json_t *outages;
 	bool outages_changed; /* since they were stored */
@@ -126,6 +128,7 @@ void history_destroy(struct history *history)
 		return;
 	recorder_observe(history->recorder, NULL, NULL);
 	json_decref(history->hardware);
+	relinks_free(&history->relinks);
 	json_decref(history->outages);
 	free(history->offences.items);
 	free(history);
@@ -137,7 +140,9 @@ static void update_hardware(struct history *history, const struct snapshot *snap
 	int rc = events ? hardware_update(history->hardware, snapshot, wall, events) : -1;
 
 	for (size_t i = 0; i < json_array_size(events); i++)
-		recorder_add(history->recorder, json_incref(json_array_get(events, i)));
+		recorder_add(
+			history->recorder,
+			relinks_date(&history->relinks, json_incref(json_array_get(events, i))));
 	json_decref(events);
 	rc |= recorder_set(history->recorder, HARDWARE_KEY, json_incref(history->hardware));
 	history->sightings = rc < 0 ? 0 : sightings_digest(snapshot); /* 0 tries again */
@@ -162,6 +167,7 @@ void history_prepare(struct history *history, struct judge_input *input)
 	history->causes.maintenance = input->maintenance;
 	if (sightings_digest(input->snapshot) != history->sightings)
 		update_hardware(history, input->snapshot, input->now.wall);
+	relinks_follow(&history->relinks, input->snapshot, input->now.wall);
 	input->offences = history_offences(history);
 }
 

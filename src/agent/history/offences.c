@@ -14,6 +14,12 @@ static bool is_link(const json_t *outage)
 	return json_is_true(json_object_get(outage, "link"));
 }
 
+/* An outage that has ended once has counted already, also if a counter then takes it up again. */
+static bool has_first_finding_open(const json_t *outage)
+{
+	return outage_holds(outage, json_array_get(json_object_get(outage, "findings"), 0));
+}
+
 static struct offence offence_of(const json_t *outage)
 {
 	struct offence offence = {.start = json_get_time(outage, "start", 0)};
@@ -23,19 +29,21 @@ static struct offence offence_of(const json_t *outage)
 	TEXT_SET(offence.serial, json_get_text(outage, "serial"));
 	TEXT_SET(offence.code,
 		 json_string_value(json_array_get(json_object_get(outage, "codes"), 0)));
-	if (is_link(outage) && outage_is_open(outage))
+	if (is_link(outage) && has_first_finding_open(outage))
 		offence.counts_from = offence.start + OUTAGES_TOGETHER;
 	return offence;
 }
 
 /* Returns false if the part has left. A card that is in another slot now takes the offence along.
  */
-static bool follow_part(struct offence *offence, bool link, const json_t *hardware)
+static bool follow_part(struct offence *offence, const json_t *outage, const json_t *hardware)
 {
+	const json_t *cable = hardware_cable_of(hardware, offence->subject, offence->pci);
+	bool link = is_link(outage);
 	const json_t *card = hardware_card_at(hardware, offence->pci), *moved;
 
-	if (link && hardware_replaced_at(hardware_cable_of(hardware, offence->subject,
-							   offence->pci)) > offence->start)
+	if (link && hardware_replaced_at(cable) > offence->start &&
+	    !text_equal(json_get_text(outage, "cable"), json_get_text(cable, "serial")))
 		return false;
 	if (!offence->serial[0])
 		return hardware_replaced_at(card) <= offence->start;
@@ -66,7 +74,7 @@ int offences_find(struct offences *offences, const json_t *outages, const json_t
 		struct offence offence = offence_of(outage), *added;
 
 		if (json_get_text(outage, "excused")[0] || !can_count(offence.code) ||
-		    !follow_part(&offence, is_link(outage), hardware))
+		    !follow_part(&offence, outage, hardware))
 			continue;
 		if (!(added = ARRAY_PUSH(found.items, found.count))) {
 			free(found.items);
