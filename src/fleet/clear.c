@@ -50,6 +50,11 @@ int clear_check(const struct clear_order *order, struct error *err)
 	if (code_find(order->code) || text_equal(order->code, BOUNCING))
 		return 0;
 	code_list_names(codes);
+	/* "xid" is no misspelling of gpu_xid, but it is a part of it. */
+	for (const char *const *name = codes; strlen(order->code) >= 3 && *name; name++)
+		if (strcasestr(*name, order->code))
+			return error_set(err, "no finding has the code '%s'; did you mean '%s'?",
+					 order->code, *name);
 	return error_set(err, "no finding has the code '%.80s'%s", order->code,
 			 text_suggest(order->code, TEXTS(BOUNCING), "").text[0]
 				 ? "; did you mean '" BOUNCING "'?"

@@ -19,6 +19,11 @@ int coverage_fail(struct coverage *coverage, const char *why)
 	return (coverage->failure = strdup(why)) ? 0 : -1;
 }
 
+bool coverage_is_page(const json_t *page, const char *list)
+{
+	return json_is_array(json_object_get(page, list)) && json_get_time(page, "time", -1) >= 0;
+}
+
 json_t *coverage_parse(const struct answer *answer, const char *list, struct error *err)
 {
 	json_t *page;
@@ -28,7 +33,7 @@ json_t *coverage_parse(const struct answer *answer, const char *list, struct err
 		return NULL;
 	}
 	page = bulk_parse(buf_text(&answer->response->body), answer->response->body.len, NULL);
-	if (json_is_array(json_object_get(page, list)) && json_get_time(page, "time", -1) >= 0)
+	if (coverage_is_page(page, list))
 		return page;
 	json_decref(page);
 	error_set(err, "the answer holds no %s; is that a Ripstop agent?", list);

@@ -23,6 +23,8 @@ int coverage_fail(struct coverage *coverage, const char *why);
  * with the reason in `err`.
  */
 json_t *coverage_parse(const struct answer *answer, const char *list, struct error *err);
+/* Whether it has that list and the node's time, as coverage_parse demands. */
+bool coverage_is_page(const json_t *page, const char *list);
 /* Takes the node's name, its clock and its "starts" from a parsed answer. -1 without memory. */
 int coverage_read(struct coverage *coverage, const json_t *page,
 		  const struct http_response *response);

@@ -4,17 +4,18 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "fleet/bulk_write.h"
 #include "fleet/fold.h"
 #include "fleet/journals.h"
 #include "fleet/outcomes.h"
 
-/* All are in memory for the sort, at a kilobyte or two each. */
+/* All are in memory for the sort. */
 enum { MOST_EVENTS = 1000000 };
 
 struct entry {
-	int64_t time, id;
+	int64_t time;
 	size_t node;
-	json_t *event;
+	size_t start, len; /* in `texts`, without the closing brace */
 };
 
 struct merge {
@@ -22,22 +23,13 @@ struct merge {
 	struct coverage *coverage;
 	struct entry *entries;
 	size_t count;
+	struct buf texts; /* each event, without "node" */
 };
 
-/* Gives a member a new value, which it takes, and keeps the old one under another name. */
-static int replace(json_t *event, const char *key, json_t *value, const char *old_key)
+/* Lists the text that was last added, from `start` on. */
+static int add_entry(struct merge *merge, size_t node, int64_t time, size_t start,
+		     struct error *err)
 {
-	json_t *old = json_object_get(event, key);
-
-	return (old ? json_object_set(event, old_key, old) : 0) |
-	       json_object_set_new(event, key, value);
-}
-
-static int take(void *arg, size_t node, json_t *event, struct error *err)
-{
-	struct merge *merge = arg;
-	int64_t offset = merge->coverage[node].offset;
-	int64_t time = json_get_time(event, "time", offset) - offset;
 	struct entry *entry;
 
 	if (merge->count == MOST_EVENTS)
@@ -45,12 +37,41 @@ static int take(void *arg, size_t node, json_t *event, struct error *err)
 				 "more than %d events match; ask for fewer with --since, --until, "
 				 "--kind or --code",
 				 MOST_EVENTS);
-	if (replace(event, "node", json_text(merge->targets->items[node].name), "scheduler_node") ||
-	    (offset && replace(event, "time", json_time(time), "node_time")) ||
-	    !(entry = ARRAY_PUSH(merge->entries, merge->count)))
+	if (merge->texts.failed || !(entry = ARRAY_PUSH(merge->entries, merge->count)))
 		return error_no_memory(err);
-	*entry = (struct entry){time, json_get_int(event, "id", 0), node, json_incref(event)};
+	*entry = (struct entry){time, node, start, merge->texts.len - start - 1};
 	return 0;
+}
+
+static int take_text(void *arg, size_t node, const struct event_text *event, struct error *err)
+{
+	struct merge *merge = arg;
+	size_t start = merge->texts.len;
+
+	buf_add(&merge->texts, event->text, event->len);
+	return add_entry(merge, node, event->time, start, err);
+}
+
+static int rename_member(json_t *event, const char *key, const char *new_key)
+{
+	json_t *value = json_object_get(event, key);
+
+	return value ? json_object_set(event, new_key, value) | json_object_del(event, key) : 0;
+}
+
+static int take(void *arg, size_t node, json_t *event, struct error *err)
+{
+	struct merge *merge = arg;
+	int64_t offset = merge->coverage[node].offset;
+	int64_t time = json_get_time(event, "time", offset) - offset;
+	size_t start = merge->texts.len;
+
+	if (rename_member(event, "node", "scheduler_node") < 0 ||
+	    (offset && (rename_member(event, "time", "node_time") < 0 ||
+			json_object_set_new(event, "time", json_time(time)) < 0)))
+		return error_no_memory(err);
+	bulk_write(&merge->texts, event);
+	return add_entry(merge, node, time, start, err);
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -61,41 +82,65 @@ static int compare_entries(const void *first, const void *second)
 		return a->time < b->time ? -1 : 1;
 	if (a->node != b->node)
 		return a->node < b->node ? -1 : 1;
-	return (a->id > b->id) - (a->id < b->id);
+	return (a->start > b->start) - (a->start < b->start);
 }
 
-static json_t *conclude(struct merge *merge, const struct event_filter *filter)
+static void put_events(const struct merge *merge, struct buf *out)
 {
-	int64_t asked = filter->since ? filter->since : filter->until;
-	json_t *events = json_array();
-	int rc = 0;
+	for (size_t i = 0; i < merge->count; i++) {
+		const struct entry *entry = &merge->entries[i];
 
-	ARRAY_SORT(merge->entries, merge->count, compare_entries);
-	for (size_t i = 0; i < merge->count; i++)
-		rc |= json_array_append(events, merge->entries[i].event);
-	return json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", 1, "since",
-			 filter->since ? json_time(filter->since) : json_null(), "until",
-			 filter->until ? json_time(filter->until) : json_null(), "events",
-			 json_unless_failed(events, rc), "nodes",
-			 coverage_to_json(merge->coverage, merge->targets, asked));
+		buf_add(out, merge->texts.data + entry->start, entry->len);
+		buf_puts(out, ",\"node\":");
+		buf_json_string(out, merge->targets->items[entry->node].name);
+		buf_puts(out, i + 1 < merge->count ? "}," : "}");
+	}
 }
 
-json_t *events_run(const struct fleet *fleet, const struct event_filter *filter, struct error *err)
+static void put_time(struct buf *out, const char *key, int64_t time)
+{
+	buf_printf(out, time ? ",\"%s\":\"%s\"" : ",\"%s\":null", key, clock_format(time).text);
+}
+
+static int conclude(struct merge *merge, const struct event_filter *filter, struct buf *out,
+		    struct error *err)
+{
+	json_t *nodes = coverage_to_json(merge->coverage, merge->targets,
+					 filter->since ? filter->since : filter->until);
+	bool all_answered = true;
+
+	if (!nodes)
+		return error_no_memory(err);
+	for (size_t i = 0; i < merge->targets->count; i++)
+		all_answered &= !merge->coverage[i].failure;
+	ARRAY_SORT(merge->entries, merge->count, compare_entries);
+	buf_puts(out, "{\"version\":1");
+	put_time(out, "since", filter->since);
+	put_time(out, "until", filter->until);
+	buf_puts(out, ",\"events\":[");
+	put_events(merge, out);
+	buf_puts(out, "],\"nodes\":");
+	bulk_write(out, nodes);
+	buf_puts(out, "}\n");
+	json_decref(nodes);
+	return out->failed ? error_no_memory(err) : all_answered;
+}
+
+int events_run(const struct fleet *fleet, const struct event_filter *filter, struct buf *out,
+	       struct error *err)
 {
 	struct merge merge = {&fleet->targets,
 			      calloc(fleet->targets.count, sizeof(struct coverage))};
 	const struct journal_reading reading = {*filter, merge.coverage, .take = take,
-						.arg = &merge};
-	json_t *result = NULL;
+						.take_text = take_text, .arg = &merge};
+	int rc = merge.coverage ? journals_read(fleet, &reading, err) : error_no_memory(err);
 
-	if (!merge.coverage ||
-	    (journals_read(fleet, &reading, err) == 0 && !(result = conclude(&merge, filter))))
-		error_no_memory(err);
-	for (size_t i = 0; i < merge.count; i++)
-		json_decref(merge.entries[i].event);
+	if (rc == 0)
+		rc = conclude(&merge, filter, out, err);
+	buf_free(&merge.texts);
 	free(merge.entries);
 	coverage_free_all(merge.coverage, fleet->targets.count);
-	return result;
+	return rc;
 }
 
 void events_text(const json_t *result, struct buf *out)

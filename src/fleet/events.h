@@ -5,8 +5,13 @@
 #include "fleet/ask.h"
 #include "model/event_filter.h"
 
-/* Returns the JSON that ripstop-fleet(1) describes. */
-json_t *events_run(const struct fleet *fleet, const struct event_filter *filter, struct error *err);
+/*
+ * Appends the JSON that ripstop-fleet(1) describes. Returns 1 if every node answered, 0 if not, and
+ * -1 for an error.
+ */
+int events_run(const struct fleet *fleet, const struct event_filter *filter, struct buf *out,
+	       struct error *err);
+/* `result` is that JSON, parsed. */
 void events_text(const json_t *result, struct buf *out);
 
 #endif

@@ -15,6 +15,8 @@
 #include "base/text.h"
 #include "fleet/tree.h"
 
+#define BAD_EVENT "an event lacks its time, its kind or a rising id"
+
 enum { FIRST_PAGE_EVENTS = 50, MOST_PAGES = 2000 };
 
 struct cursor {
@@ -107,33 +109,80 @@ static bool has_more(void *reader, size_t node)
 	return ((struct reader *)reader)->cursors[node].more;
 }
 
-/* Returns why the node is given up, or NULL. */
-static const char *take_page(struct reader *reader, size_t node, const json_t *page)
+/* These four return why the node is given up, or NULL. */
+static const char *take_event(struct reader *reader, size_t node, json_t *event)
 {
 	const struct journal_reading *reading = reader->reading;
-	const json_t *events = json_object_get(page, "events");
 	struct event_filter filter = filter_for(reader, node);
-	struct cursor *cursor = &reader->cursors[node];
+	int64_t id = json_get_int(event, "id", 0);
 
-	for (size_t i = 0; i < json_array_size(events) && !reader->failed; i++) {
-		json_t *event = json_array_get(events, i);
-		int64_t id = json_get_int(event, "id", 0);
+	if (id <= reader->cursors[node].after || !json_get_text(event, "kind")[0] ||
+	    !json_get_text(event, "time")[0])
+		return BAD_EVENT;
+	reader->cursors[node].after = id;
+	if (event_filter_passes(&filter, event))
+		reader->failed = reading->take(reading->arg, node, event, &reader->err) < 0;
+	return NULL;
+}
 
-		if (id <= cursor->after || !json_get_text(event, "kind")[0] ||
-		    !json_get_text(event, "time")[0])
-			return "an event lacks its time, its kind or a rising id";
-		cursor->after = id;
-		if (event_filter_passes(&filter, event))
-			reader->failed = reading->take(reading->arg, node, event, &reader->err) < 0;
+static const char *take_text(struct reader *reader, size_t node, const struct event_text *event)
+{
+	const struct journal_reading *reading = reader->reading;
+	const struct event_filter *filter = &reading->filter;
+
+	if (!event->plain) {
+		json_t *parsed = json_parse(event->text, event->len, NULL);
+		const char *failure = take_event(reader, node, parsed);
+
+		json_decref(parsed);
+		return failure;
 	}
-	if (!json_says(page, "more"))
-		return NULL;
-	if (!json_array_size(events))
+	if (event->id <= reader->cursors[node].after)
+		return BAD_EVENT;
+	reader->cursors[node].after = event->id;
+	if (event->time >= filter->since && (!filter->until || event->time <= filter->until))
+		reader->failed = reading->take_text(reading->arg, node, event, &reader->err) < 0;
+	return NULL;
+}
+
+static const char *go_on(struct reader *reader, size_t node, bool got_events)
+{
+	if (!got_events)
 		return "it says that it has more events, and gives none";
 	if (reader->pages >= MOST_PAGES)
 		return "it has too many pages of events; ask for a shorter time";
 	ask_again(reader, node);
 	return NULL;
+}
+
+/* The events are either in `page` or in `scan`. */
+static const char *take_page(struct reader *reader, size_t node, const json_t *page,
+			     const struct page_scan *scan)
+{
+	const json_t *events = json_object_get(page, "events");
+	size_t count = scan->count ? scan->count : json_array_size(events);
+	const char *failure = NULL;
+
+	for (size_t i = 0; i < count && !failure && !reader->failed; i++)
+		failure = scan->count ? take_text(reader, node, &scan->events[i])
+				      : take_event(reader, node, json_array_get(events, i));
+	return failure || !json_says(page, "more") ? failure : go_on(reader, node, count);
+}
+
+/* An event can stay text if only its time is filtered on, and nothing in it has to change. */
+static json_t *open_page(const struct reader *reader, const struct answer *answer,
+			 struct page_scan *scan, struct error *why)
+{
+	const struct journal_reading *reading = reader->reading;
+	const struct event_filter *filter = &reading->filter;
+
+	if (reading->take_text && !answer->failure && !reading->coverage[answer->node].offset &&
+	    !filter->kind && !filter->code && !filter->subject && !filter->job &&
+	    page_scan(buf_text(&answer->response->body), answer->response->body.len, scan) &&
+	    coverage_is_page(scan->rest, "events"))
+		return json_incref(scan->rest);
+	page_scan_free(scan);
+	return coverage_parse(answer, "events", why);
 }
 
 static int give_up(struct reader *reader, size_t node, const char *failure)
@@ -150,7 +199,8 @@ static int on_page(void *arg, const struct answer *answer)
 	struct reader *reader = arg;
 	struct coverage *coverage = &reader->reading->coverage[answer->node];
 	struct error why;
-	json_t *page = coverage_parse(answer, "events", &why);
+	struct page_scan scan = {0};
+	json_t *page = open_page(reader, answer, &scan, &why);
 	const char *failure = NULL;
 	int rc = 0;
 
@@ -163,7 +213,8 @@ static int on_page(void *arg, const struct answer *answer)
 		 coverage->offset)
 		ask_again(reader, answer->node);
 	else
-		failure = take_page(reader, answer->node, page);
+		failure = take_page(reader, answer->node, page, &scan);
+	page_scan_free(&scan);
 	json_decref(page);
 	return failure ? give_up(reader, answer->node, failure) : rc;
 }

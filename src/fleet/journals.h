@@ -3,6 +3,7 @@
 #define RIPSTOP_FLEET_JOURNALS_H
 
 #include "fleet/coverage.h"
+#include "fleet/page_scan.h"
 #include "model/event_filter.h"
 
 struct journal_reading {
@@ -14,6 +15,8 @@ struct journal_reading {
 	 * It may change the event's members, and keep a reference. Failing ends the reading.
 	 */
 	int (*take)(void *arg, size_t node, json_t *event, struct error *err);
+	/* If set, it may get a plain event of a node with a good clock, in place of `take`. */
+	int (*take_text)(void *arg, size_t node, const struct event_text *event, struct error *err);
 	void *arg;
 };
 

@@ -71,6 +71,19 @@ def test_events_are_merged_through_pages_and_wrong_clocks(with_past):
     assert "the clock is off, and its times are corrected (2)" in fleet(*argv).stdout
 
 
+def test_events_that_stay_text_are_the_same_as_those_that_are_parsed(with_past):
+    """A filter by kind has each event parsed. Slurm's name for the node has that one parsed."""
+    start = NOW - 20 * DAY
+    past = [event(start + 1000.007 * step, "oom_kill", message=f'"}},{{ é\\ {step}',
+                  far_end={"id": 9, "time": "x", "node": [1.5, None]},
+                  **({"node": "slurm's"} if step % 7 == 0 else {})) for step in range(1200)]
+    argv = ("events", "--nodes", names([with_past(past), with_past(past)]),
+            *window(start + 1, start + 1100 * 1000))
+    found = fleet_json(*argv)["events"]
+    assert len(found) == 2 * 1099 and found == fleet_json(*argv, "--kind", "oom_kill")["events"]
+    assert sum("scheduler_node" in each for each in found) == 2 * 157
+
+
 def test_the_text_folds_a_burst_and_says_what_is_missing(with_past):
     start = NOW - 5 * DAY
     hosts = [with_past([event(start - (DAY if i else 60), "node_rebooted"),
@@ -116,6 +129,9 @@ def test_filters(with_past):
 @pytest.mark.parametrize("argv, words", [
     (("events", "--code", "link_dwon"), "did you mean 'link_down'"),
     (("events", "--since", "1h", "--until", "2h"), "is not after"),
+    (("events", "--since", "tomorrow"), "is in the future"),
+    (("events", "--job", ""), "expected a job's id"),
+    (("clear", "xid"), "did you mean 'gpu_xid'"),
     (("offenders", "--since", "soon"), "--since"),
     (("offenders", "--since", "2999-01-01"), "--since"),
     (("offenders", "--top", "0"), "--top"),
@@ -135,8 +151,9 @@ def test_a_wrong_call_asks_nobody(argv, words):
     ({"events": [{"id": 1, "time": stamp(NOW), "kind": "\x1b[2J"}], "more": True},
      "only its earlier events came"),
 ])
-def test_a_wrong_page_ends_that_node(page, words):
-    with Mock({"time": stamp(time.time()), **page}) as mock:
+@pytest.mark.parametrize("separators", [None, (",", ":")])
+def test_a_wrong_page_ends_that_node(page, words, separators):
+    with Mock(json.dumps({"time": stamp(time.time()), **page}, separators=separators)) as mock:
         text = fleet("events", "--nodes", mock.address, status=3).stdout
         assert words in text and "\x1b" not in text
         assert "holds no outages" in fleet("offenders", "--nodes", mock.address, status=3).stdout

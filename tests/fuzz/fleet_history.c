@@ -6,6 +6,7 @@
 #include "fleet/coverage.h"
 #include "fleet/events.h"
 #include "fleet/offenders.h"
+#include "fleet/page_scan.h"
 #include "fleet/ranking.h"
 #include "journal/outages.h"
 
@@ -35,6 +36,32 @@ static void compare_writers(json_t *page)
 	json_decref(b);
 	buf_free(&quick);
 	buf_free(&usual);
+}
+
+/* Whatever the scan takes, jansson reads in the same way. */
+static void compare_readers(const struct buf *body)
+{
+	json_t *page = json_parse(buf_text(body), body->len, NULL);
+	const json_t *events = json_object_get(page, "events");
+	struct page_scan scan;
+	bool taken = page_scan(buf_text(body), body->len, &scan);
+
+	if (taken && (!page || scan.count != json_array_size(events)))
+		abort();
+	for (size_t i = 0; taken && i < scan.count; i++) {
+		const struct event_text *found = &scan.events[i];
+		json_t *event = json_parse(found->text, found->len, NULL);
+
+		if (!json_equal(event, json_array_get(events, i)) ||
+		    (found->plain &&
+		     (found->id != json_get_int(event, "id", 0) ||
+		      found->time != json_get_time(event, "time", 0) ||
+		      !json_get_text(event, "kind")[0] || json_object_get(event, "node"))))
+			abort();
+		json_decref(event);
+	}
+	page_scan_free(&scan);
+	json_decref(page);
 }
 
 /* Each outage is either counted once or excused once. */
@@ -101,6 +128,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	json_t *page;
 
 	buf_add(&response.body, data, size);
+	compare_readers(&response.body);
 	if (targets_add_list(&targets, "n[1-3]", &err) < 0)
 		abort();
 	if ((page = coverage_parse(&answer, "outages", &err)) ||

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/when.h"
+#include "fleet/bulk.h"
 #include "fleet/bulk_write.h"
 #include "fleet/coverage.h"
 #include "fleet/events.h"
@@ -20,6 +21,9 @@ int read_window(struct event_filter *filter, const char *since, const char *unti
 		return error_prefix(err, "--since");
 	if (until && when_parse(until, now, filter->since, &filter->until, err) < 0)
 		return error_prefix(err, "--until");
+	if (filter->since > now)
+		return error_set(err, "--since (%s) is in the future",
+				 when_format(filter->since).text);
 	/* 0 would mean that none was given. */
 	if (since)
 		filter->since = MAX(filter->since, 1);
@@ -38,9 +42,6 @@ int read_offenders_window(struct event_filter *window, const char *since, const 
 	now = clock_wall();
 	if (!since)
 		window->since = (until ? MIN(window->until, now) : now) - OFFENDERS_WINDOW;
-	if (window->since > now)
-		return error_set(err, "--since (%s) is in the future",
-				 when_format(window->since).text);
 	return 0;
 }
 
@@ -55,6 +56,21 @@ static int finish(const struct options *options, json_t *result, struct buf *tex
 	}
 	json_decref(result);
 	return cli_print(text, status);
+}
+
+/* Replaces the JSON in `out` by the text for people. */
+static void rewrite_as_text(struct buf *out, const struct event_filter *filter)
+{
+	json_t *result = bulk_parse(buf_text(out), out->len, NULL);
+
+	buf_reset(out);
+	out->failed |= !result;
+	events_text(result, out);
+	if (filter->subject && !json_array_size(json_object_get(result, "events")))
+		buf_puts(out,
+			 "\n--subject takes a whole name: a port, a device, a PCI address, a UUID "
+			 "or a serial number.\n");
+	json_decref(result);
 }
 
 int cmd_events(struct options *options, int argc, char **argv)
@@ -83,9 +99,11 @@ int cmd_events(struct options *options, int argc, char **argv)
 		.flags = flags,
 	};
 	struct buf out = {0};
-	json_t *result;
+	int answered;
 
 	cli_parse(&cli, argc, argv);
+	if (options->job && !options->job[0])
+		return error_set(&options->err, "--job: expected a job's id");
 	/* With fast bins, freeing many events takes far longer. */
 	mallopt(M_MXFAST, 0);
 	filter.job = options->job;
@@ -93,11 +111,13 @@ int cmd_events(struct options *options, int argc, char **argv)
 	if (!options_choose_nodes(options))
 		options->job = filter.job;
 	if (read_window(&filter, since, until, &options->err) < 0 || options_open(options) < 0 ||
-	    !(result = events_run(&options->fleet, &filter, &options->err)))
+	    (answered = events_run(&options->fleet, &filter, &out, &options->err)) < 0) {
+		buf_free(&out);
 		return -1;
+	}
 	if (!options->json)
-		events_text(result, &out);
-	return finish(options, result, &out);
+		rewrite_as_text(&out, &filter);
+	return cli_print(&out, answered ? 0 : EXIT_UNKNOWN);
 }
 
 int cmd_offenders(struct options *options, int argc, char **argv)
