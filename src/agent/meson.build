@@ -1,6 +1,6 @@
 history_rules = files(
   'history/causes.c', 'history/hardware.c', 'history/offences.c', 'history/renumbering.c',
-  'history/sightings.c')
+  'history/relinks.c', 'history/sightings.c')
 agent_dep = declare_dependency(
   sources: files(
     'agent.c', 'api.c', 'bodies.c', 'committer.c', 'config.c', 'damage.c', 'dry_run.c',

@@ -2,7 +2,7 @@ fleet_deps = [schema_dep, journal_dep, enforce_dep, explain_dep, http_client_dep
 fleet_dep = declare_dependency(dependencies: fleet_deps, link_with: static_library('fleet',
   'ask.c', 'bulk.c', 'hardware.c',
   'clear.c', 'coverage.c', 'events.c', 'fold.c', 'journals.c', 'offenders.c', 'offenders_text.c',
-  'ranking.c', 'ranking_row.c', 'bulk_write.c',
+  'ranking.c', 'ranking_row.c', 'bulk_write.c', 'page_scan.c',
   'check.c', 'diff.c', 'dry_run.c', 'effects.c', 'evidence.c', 'maintenance.c', 'marks.c',
   'outcomes.c', 'peers.c', 'push.c', 'record.c', 'skim.c', 'states.c', 'status.c', 'switches.c',
   'targets.c', 'traits.c', 'tree.c', 'verdict.c',

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/serial.h"
 #include "source/gpu/gpu.h"
+#include "source/gpu/summary.h"
 #include "source/host/host.h"
 
 /* A virtual function shows its card's serial number, and comes and goes at will. */
@@ -30,6 +31,11 @@ static bool is_named(const struct gpu *gpu)
 static json_t *number(int64_t value)
 {
 	return value < 0 ? json_null() : json_integer(value);
+}
+
+static json_t *flag(int64_t value)
+{
+	return value < 0 ? json_null() : json_boolean(value);
 }
 
 json_t *sighting_of_machine(const struct snapshot *snapshot)
@@ -106,8 +112,10 @@ static json_t *of_gpu(const struct gpu *gpu, const char *driver)
 	ADD(rows_uncorrected);
 	ADD(pcie_replays);
 #undef ADD
-	return json_with(seen, "remap_failed",
-			 gpu->remap_failed < 0 ? json_null() : json_boolean(gpu->remap_failed));
+	seen = json_with(seen, "retired_pages", number(gpu_retired_pages(gpu)));
+	seen = json_with(seen, "sram_threshold_exceeded", flag(gpu->sram_threshold_exceeded));
+	seen = json_with(seen, "remap_pending", flag(gpu->remap_pending));
+	return json_with(seen, "remap_failed", flag(gpu->remap_failed));
 }
 
 json_t *sightings_of_parts(const struct snapshot *snapshot)
