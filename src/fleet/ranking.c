@@ -3,6 +3,7 @@
  *
  * - It does not count if its node excused it, if it is about a mount, or if a switch caused it:
  *   several nodes lost links to one switch at once, as in switches.h.
+ * - GPUs that fail together in one node, as under its power brake, are one outage of that node.
  * - The offender is the card with that serial number, in whichever node. But a link's outage goes
  *   to its cable if that cable also failed somewhere else with another card. Without a serial
  *   number, the offender is the address or subject in that node.
@@ -22,6 +23,7 @@
 #include "fleet/ranking_row.h"
 #include "fleet/switches.h"
 #include "fleet/tree.h"
+#include "journal/outages.h"
 #include "source/history/codes.h"
 
 struct step {
@@ -179,6 +181,46 @@ static int excuse_bursts(const struct step *step, struct run run)
 	return 0;
 }
 
+static struct key by_node_of_gpu(const struct outage *outage)
+{
+	bool counts = !outage->excused[0] && text_equal(json_get_text(outage->json, "part"), "gpu");
+
+	return (struct key){"GPUs", counts ? outage->node : ""};
+}
+
+static bool has_enough_gpus(struct run run)
+{
+	const char *gpus[OUTAGES_LEAST_GPUS + 1] = {0};
+	size_t count = 0;
+
+	for (const struct outage *each = run.first; each <= run.last && count < OUTAGES_LEAST_GPUS;
+	     each++)
+		if (name_index(gpus, each->subject) < 0)
+			gpus[count++] = each->subject;
+	return count == OUTAGES_LEAST_GPUS;
+}
+
+static int merge_gpus(const struct step *step, struct run run)
+{
+	struct outage *last = run.first;
+
+	for (struct outage *first = run.first; first <= run.last; first++) {
+		while (last < run.last && last[1].start - first->start <= OUTAGES_TOGETHER)
+			last++;
+		if (!has_enough_gpus((struct run){first, last}))
+			continue;
+		for (struct outage *each = first + 1; each <= last; each++) {
+			first->end = MAX(first->end, each->end);
+			each->merged = true;
+		}
+		first->of_node = true;
+		first->subject = "GPUs";
+		first->serial = "";
+		first = last;
+	}
+	return 0;
+}
+
 static json_t *outage_to_json(const struct outage *outage)
 {
 	return json_pack("{s:o, s:o, s:O?, s:o, s:o, s:o}", "node", json_text(outage->node),
@@ -197,8 +239,8 @@ static json_t *keep_counted(struct ranking *ranking, int64_t since, int64_t unti
 
 	for (size_t i = 0; i < ranking->count; i++) {
 		struct outage outage = ranking->outages[i];
-		bool inside =
-			outage.start <= until && (outage.end > since || outage.start >= since);
+		bool inside = !outage.merged && outage.start <= until &&
+			      (outage.end > since || outage.start >= since);
 
 		if (inside && listed)
 			rc |= json_array_append_new(listed, outage_to_json(&outage));
@@ -237,7 +279,8 @@ static int blame_moved_cable(const struct step *step, struct run run)
 
 static struct key by_slot(const struct outage *outage)
 {
-	return (struct key){outage->node, json_get_text(outage->json, "slot")};
+	return (struct key){outage->node,
+			    outage->of_node ? "" : json_get_text(outage->json, "slot")};
 }
 
 static struct key by_switch_port(const struct outage *outage)
@@ -260,7 +303,9 @@ static struct key by_offender(const struct outage *outage)
 static int add_offender(const struct step *step, struct run run)
 {
 	const struct outage *last = run.last;
-	const char *part = last->cable_to_blame ? "cable" : json_get_text(last->json, "part");
+	const char *part = last->of_node	  ? "node"
+			   : last->cable_to_blame ? "cable"
+						  : json_get_text(last->json, "part");
 	json_t *row =
 		json_with(ranking_row(run, step->since, step->until), "part", json_text(part));
 
@@ -301,10 +346,11 @@ json_t *ranking_finish(struct ranking *ranking, int64_t since, int64_t until, js
 		{by_slot, add_place, since, until, places},
 		{by_switch_port, add_place, since, until, places},
 	};
-	/* A burst can straddle the start of the window, so these two see every outage. */
+	/* A burst can straddle the start of the window, so these see every outage. */
 	int rc = take_step(ranking, &(struct step){by_switch, excuse_bursts});
 
 	rc |= take_step(ranking, &(struct step){by_rail, excuse_bursts});
+	rc |= take_step(ranking, &(struct step){by_node_of_gpu, merge_gpus});
 	excused = keep_counted(ranking, since, until, listed);
 	for (size_t i = 0; i < COUNT(steps); i++)
 		rc |= take_step(ranking, &steps[i]);

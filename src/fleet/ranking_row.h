@@ -16,6 +16,7 @@ struct outage {
 	const char *node, *subject, *serial, *cable, *excused;
 	int64_t start, end;
 	bool link, cable_to_blame;
+	bool of_node, merged; /* of GPUs that failed together, the first stands for the others */
 	struct key key;
 };
 

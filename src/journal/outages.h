@@ -11,6 +11,8 @@
 #define OUTAGES_KEY "outages"
 /* Links that are lost this close together, and at the same time, have one cause. */
 #define OUTAGES_TOGETHER (10 * SECOND)
+/* If this many GPUs fail within that time, the cause is what they share, such as their power. */
+#define OUTAGES_LEAST_GPUS 3
 
 enum { MAX_OUTAGES = 500 };
 

@@ -219,6 +219,22 @@ def test_what_does_not_count_against_a_node(with_past):
     assert offenders(hosts, *window(NOW - 10 * DAY, NOW - 9 * DAY + 2))["offenders"] == []
 
 
+def test_gpus_that_fail_together_are_one_outage_of_their_node(with_past):
+    def brake(start, gpus):
+        return [each for gpu in gpus for each in fault(
+            start + gpu, start + HOUR, "gpu_throttled", f"0000:1{gpu}:00.0", serial=f"G{gpu}",
+            pci=f"0000:1{gpu}:00.0")]
+
+    host = with_past([*brake(NOW - 4 * DAY, range(8)), *brake(NOW - 3 * DAY, range(8)),
+                      *brake(NOW - 2 * DAY, range(3)), *brake(NOW - DAY, range(2))])
+    found = offenders([host])
+    assert summary(found["offenders"], "part", "subject", "serial", "count") == [
+        ("node", "GPUs", None, 3),
+        ("gpu", "0000:10:00.0", "G0", 1), ("gpu", "0000:11:00.0", "G1", 1)]
+    assert found["offenders"][0]["hours_out"] == 3 and not found["places"]
+    assert not host.faults()
+
+
 def test_hours_are_those_inside_the_window(with_past):
     start = NOW - 40 * DAY
     host = with_past([*xid(start, start + 4 * HOUR), *xid(start + 6 * HOUR, start + 9 * HOUR)])

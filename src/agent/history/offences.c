@@ -1,6 +1,7 @@
 #include "agent/history/offences.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "agent/history/hardware.h"
 #include "base/array.h"
@@ -8,6 +9,8 @@
 #include "journal/outage.h"
 #include "journal/outages.h"
 #include "source/history/codes.h"
+
+enum { NEIGHBOURS = 8 };
 
 static bool is_link(const json_t *outage)
 {
@@ -64,6 +67,30 @@ static bool can_count(const char *name)
 	return !code || (code != &code_repeat_offender && !(code->flags & CODE_OF_MOUNT));
 }
 
+static bool is_gpu(const json_t *outage)
+{
+	return text_equal(json_get_text(outage, "part"), "gpu");
+}
+
+/* The list is in the order of the starts. This looks only as far as a node has GPUs. */
+static bool failed_with_other_gpus(const json_t *list, size_t index, const struct offence *offence)
+{
+	const char *slots[OUTAGES_LEAST_GPUS + 1] = {offence->pci};
+	size_t count = 1;
+
+	if (!is_gpu(json_array_get(list, index)))
+		return false;
+	for (size_t i = index - MIN(index, NEIGHBOURS);
+	     i <= index + NEIGHBOURS && count < OUTAGES_LEAST_GPUS; i++) {
+		const json_t *other = json_array_get(list, i);
+
+		if (is_gpu(other) && name_index(slots, json_get_text(other, "slot")) < 0 &&
+		    llabs(json_get_time(other, "start", 0) - offence->start) <= OUTAGES_TOGETHER)
+			slots[count++] = json_get_text(other, "slot");
+	}
+	return count == OUTAGES_LEAST_GPUS;
+}
+
 int offences_find(struct offences *offences, const json_t *outages, const json_t *hardware)
 {
 	const json_t *list = json_object_get(outages, "outages");
@@ -74,6 +101,7 @@ int offences_find(struct offences *offences, const json_t *outages, const json_t
 		struct offence offence = offence_of(outage), *added;
 
 		if (json_get_text(outage, "excused")[0] || !can_count(offence.code) ||
+		    failed_with_other_gpus(list, i, &offence) ||
 		    !follow_part(&offence, outage, hardware))
 			continue;
 		if (!(added = ARRAY_PUSH(found.items, found.count))) {
