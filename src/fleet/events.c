@@ -133,9 +133,11 @@ int events_run(const struct fleet *fleet, const struct event_filter *filter, str
 			      calloc(fleet->targets.count, sizeof(struct coverage))};
 	const struct journal_reading reading = {*filter, merge.coverage, .take = take,
 						.take_text = take_text, .arg = &merge};
-	int rc = merge.coverage ? journals_read(fleet, &reading, err) : error_no_memory(err);
+	int rc;
 
-	if (rc == 0)
+	if (!merge.coverage)
+		return error_no_memory(err);
+	if ((rc = journals_read(fleet, &reading, err)) == 0)
 		rc = conclude(&merge, filter, out, err);
 	buf_free(&merge.texts);
 	free(merge.entries);
