@@ -33,7 +33,8 @@ struct probe_path {
 	size_t from, to; /* indexes of ports */
 	size_t round;	 /* from 0; set when it is recorded */
 	enum path_end end;
-	double loss; /* from 0 to 1 */
+	bool unanswered; /* not even a small ping came back; only a node's own probe says so */
+	double loss;	 /* from 0 to 1 */
 	double latency_us;
 	double gbps;
 	char reason[PROBE_REASON_SIZE]; /* unless it was measured */

@@ -4,9 +4,13 @@
  *
  * - It has failed if it has two witnesses and never passed. One that passed now and then has failed
  *   if it lost packets with three witnesses for each pass. Silence does not count there, since a
- * few ports on a network of their own pass with each other and reach nobody else.
- * - A failure with a port that has failed is explained. One that is not explained, and that no
- *   later try of the same pair made good, is unclear at both ends.
+ *   few ports on a network of their own pass with each other and reach nobody else.
+ * - Two kinds of port have witnesses and may still be sound, so they are only unclear. One passes
+ *   within its switch: InfiniBand routes by destination, so one bad link between switches can
+ *   spoil all other traffic to it. The other reaches no port of its node, as a node's one port on
+ *   the storage network does, and the spec does not say that it should.
+ * - A failure with a port of any of those kinds is explained. One that is not explained, and that
+ *   no later try of the same pair made good, is unclear at both ends.
  * - A busy host can only lower a bandwidth, so a port is judged by its best. It is slow if that is
  *   below the spec's, or well behind the usual bandwidth of its like, and it has two witnesses.
  */
@@ -97,6 +101,25 @@ static void note_failure(const struct blame *blame, size_t port, const struct tr
 	TEXT_SET(outcome->reason, blame->trials->paths[trial->path].reason);
 }
 
+static bool passes_only_within_switch(const struct blame *blame, size_t port)
+{
+	FOR_EACH_TRIAL (trial, blame, port)
+		if (trials_share_switch(blame->trials, port, trial->partner)
+			    ? trial_failed(trial)
+			    : trial->result == TRIAL_PASSED)
+			return false;
+	return blame->outcomes[port].passes;
+}
+
+static bool may_be_on_another_network(const struct blame *blame, size_t port)
+{
+	FOR_EACH_TRIAL (trial, blame, port)
+		if (trial->result == TRIAL_PASSED ||
+		    (trial_failed(trial) && !blame->trials->paths[trial->path].unanswered))
+			return false;
+	return blame->trials->may_lack_paths;
+}
+
 static void find_failed(const struct blame *blame, size_t port)
 {
 	struct probe_outcome *outcome = &blame->outcomes[port];
@@ -110,9 +133,15 @@ static void find_failed(const struct blame *blame, size_t port)
 		outcome->witnesses++;
 		lossy += trial->result == TRIAL_LOSSY;
 	}
-	if (outcome->witnesses < WITNESSES || lossy < LOSSY_WITNESSES_PER_PASS * outcome->passes)
+	if (outcome->witnesses < WITNESSES)
 		return;
-	outcome->result = PROBE_FAILED;
+	if (passes_only_within_switch(blame, port) || may_be_on_another_network(blame, port))
+		outcome->result = PROBE_FAILED_UNCLEAR;
+	else if (lossy >= LOSSY_WITNESSES_PER_PASS * outcome->passes)
+		outcome->result = PROBE_FAILED;
+	else
+		return;
+	blame->standings[port].stands_out = true;
 	FOR_EACH_TRIAL (trial, blame, port)
 		if (trial_failed(trial))
 			note_failure(blame, port, trial);
@@ -123,12 +152,12 @@ static void find_unclear(const struct blame *blame, size_t port)
 {
 	struct probe_outcome *outcome = &blame->outcomes[port];
 
-	if (outcome->result == PROBE_FAILED)
+	if (blame->standings[port].stands_out)
 		return;
 	outcome->result = outcome->passes ? PROBE_PASSED : PROBE_NOT_TESTED;
 	FOR_EACH_TRIAL (trial, blame, port) {
 		if (!pair_never_passed(blame, port, trial) ||
-		    blame->outcomes[trial->partner].result == PROBE_FAILED)
+		    blame->standings[trial->partner].stands_out)
 			continue;
 		outcome->result = PROBE_FAILED_UNCLEAR;
 		note_failure(blame, port, trial);
@@ -173,12 +202,11 @@ static void judge_loss(const struct blame *blame, const struct pool *pool)
 
 		if (outcome->result == PROBE_NOT_TESTED)
 			explain_not_tested(blame, pool, port);
-		standing->good = outcome->passes && outcome->result != PROBE_FAILED;
-		standing->suspect =
-			!outcome->passes && outcome->result != PROBE_NO_PATH &&
-			(outcome->tries < FAILED_TRIES || outcome->result != PROBE_FAILED);
+		standing->good = outcome->passes && !standing->stands_out;
+		standing->suspect = !outcome->passes && outcome->result != PROBE_NO_PATH &&
+				    (outcome->tries < FAILED_TRIES || !standing->stands_out);
 		standing->doubted_pair =
-			outcome->result == PROBE_FAILED_UNCLEAR && outcome->passes &&
+			outcome->result == PROBE_FAILED_UNCLEAR && standing->good &&
 			blame->outcomes[outcome->partner].passes &&
 			count_with(blame, port, outcome->partner, TRIAL_SILENT) +
 					count_with(blame, port, outcome->partner, TRIAL_LOSSY) ==

@@ -8,6 +8,7 @@
 struct standing {
 	bool good;    /* it has passed at full speed, and so can vouch for the path to a suspect */
 	bool suspect; /* another try with a good port would tell more */
+	bool stands_out;   /* its failures point to it or the way to it, and not to its partners */
 	bool doubted_pair; /* it failed once with its outcome's partner, and both pass with others
 			    */
 };

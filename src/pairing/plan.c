@@ -3,6 +3,9 @@
  * Each later round is for what blame.c still doubts: a suspect meets a good port, a new one if
  * there is any, and a pair that failed just once is tried again. So the number of rounds does not
  * grow with the number of ports.
+ *
+ * The links between switches can be faulty, and healthy ones are slow when two flows share them.
+ * So a suspect's third partner is on its own switch, where only its own link is in doubt.
  */
 #include "pairing/plan.h"
 
@@ -15,6 +18,8 @@
 #include "pairing/blame.h"
 
 #define NOBODY SIZE_MAX
+
+enum { TRIES_BEFORE_NEIGHBOUR = 2 };
 
 struct probe_plan {
 	struct trials trials;
@@ -197,8 +202,62 @@ static size_t find_suspect(const struct probe_plan *plan, const struct pool *poo
 	return NOBODY;
 }
 
+static bool needs_neighbour(const struct probe_plan *plan, size_t port)
+{
+	const struct trials *trials = &plan->trials;
+
+	for (const struct trial *at = trials->of[port]; at < trials->of[port] + trials->rounds;
+	     at++)
+		if (at->result != TRIAL_NONE && trials_share_switch(trials, port, at->partner))
+			return false;
+	if (!trials->ports[port].far_end.id[0])
+		return plan->standings[port].suspect &&
+		       plan->outcomes[port].tries == TRIES_BEFORE_NEIGHBOUR;
+	return (plan->standings[port].suspect || plan->outcomes[port].result == PROBE_FAILED) &&
+	       plan->outcomes[port].tries >= TRIES_BEFORE_NEIGHBOUR;
+}
+
+/*
+ * The nearest new partner on its switch: a good port if there is one, else a suspect. Where the
+ * switches are not known, the nearest good port is the best guess.
+ */
+static size_t find_neighbour(const struct probe_plan *plan, const struct pool *pool, size_t index)
+{
+	size_t port = pool->ports[index], suspect = NOBODY;
+	const char *id = plan->trials.ports[port].far_end.id;
+
+	for (size_t step = 1; step < 2 * pool->count; step++) {
+		size_t at = step % 2 ? index + (step + 1) / 2 : index - step / 2;
+		size_t other = at < pool->count ? pool->ports[at] : NOBODY;
+
+		if (other == NOBODY || !is_free(plan, other) ||
+		    !text_equal(id, plan->trials.ports[other].far_end.id) ||
+		    times_met(plan, port, other))
+			continue;
+		if (plan->standings[other].good)
+			return other;
+		if (suspect == NOBODY && id[0] && plan->standings[other].suspect)
+			suspect = other;
+	}
+	return suspect;
+}
+
+static void pair_with_neighbours(struct probe_plan *plan, const struct pool *pool)
+{
+	for (size_t i = 0; i < pool->count; i++) {
+		if (!is_free(plan, pool->ports[i]) || !needs_neighbour(plan, pool->ports[i]))
+			continue;
+
+		size_t partner = find_neighbour(plan, pool, i);
+
+		if (partner != NOBODY)
+			add_pair(plan, pool->ports[i], partner);
+	}
+}
+
 static void pair_for_retry(struct probe_plan *plan, const struct pool *pool)
 {
+	pair_with_neighbours(plan, pool);
 	for (size_t i = 0; i < pool->count; i++)
 		if (plan->standings[pool->ports[i]].doubted_pair)
 			add_pair(plan, pool->ports[i], plan->outcomes[pool->ports[i]].partner);

@@ -2,6 +2,7 @@
 #ifndef RIPSTOP_PAIRING_TRIALS_H
 #define RIPSTOP_PAIRING_TRIALS_H
 
+#include "base/text.h"
 #include "model/probe.h"
 
 enum { SURVEY_ROUNDS = 7, RETRY_ROUNDS = 3, PROBE_MAX_ROUNDS = SURVEY_ROUNDS + RETRY_ROUNDS };
@@ -44,6 +45,14 @@ struct trials {
 static inline bool trial_failed(const struct trial *trial)
 {
 	return trial->result >= TRIAL_SILENT;
+}
+
+/* False if it is not known. */
+static inline bool trials_share_switch(const struct trials *trials, size_t a, size_t b)
+{
+	const char *id = trials->ports[a].far_end.id;
+
+	return id[0] && text_equal(id, trials->ports[b].far_end.id);
 }
 
 #endif

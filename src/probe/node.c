@@ -77,6 +77,10 @@ static int next_round(struct probe_run *run, struct probe_session *session, stru
 	for (size_t i = 0; i < round.pairs; i++) {
 		add_end(&round.calls[i], session, pairs[i].a, pairs[i].b);
 		add_end(&round.calls[round.pairs + i], session, pairs[i].b, pairs[i].a);
+		if (probe_setup_share_cable(run->setup, pairs[i].a, pairs[i].b))
+			TEXT_SET(round.problems[i],
+				 "the two are functions of one port, so their traffic stays in "
+				 "the card");
 	}
 	play(&round, session, run->stopping);
 	run->timed_out = probe_session_expired(session);

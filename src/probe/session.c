@@ -21,12 +21,16 @@
 #include "base/units.h"
 #include "probe/wire.h"
 
-enum { STOP_INTERVAL = 20 };
+enum { STOP_INTERVAL = 20, MOST_TURNS = 4 };
+
+#define ELSEWHERE SIZE_MAX
+#define USUAL_RUN (2 * SECOND) /* enough for a healthy pair, and to give up a silent one */
 
 struct helper {
 	pid_t pid; /* 0 if it never started. It is reaped only at the close. */
 	int socket;
 	struct probe_endpoint endpoint;
+	size_t partner;		 /* its port in this session, or ELSEWHERE */
 	struct wire_reply reply; /* to the last request */
 };
 
@@ -95,9 +99,14 @@ static bool awaits_any(const struct probe_session *session)
 	return false;
 }
 
-static void await_replies(struct probe_session *session, int64_t limit, const atomic_bool *stopping)
+static int64_t limit_of(const struct probe_session *session, int64_t limit)
 {
-	int64_t allowed = MIN(limit, session->lifetime / 4);
+	return MIN(limit, session->lifetime / 4);
+}
+
+static void await_replies(struct probe_session *session, int64_t allowed,
+			  const atomic_bool *stopping)
+{
 	int64_t deadline = MIN(clock_mono() + allowed, session->end);
 	char why[PROBE_REASON_SIZE] = "";
 
@@ -201,7 +210,7 @@ struct probe_session *probe_session_open(struct probe_setup *setup, const char *
 		if (!skipped(session, port)[0])
 			start(session, port, root);
 	}
-	await_replies(session, PROBE_OPEN_LIMIT, stopping);
+	await_replies(session, limit_of(session, PROBE_OPEN_LIMIT), stopping);
 	for (size_t port = 0; port < setup->count; port++) {
 		struct helper *helper = &session->helpers[port];
 
@@ -261,13 +270,63 @@ const struct probe_endpoint *probe_session_endpoint(const struct probe_session *
 	return skipped(session, port)[0] ? NULL : &session->helpers[port].endpoint;
 }
 
+/* The Q_Key is random, and the GID tells apart the rare two that draw the same. */
+static size_t find_port(const struct probe_session *session, const struct probe_endpoint *endpoint)
+{
+	for (size_t port = 0; port < session->setup->count; port++) {
+		const struct probe_endpoint *own = &session->helpers[port].endpoint;
+
+		if (own->qkey == endpoint->qkey &&
+		    !memcmp(own->gid, endpoint->gid, sizeof own->gid))
+			return port;
+	}
+	return ELSEWHERE;
+}
+
+static bool compete(const struct probe_session *session, size_t a, size_t b)
+{
+	size_t to_a = session->helpers[a].partner, to_b = session->helpers[b].partner;
+
+	return probe_setup_share_card(session->setup, a, b) ||
+	       (to_a != ELSEWHERE && to_b != ELSEWHERE &&
+		probe_setup_share_card(session->setup, to_a, to_b));
+}
+
+/*
+ * A card's PCIe link may carry the full rate of only one of its ports, so those take turns to send,
+ * and to receive. Returns how many turns there are.
+ */
+static int choose_turns(const struct probe_session *session, const struct probe_call *calls,
+			size_t count, int *turns)
+{
+	int last = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		for (size_t k = 0; k < i; k++)
+			if (compete(session, calls[i].port, calls[k].port))
+				turns[i] = MAX(turns[i], MIN(turns[k] + 1, MOST_TURNS - 1));
+		last = MAX(last, turns[i]);
+	}
+	return last + 1;
+}
+
 static void take_step(struct probe_session *session, enum wire_step step, struct probe_call *calls,
 		      size_t count, const atomic_bool *stopping)
 {
-	for (size_t i = 0; i < count; i++)
-		ask(session, calls[i].port,
-		    &(struct wire_request){step, .partner = calls[i].partner});
-	await_replies(session, step == WIRE_RUN ? PROBE_RUN_LIMIT : PROBE_STEP_LIMIT, stopping);
+	int turns[PROBE_MOST_PORTS] = {0};
+	int turn_count = step == WIRE_RUN ? choose_turns(session, calls, count, turns) : 1;
+	int64_t left = limit_of(session, step == WIRE_RUN ? PROBE_RUN_LIMIT : PROBE_STEP_LIMIT);
+	int64_t end = clock_mono() + left, reserve = MIN(USUAL_RUN, left / turn_count);
+
+	for (int turn = 0; turn < turn_count; turn++) {
+		for (size_t i = 0; i < count; i++)
+			if (turns[i] == turn)
+				ask(session, calls[i].port,
+				    &(struct wire_request){step, .partner = calls[i].partner});
+		/* A helper that hangs must leave the later turns time for a run. */
+		await_replies(session, left - (turn_count - 1 - turn) * reserve, stopping);
+		left = end - clock_mono();
+	}
 	for (size_t i = 0; i < count; i++) {
 		const struct wire_reply *reply = &session->helpers[calls[i].port].reply;
 		bool tested = reply->status == WIRE_OK || reply->status == WIRE_FAILED;
@@ -279,6 +338,8 @@ static void take_step(struct probe_session *session, enum wire_step step, struct
 void probe_session_connect(struct probe_session *session, struct probe_call *calls, size_t count,
 			   const atomic_bool *stopping)
 {
+	for (size_t i = 0; i < count; i++)
+		session->helpers[calls[i].port].partner = find_port(session, &calls[i].partner);
 	take_step(session, WIRE_CONNECT, calls, count, stopping);
 }
 
@@ -295,6 +356,7 @@ void probe_session_run(struct probe_session *session, struct probe_call *calls, 
 			continue;
 		}
 		path->end = reply->status == WIRE_OK ? PATH_MEASURED : PATH_BROKEN;
+		path->unanswered = !reply->answered;
 		path->loss = reply->pings ? (double)reply->lost / reply->pings : UNKNOWN;
 		path->latency_us = reply->latency_us;
 		path->gbps = reply->gbps;

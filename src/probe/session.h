@@ -57,7 +57,7 @@ bool probe_session_expired(const struct probe_session *session);
 /* From now on each port answers this partner, and no other. */
 void probe_session_connect(struct probe_session *session, struct probe_call *calls, size_t count,
 			   const atomic_bool *stopping);
-/* Each port pings its partner, and writes to it. */
+/* Each port pings its partner, and writes to it. The ports of one card do so in turn. */
 void probe_session_run(struct probe_session *session, struct probe_call *calls, size_t count,
 		       const atomic_bool *stopping);
 /* Asks whether each port has been able to answer its partner since it was connected. */

@@ -1,6 +1,7 @@
 #include "probe/setup.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
@@ -62,12 +63,29 @@ static void skip_if_unusable(struct probe_port *probed, struct probe_device *loc
 	}
 }
 
-static void refuse_if_used(struct probe_port *probed, struct probe_device *local,
-			   const struct device *device)
+static const char *physical_function(const struct device *device)
 {
-	local->refused = device->jobs[0];
+	return device->physfn[0] ? device->physfn : device->pci;
+}
+
+/* A job on a virtual function uses the cable of the physical one, and of its other virtual ones. */
+static const char *jobs_on_cable(const struct snapshot *snapshot, const struct device *device)
+{
+	const char *function = physical_function(device);
+
+	for (size_t i = 0; !device->jobs[0] && function[0] && i < snapshot->device_count; i++)
+		if (snapshot->devices[i].jobs[0] &&
+		    text_equal(physical_function(&snapshot->devices[i]), function))
+			return snapshot->devices[i].jobs;
+	return device->jobs;
+}
+
+static void refuse_if_used(struct probe_port *probed, struct probe_device *local,
+			   const struct device *device, const char *jobs)
+{
+	local->refused = jobs[0];
 	if (local->refused)
-		TEXT_FORMAT(probed->skipped, "it is in use by %.150s", device->jobs);
+		TEXT_FORMAT(probed->skipped, "it is in use by %.150s", jobs);
 	else if (device->resources[RES_QP] == UNKNOWN)
 		TEXT_SET(probed->skipped,
 			 "the kernel does not say whether a job is using it; --force goes ahead");
@@ -89,6 +107,7 @@ static void add_port(struct probe_setup *setup, const struct snapshot *snapshot,
 {
 	const struct spec_group *group = spec_group_of(spec, snapshot, device, port);
 	const struct probe_spec *limits = probe_spec_of(spec);
+	const char *jobs = jobs_on_cable(snapshot, device);
 	struct probe_device *local = &setup->devices[setup->count];
 	struct probe_port *probed = &setup->ports[setup->count++];
 
@@ -103,11 +122,12 @@ static void add_port(struct probe_setup *setup, const struct snapshot *snapshot,
 	TEXT_SET(local->name, device->name);
 	local->number = port->number;
 	local->queue_pairs = count_queue_pairs(port);
-	local->in_use = device->jobs[0] || port->lent;
+	TEXT_SET(local->function, physical_function(device));
+	local->in_use = jobs[0] || port->lent;
 	skip_if_unusable(probed, local, device, port,
 			 group && spec_group_names(group, device, port));
 	if (!force && !probed->skipped[0])
-		refuse_if_used(probed, local, device);
+		refuse_if_used(probed, local, device, jobs);
 	note_errors(local, port);
 }
 
@@ -143,4 +163,20 @@ struct probe_setup *probe_setup_create(const struct snapshot *snapshot, const st
 		}
 	}
 	return setup;
+}
+
+bool probe_setup_share_card(const struct probe_setup *setup, size_t a, size_t b)
+{
+	const char *function = setup->devices[a].function;
+
+	return function[0] &&
+	       strncmp(function, setup->devices[b].function, strcspn(function, ".")) == 0;
+}
+
+bool probe_setup_share_cable(const struct probe_setup *setup, size_t a, size_t b)
+{
+	const struct probe_device *first = &setup->devices[a], *second = &setup->devices[b];
+
+	return first->function[0] && text_equal(first->function, second->function) &&
+	       first->number == second->number;
 }

@@ -13,8 +13,9 @@ struct probe_device {
 	char name[NAME_SIZE];
 	int number;
 	int queue_pairs;
-	bool in_use;   /* a job has it, whether or not that made it skipped */
-	bool refused;  /* it is skipped for that alone */
+	char function[PCI_SIZE]; /* the physical PCI function, also of a virtual one; or "" */
+	bool in_use;		 /* a job has it, whether or not that made it skipped */
+	bool refused;		 /* it is skipped for that alone */
 	bool optional; /* it is skipped for a reason that leaves no doubt about the node */
 	struct counter errors[PROBE_MOST_COUNTERS]; /* as they were before the probe */
 	size_t error_count;
@@ -35,5 +36,11 @@ struct probe_setup {
  */
 struct probe_setup *probe_setup_create(const struct snapshot *snapshot, const struct spec *spec,
 				       bool force, struct error *err);
+
+/* Whether two ports are functions of one card, and so share its PCIe link. */
+bool probe_setup_share_card(const struct probe_setup *setup, size_t a, size_t b);
+/* Whether they are functions of one physical port, whose card passes traffic between them itself.
+ */
+bool probe_setup_share_cable(const struct probe_setup *setup, size_t a, size_t b);
 
 #endif

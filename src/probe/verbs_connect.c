@@ -125,14 +125,21 @@ static int start_queue_pairs(struct adapter *adapter)
 	return start_datagrams(adapter, attributes);
 }
 
+/* irdma takes a reset for an error, even of a new queue pair, which then cannot start. */
+static int reset(const struct adapter *adapter, struct ibv_qp *qp)
+{
+	return qp->state == IBV_QPS_RESET
+		       ? 0
+		       : move(adapter, qp, &(struct ibv_qp_attr){0}, IBV_QPS_RESET, 0);
+}
+
 static int forget_partner(struct adapter *adapter)
 {
-	struct ibv_qp_attr none = {0};
-	int rc = move(adapter, adapter->ping_qp, &none, IBV_QPS_RESET, 0);
+	int rc = reset(adapter, adapter->ping_qp);
 
 	for (size_t i = 0; rc == 0 && i < adapter->qp_count; i++)
-		if ((rc = move(adapter, adapter->writers[i], &none, IBV_QPS_RESET, 0)) == 0)
-			rc = move(adapter, adapter->targets[i], &none, IBV_QPS_RESET, 0);
+		if ((rc = reset(adapter, adapter->writers[i])) == 0)
+			rc = reset(adapter, adapter->targets[i]);
 	if (rc == 0 && adapter->ah) {
 		adapter->verbs.ibv_destroy_ah(adapter->ah);
 		adapter->ah = NULL;
@@ -158,6 +165,17 @@ static int resolve(struct adapter *adapter)
 	return -1;
 }
 
+/* A reliable queue pair resolves the partner's address once more. */
+static void explain_no_start(const struct adapter *adapter, struct wire_reply *reply)
+{
+	if (errno == EINVAL)
+		reply_set(reply, WIRE_ERROR,
+			  "a driver refused to start a queue pair, as irdma does for a port's "
+			  "second partner");
+	else
+		adapter_unresolved(adapter, reply);
+}
+
 void adapter_connect(struct adapter *adapter, const struct probe_endpoint *partner,
 		     struct wire_reply *reply)
 {
@@ -172,8 +190,10 @@ void adapter_connect(struct adapter *adapter, const struct probe_endpoint *partn
 		reply_set(trouble, WIRE_ERROR, "cannot reset a queue pair: %s", strerror(errno));
 	else if (apart)
 		reply_set(trouble, WIRE_UNSUPPORTED, "the two %s", apart);
-	else if (resolve(adapter) < 0 || start_queue_pairs(adapter) < 0)
+	else if (resolve(adapter) < 0)
 		adapter_unresolved(adapter, trouble);
+	else if (start_queue_pairs(adapter) < 0)
+		explain_no_start(adapter, trouble);
 	adapter_check(adapter, reply);
 }
 

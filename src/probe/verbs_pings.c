@@ -184,6 +184,7 @@ int send_pings(struct adapter *adapter, struct wire_reply *reply)
 		reply->pings = reply->lost = MOST_MARKERS;
 		return reply_set(reply, WIRE_FAILED, "no ping was answered");
 	}
+	reply->answered = true;
 	answers = send_all(&pinger);
 	sum_up(&pinger, reply);
 	adapter->ping_pace = (host_time() - pinger.records[0].posted) / pinger.count;

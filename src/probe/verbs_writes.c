@@ -2,7 +2,9 @@
  * Measures bandwidth with RDMA writes, as ib_write_bw does, and reads the data back to check it.
  *
  * The time is cut into slices, each of which ends at a completion. The first is a warm-up, and the
- * result is the median of the others, so a moment without a CPU does not lower it.
+ * result is the median of the others, so a moment without a CPU does not lower it. A host that is
+ * short of CPUs throughout lets the queue run empty in every slice. The adapter's clock, if there
+ * is one, shows for how long, and that time is left out.
  *
  * A full queue is 8 MiB, which a crippled link would take many seconds to drain. So no more writes
  * are out than the link has been completing in QUEUED_TIME. From 1 Gb/s on, that is the full depth.
@@ -36,6 +38,8 @@ struct writer {
 	uint64_t slice_first; /* `completed` at that time */
 	double gbps[SLICES];
 	size_t slices;
+	int64_t last_time; /* of a completion */
+	bool ran_empty;	   /* after that one */
 };
 
 /* New data for each run, so that what an earlier one left cannot pass the check. */
@@ -92,6 +96,18 @@ static bool is_transfer(const struct completion *done)
 	return done->work == WORK_WRITE || done->work == WORK_READ;
 }
 
+static int end_transfer(struct writer *writer, const struct completion *done)
+{
+	writer->pending--;
+	if (done->status == IBV_WC_SUCCESS)
+		return 0;
+	/* Any other error is one of a key, of memory or of an adapter. */
+	return reply_set(writer->reply,
+			 done->status == IBV_WC_RETRY_EXC_ERR ? WIRE_FAILED : WIRE_ERROR,
+			 "a %s ended with '%s'", done->work == WORK_WRITE ? "write" : "read",
+			 writer->adapter->verbs.ibv_wc_status_str(done->status));
+}
+
 /* Waits for a write or a read to end, and answers the partner's pings meanwhile. */
 static int await_transfer(struct writer *writer, struct completion *done)
 {
@@ -101,27 +117,24 @@ static int await_transfer(struct writer *writer, struct completion *done)
 	writer->now = host_time();
 	while (completions_spin(adapter, writer->now + SPIN_TIME, done) ||
 	       completions_next(adapter, writer->now + STALL_TIME, -1, done)) {
-		if (!is_transfer(done)) {
-			echo_handle(adapter, done, &echo);
-			continue;
-		}
-		writer->pending--;
-		if (done->status == IBV_WC_SUCCESS)
-			return 0;
-		/* Any other error is one of a key, of memory or of an adapter. */
-		return reply_set(writer->reply,
-				 done->status == IBV_WC_RETRY_EXC_ERR ? WIRE_FAILED : WIRE_ERROR,
-				 "a %s ended with '%s'",
-				 done->work == WORK_WRITE ? "write" : "read",
-				 adapter->verbs.ibv_wc_status_str(done->status));
+		if (is_transfer(done))
+			return end_transfer(writer, done);
+		echo_handle(adapter, done, &echo);
 	}
 	return reply_set(writer->reply, WIRE_FAILED, "64 KiB did not get through in 3 s");
 }
 
 static void count_write(struct writer *writer, const struct completion *done)
 {
-	int64_t length = done->time - writer->slice_start;
+	int64_t length;
 
+	if (writer->ran_empty) {
+		writer->slice_start += done->time - writer->last_time;
+		writer->slice_first++;
+	}
+	length = done->time - writer->slice_start;
+	writer->last_time = done->time;
+	writer->ran_empty = writer->adapter->timed_cq && !writer->pending;
 	writer->queued[done->index]--;
 	if (writer->completed++ && (length < SLICE_TIME || writer->slices == SLICES))
 		return;
@@ -130,6 +143,23 @@ static void count_write(struct writer *writer, const struct completion *done)
 						 MESSAGE_SIZE * 8 / (double)length;
 	writer->slice_start = done->time;
 	writer->slice_first = writer->completed;
+}
+
+/* Takes all that have ended before any more are posted, so that an empty queue is seen. */
+static int count_ended(struct writer *writer)
+{
+	struct completion done;
+	struct ping echo;
+
+	while (writer->pending && completions_spin(writer->adapter, 0, &done)) {
+		if (!is_transfer(&done))
+			echo_handle(writer->adapter, &done, &echo);
+		else if (end_transfer(writer, &done) < 0)
+			return -1;
+		else
+			count_write(writer, &done);
+	}
+	return 0;
 }
 
 static bool has_enough(const struct writer *writer)
@@ -179,6 +209,8 @@ static int measure(struct writer *writer)
 		    await_transfer(writer, &done) < 0)
 			return -1;
 		count_write(writer, &done);
+		if (count_ended(writer) < 0)
+			return -1;
 	} while (!has_enough(writer) || writer->pending);
 	writer->reply->gbps = median_rate(writer);
 	return 0;

@@ -44,6 +44,7 @@ struct wire_reply {
 	struct probe_endpoint endpoint; /* for WIRE_OPEN */
 
 	/* For WIRE_RUN. The last two are UNKNOWN if they were not measured. */
+	bool answered; /* a ping of any size came back */
 	int pings, lost;
 	double latency_us, gbps;
 };

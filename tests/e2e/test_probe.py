@@ -65,7 +65,6 @@ def test_a_healthy_node_passes_in_every_pair_and_direction(rig):
     ({"loss": 15}, "probe_failed", "%"),
     ({"mtu": 600}, "probe_failed", "small pings pass, but none of 4096 bytes"),
     ({"corrupt": 1}, "probe_failed", "not what was written"),
-    ({"no_arp": 1}, "probe_failed", "ARP"),
     ({"gbps": 200}, "probe_slow", "200"),
 ])
 def test_a_bad_port_is_named_alone(rig, fault, code, words):

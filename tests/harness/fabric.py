@@ -14,6 +14,8 @@ A port's settings:
     delay     ms that each connection takes         iwarp     1: a transport that is not supported
     pkeys     up to four, as "0x7fff 0x8001"        sm_lid    its subnet manager (1)
     nap       ms before its helper's first datagram, as on a host that is short of CPUs
+    away      us for which its helper leaves the queue empty, once in 1,000 completions
+    irdma     1: once a queue pair has been reset, none can start
     no_clock  1: completions have no timestamps, so its figures are the host's
 
 A pair takes about 0.1 s of processor time, and 3 s of waiting if nothing passes. So give a node few
@@ -83,7 +85,8 @@ class Fabric:
         replace(folder / "resources", f"qp {int(bool(job))}\npd {int(bool(job))}\n")
 
     def log(self, node, device):
-        """What helpers did with the port: lines that begin with open, region, connect or hangs."""
+        """What helpers did with the port: lines that begin with open, region, connect or hangs,
+        and with writes or reads and the time."""
         path = self.folder / f"{self.id(node, device)}.log"
         return path.read_text().splitlines() if path.exists() else []
 

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #undef ibv_query_port
@@ -29,7 +30,7 @@ enum { SEND_TIME = 500, ROUND_TRIP = 3500, CLOCK_KHZ = 500000 }; /* so latency i
 
 struct settings {
 	int id, island, mtu, blocked, corrupt, dead, delay, iwarp, nap, no_arp, no_clock, sm_lid;
-	int pkeys[4];
+	int away, irdma, pkeys[4];
 	double loss, gbps;
 	char hang[16], crash[16];
 };
@@ -53,7 +54,8 @@ static struct {
 	struct ibv_comp_channel channel;
 	int outbox, partner_memory;
 	uint32_t qps, datagram_qp, qkey, pkey, datagrams, writes;
-	double now, gbps, owed_loss;
+	double now, gbps, owed_loss, idle;
+	bool spoilt;
 	struct done done[RING], current;
 	struct {
 		uint64_t id, address;
@@ -88,8 +90,9 @@ static struct settings read_settings(int fd)
 		(void)(NUMBER(id) || NUMBER(island) || NUMBER(mtu) || NUMBER(blocked) ||
 		       NUMBER(corrupt) || NUMBER(dead) || NUMBER(delay) || NUMBER(iwarp) ||
 		       NUMBER(nap) || NUMBER(no_arp) || NUMBER(no_clock) || NUMBER(sm_lid) ||
-		       sscanf(line, "loss %lf", &s.loss) || sscanf(line, "gbps %lf", &s.gbps) ||
-		       sscanf(line, "hang %15s", s.hang) || sscanf(line, "crash %15s", s.crash) ||
+		       NUMBER(away) || NUMBER(irdma) || sscanf(line, "loss %lf", &s.loss) ||
+		       sscanf(line, "gbps %lf", &s.gbps) || sscanf(line, "hang %15s", s.hang) ||
+		       sscanf(line, "crash %15s", s.crash) ||
 		       sscanf(line, "pkeys %i %i %i %i", s.pkeys, s.pkeys + 1, s.pkeys + 2,
 			      s.pkeys + 3));
 		/* NOLINTEND(cert-err34-c) */
@@ -183,6 +186,14 @@ static void send_datagram(const struct ibv_send_wr *wr)
 		errno = 0; /* a full queue drops it */
 }
 
+static void log_time(const char *what)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	LOG("%s %lld.%09ld\n", what, (long long)now.tv_sec, now.tv_nsec);
+}
+
 static void transfer(const struct ibv_send_wr *wr)
 {
 	char *data = (char *)wr->sg_list->addr;
@@ -192,7 +203,13 @@ static void transfer(const struct ibv_send_wr *wr)
 		UINT32_MAX;
 	bool done = true;
 
+	port.now += port.idle;
+	port.idle = 0;
+	if (!port.writes)
+		log_time("writes");
+
 	if (wr->opcode == IBV_WR_RDMA_READ) {
+		log_time("reads");
 		done = pread(port.partner_memory, data, length, offset) == length;
 		data[length / 2] ^= port.own.corrupt || port.partner.corrupt;
 	} else if (port.writes++ < COPIED_WRITES) {
@@ -235,6 +252,8 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 			 in.length + 40);
 	}
 	port.current = port.done[port.done_out++ % RING];
+	if (port.writes && port.done_out % 1000 == 0)
+		port.idle = port.own.away * 1000.0;
 	cq->wr_id = port.current.id;
 	cq->status = port.current.status;
 	return 0;
@@ -396,6 +415,9 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	if (attr->qp_state != IBV_QPS_RESET && attr->qp_state != IBV_QPS_ERR &&
 	    attr->qp_state != qp->state + 1)
+		return EINVAL;
+	port.spoilt |= port.own.irdma && attr->qp_state == IBV_QPS_RESET;
+	if (port.spoilt && attr->qp_state == IBV_QPS_INIT)
 		return EINVAL;
 	qp->state = attr->qp_state;
 	if (qp->qp_type == IBV_QPT_UD && qp->state == IBV_QPS_INIT) {

@@ -7,8 +7,9 @@
 
 struct fault {
 	double loss, gbps;
-	int network;  /* there is no path between different ones */
-	bool is_lost; /* its agent does not answer */
+	int network;	   /* there is no path between different ones */
+	bool is_lost;	   /* its agent does not answer */
+	double spine_loss; /* of the traffic between it and other switches */
 };
 
 struct fabric {
@@ -17,6 +18,7 @@ struct fabric {
 	size_t count;
 	size_t blocked[2], blocked_tries;
 	bool noisy;
+	bool congested; /* half of all flows between switches get half their speed */
 	uint64_t seed;
 	struct probe_plan *plan;
 	const struct probe_outcome *outcomes;
@@ -58,11 +60,17 @@ static void measure(struct fabric *fabric, size_t from, size_t to, bool blocked)
 	struct probe_path path = {.from = from, .to = to, .end = PATH_MEASURED, .gbps = b->gbps};
 
 	path.loss = a->loss > b->loss ? a->loss : b->loss;
+	if (!text_equal(fabric->ports[from].far_end.id, fabric->ports[to].far_end.id)) {
+		path.loss += a->spine_loss + b->spine_loss;
+		if (fabric->congested && next_random(&fabric->seed) % 100 < 50)
+			path.gbps /= 2;
+	}
 	if (fabric->noisy) /* soft-RoCE gave from 67 to 160 Mb/s */
 		path.gbps *= (double)(67 + next_random(&fabric->seed) % 94) / 390000;
 	if (blocked || a->network != b->network)
-		path = (struct probe_path){from, to, .end = PATH_BROKEN, .loss = 1,
-					   .gbps = UNKNOWN};
+		path = (struct probe_path){
+			from,		to, .end = PATH_BROKEN, .unanswered = true, .loss = 1,
+			.gbps = UNKNOWN};
 	if (a->is_lost || b->is_lost)
 		path = (struct probe_path){from, to, .loss = UNKNOWN, .gbps = UNKNOWN,
 					   .reason = "lost"};
@@ -130,7 +138,7 @@ static void a_bad_port_is_named_alone(void **state)
 			memset(letters, '.', ports);
 			letters[bad / 3] = "FFS"[bad % 3];
 			fabric->faults[bad / 3] = faults[bad % 3];
-			expect(fabric, PROBE_NODE, UNKNOWN, letters);
+			expect(fabric, PROBE_NODE, true, letters);
 		}
 	}
 }
@@ -170,6 +178,15 @@ static void a_network_of_its_own_is_no_failure(void **state)
 	TEXT_SET(fabric->ports[6].fabric, "storage");
 	TEXT_SET(fabric->ports[7].fabric, "storage");
 	expect(fabric, PROBE_NODE, UNKNOWN, "........");
+}
+
+static void a_lone_port_on_another_network_is_not_condemned(void **state)
+{
+	struct fabric *fabric = build(state, 1, 9);
+
+	fabric->faults[8].network = 1;
+	expect(fabric, PROBE_NODE, UNKNOWN, "........f");
+	expect(fabric, PROBE_NODE, true, "........F");
 }
 
 static void rails_without_a_path(void **state)
@@ -261,6 +278,38 @@ static void a_switch_is_named_when_its_ports_fail_together(void **state)
 	}
 }
 
+static void a_bad_link_between_switches_condemns_no_port(void **state)
+{
+	struct fabric *fabric = build(state, 128, 1);
+
+	fabric->faults[5].spine_loss = 0.2;
+	run(fabric, PROBE_FLEET, UNKNOWN);
+	for (size_t i = 0; i < fabric->count; i++)
+		assert_int_equal(fabric->outcomes[i].result,
+				 i == 5 ? PROBE_FAILED_UNCLEAR : PROBE_PASSED);
+
+	for (size_t i = 0; i < 32; i++)
+		fabric->faults[i].spine_loss = 0.2;
+	run(fabric, PROBE_FLEET, UNKNOWN);
+	for (size_t i = 0; i < fabric->count; i++) {
+		assert_int_equal(fabric->outcomes[i].result,
+				 i < 32 ? PROBE_FAILED_UNCLEAR : PROBE_PASSED);
+		assert_int_equal(fabric->outcomes[i].shares_switch, i < 32);
+	}
+}
+
+static void flows_that_collide_make_no_port_slow(void **state)
+{
+	struct fabric *fabric = build(state, 1024, 2);
+
+	fabric->congested = true;
+	for (size_t i = 0; i < fabric->count; i++)
+		fabric->ports[i].min_gbps = 340;
+	run(fabric, PROBE_FLEET, UNKNOWN);
+	for (size_t i = 0; i < fabric->count; i++)
+		assert_int_equal(fabric->outcomes[i].result, PROBE_PASSED);
+}
+
 int main(void)
 {
 	struct fabric fabric = {.seed = 1};
@@ -271,12 +320,15 @@ int main(void)
 		TEST(two_bad_ports_of_four_are_named),
 		TEST(a_pair_that_fails_blames_neither_end),
 		TEST(a_network_of_its_own_is_no_failure),
+		TEST(a_lone_port_on_another_network_is_not_condemned),
 		TEST(rails_without_a_path),
 		TEST(the_specs_bandwidth),
 		TEST(noise_is_no_finding_and_hides_no_cap),
 		TEST(a_lost_partner_is_nobodys_fault),
 		TEST(four_rounds_name_one_percent_of_4096_nodes),
 		TEST(a_switch_is_named_when_its_ports_fail_together),
+		TEST(a_bad_link_between_switches_condemns_no_port),
+		TEST(flows_that_collide_make_no_port_slow),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
