@@ -110,7 +110,8 @@ def test_a_port_with_a_job_is_refused_unless_forced(switch, work, background):
 
 def start(switch, background):
     running = background(BUILD / "ripstop", "probe", "--json")
-    eventually(lambda: sum(qp["state"] == "RTS" for qp in switch.queue_pairs()) == 12)
+    eventually(lambda: sum(qp["state"] in ("RTR", "RTS")
+                           for qp in switch.queue_pairs()) == 12)
     return running
 
 
