@@ -45,9 +45,11 @@ struct blame {
 	struct standing *standings;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `trial` is declared */
 #define FOR_EACH_TRIAL(trial, blame, port)                          \
 	for (const struct trial *trial = (blame)->trials->of[port]; \
 	     (trial) < (blame)->trials->of[port] + (blame)->trials->rounds; (trial)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void count_tries(const struct blame *blame, size_t port)
 {
@@ -143,7 +145,7 @@ static void find_failed(const struct blame *blame, size_t port)
 		return;
 	blame->standings[port].stands_out = true;
 	FOR_EACH_TRIAL (trial, blame, port)
-		if (trial_failed(trial))
+		if (trial_failed(trial) && blame->outcomes[trial->partner].passes)
 			note_failure(blame, port, trial);
 }
 

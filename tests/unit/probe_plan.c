@@ -149,6 +149,9 @@ static void two_bad_ports_of_four_are_named(void **state)
 
 	fabric->faults[0].loss = fabric->faults[2].loss = 0.2;
 	expect(fabric, PROBE_NODE, UNKNOWN, "F.F.");
+	fabric->faults[2].loss = 0.4;
+	expect(fabric, PROBE_NODE, UNKNOWN, "F.F.");
+	assert_true(fabric->outcomes[0].loss < 0.3);
 	fabric->faults[0] = fabric->faults[2] = (struct fault){0, 20};
 	expect(fabric, PROBE_NODE, UNKNOWN, "S.S.");
 }
