@@ -252,7 +252,7 @@ LINES = [
 
 def test_each_kind_of_line_has_its_severity(agents, root):
     put(root, "proc/2/task/2", children="3 9 770 ")
-    agent = agents(root, "repeat: off\n")
+    agent = agents(root, "repeat: {count: off}\n")
     for severity, lines in LINES:
         log(root, *lines)
         found = settled(agent)
