@@ -1,4 +1,3 @@
-#include <pthread.h>
 #include <signal.h>
 
 #include "base/array.h"
@@ -9,64 +8,38 @@
 
 enum { ALL_AT_ONCE = 4096 };
 
+static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+static volatile sig_atomic_t caught;
+static atomic_bool cancel;
+
+/* One that is ignored, as under nohup, stays so. */
+static void handle_signals(void (*handler)(int))
+{
+	for (size_t i = 0; i < COUNT(signals); i++)
+		if (signal(signals[i], handler) == SIG_IGN)
+			signal(signals[i], SIG_IGN);
+}
+
 /* The first signal cancels the probe, so that it closes its sessions. A second ends the program. */
-struct interrupt {
-	sigset_t signals;
-	pthread_t thread;
-	int number;
-	atomic_bool cancel;
-};
-
-static void *await_signals(void *arg)
+static void on_signal(int number)
 {
-	struct interrupt *interrupt = arg;
-	int second;
-
-	sigwait(&interrupt->signals, &interrupt->number);
-	atomic_store(&interrupt->cancel, true);
-	sigwait(&interrupt->signals, &second);
-	pthread_sigmask(SIG_UNBLOCK, &interrupt->signals, NULL);
-	raise(second);
-	return NULL;
-}
-
-static int catch_signals(struct interrupt *interrupt, struct error *err)
-{
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-	struct sigaction action;
-
-	sigemptyset(&interrupt->signals);
-	/* One that is ignored, as under nohup, stays so. */
-	for (size_t i = 0; i < COUNT(numbers); i++)
-		if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&interrupt->signals, numbers[i]);
-	pthread_sigmask(SIG_BLOCK, &interrupt->signals, NULL);
-	if (pthread_create(&interrupt->thread, NULL, await_signals, interrupt) != 0)
-		return error_set(err, "cannot start a thread");
-	return 0;
-}
-
-static void release_signals(struct interrupt *interrupt)
-{
-	pthread_cancel(interrupt->thread);
-	pthread_join(interrupt->thread, NULL);
-	pthread_sigmask(SIG_UNBLOCK, &interrupt->signals, NULL);
+	caught = number;
+	cancel = true;
+	handle_signals(SIG_DFL);
 }
 
 /* A shell stops a script only if the command died of the signal. */
 static struct fleet_probe *run_probe(struct options *options, struct probe_order order)
 {
-	struct interrupt interrupt = {0};
 	struct fleet_probe *probe;
 
-	if (catch_signals(&interrupt, &options->err) < 0)
-		return NULL;
-	order.cancel = &interrupt.cancel;
+	order.cancel = &cancel;
+	handle_signals(on_signal);
 	probe = fleet_probe_run(&options->fleet, &order, &options->err);
-	release_signals(&interrupt);
-	if (!probe && interrupt.number) {
+	handle_signals(SIG_DFL);
+	if (!probe && caught) {
 		cli_fail(&options->err);
-		raise(interrupt.number);
+		raise(caught);
 	}
 	return probe;
 }
