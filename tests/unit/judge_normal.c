@@ -234,6 +234,8 @@ static void a_netdev_goes_to_a_pod_and_comes_back(void **state)
 	}
 	port->lent = true;
 	assert_sweep(rig, "info port_lent 0000:14:00.0");
+	port->phys_state_id = 2; /* Polling, just after the state was read as ACTIVE */
+	assert_sweep(rig, "info port_lent 0000:14:00.0");
 	rig_link(rig, 0, false);
 	port->lent = false;
 	assert_after(rig, RELOAD_TIME, "critical link_down mlx5_0:1");

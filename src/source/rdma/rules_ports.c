@@ -20,7 +20,8 @@ const struct code *port_fault(const struct spec_group *group, const struct judge
 	if (asks_layer(group) && port->link_layer != LINK_UNKNOWN &&
 	    port->link_layer != group->link_layer)
 		return &code_link_layer_mismatch;
-	if (port_link_is_lent(port) && port_is_active(port) != true)
+	/* The two states are read one after the other, so either may show a drop first. */
+	if (port_link_is_lent(port) && (up != true || port_is_active(port) != true))
 		return NULL;
 	if (up != true)
 		return up == false && !grace_of(judged).carrier_may_return ? &code_link_down : NULL;
