@@ -201,6 +201,25 @@ int when_parse(const char *text, int64_t now, int64_t after, int64_t *wall, stru
 	return error_set(err, "'%.80s' %s", text, why.text);
 }
 
+int when_parse_window(const char *since, const char *until, int64_t now, int64_t *start,
+		      int64_t *end, struct error *err)
+{
+	*start = *end = 0;
+	if (since && when_parse(since, now, 0, start, err) < 0)
+		return error_prefix(err, "--since");
+	/* --since has always taken a number for seconds ago. Here it is more likely an hour. */
+	if (until && until[0] && strlen(until) <= 4 && !until[strspn(until, DIGITS)])
+		return error_set(err,
+				 "--until: '%s' could be a time of day or a number of seconds; "
+				 "write it like 15:00, 3pm or 90s",
+				 until);
+	if (until && when_parse(until, now, *start, end, err) < 0)
+		return error_prefix(err, "--until");
+	*start = since && *start < 1 ? 1 : *start;
+	*end = until && *end < 1 ? 1 : *end;
+	return 0;
+}
+
 struct time_text when_format(int64_t wall)
 {
 	struct time_text out = {""};

@@ -14,6 +14,9 @@
  * if that is 0, the last one up to `now`. Text that could mean two times is an error.
  */
 int when_parse(const char *text, int64_t now, int64_t after, int64_t *wall, struct error *err);
+/* Parses --since and --until, either of which may be NULL and then gives 0. */
+int when_parse_window(const char *since, const char *until, int64_t now, int64_t *start,
+		      int64_t *end, struct error *err);
 /* In local time, for a message: 2026-12-22 14:00:00 CET. */
 struct time_text when_format(int64_t wall);
 

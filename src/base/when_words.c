@@ -230,6 +230,14 @@ int when_split(const char *text, struct when_words *words, struct error *err)
 	skip_gap(&time);
 	if ((words->has_time = take_time(&time, words)))
 		at = time;
+	if (words->kind == WHEN_NO_DAY) { /* 2pm yesterday */
+		struct when_words day = {0};
+
+		take_day_name(&at, &day);
+		words->kind = day.kind;
+		words->from_today = day.from_today;
+		words->weekday = day.weekday;
+	}
 	take_zone(&at, words);
 	skip_gap(&at);
 	if (words->kind == WHEN_DATE && !words->year)

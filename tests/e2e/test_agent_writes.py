@@ -70,4 +70,4 @@ def test_a_change_that_is_not_stored_says_so_and_fails(agents, small, work):
     agent.await_event("storage_restored")
     agent.cli(*report)
     agent.kill()
-    assert agent.start().faults() == [("reported", "disk")]
+    assert agent.start().faults() == [("reported", "disk"), ("repeat_offender", "disk")]

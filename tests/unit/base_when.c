@@ -71,6 +71,8 @@ static void times_near_now(void **state)
 		{"yesterday 12am", "2026-12-29T23:00:00Z"},
 		{"tuesday", "2026-12-28T23:00:00Z"},
 		{"last tuesday 14:00", "2026-12-29T13:00:00Z"},
+		{"2pm last tuesday", "2026-12-29T13:00:00Z"},
+		{"noon yesterday", "2026-12-30T11:00:00Z"},
 		{"last thu", "2026-12-23T23:00:00Z"},
 		{"fri", "2026-12-24T23:00:00Z"},
 		{"9:00", "2026-12-31T08:00:00Z"},
@@ -112,6 +114,10 @@ static void what_is_unclear_is_refused(void **state)
 			fail_msg("'%s' was accepted", cases[i][0]);
 		assert_contains(err.text, cases[i][1]);
 	}
+	assert_int_equal(
+		when_parse_window("tuesday 2pm", "3", utc(NOW), &(int64_t){0}, &(int64_t){0}, &err),
+		-1);
+	assert_contains(err.text, "--until: '3' could be a time of day");
 }
 
 static void what_is_printed_reads_back(void **state)

@@ -17,18 +17,11 @@ int read_window(struct event_filter *filter, const char *since, const char *unti
 {
 	int64_t now = clock_wall();
 
-	if (since && when_parse(since, now, 0, &filter->since, err) < 0)
-		return error_prefix(err, "--since");
-	if (until && when_parse(until, now, filter->since, &filter->until, err) < 0)
-		return error_prefix(err, "--until");
+	if (when_parse_window(since, until, now, &filter->since, &filter->until, err) < 0)
+		return -1;
 	if (filter->since > now)
 		return error_set(err, "--since (%s) is in the future",
 				 when_format(filter->since).text);
-	/* 0 would mean that none was given. */
-	if (since)
-		filter->since = MAX(filter->since, 1);
-	if (until)
-		filter->until = MAX(filter->until, 1);
 	return event_filter_check(filter, err);
 }
 

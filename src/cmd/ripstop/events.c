@@ -114,14 +114,8 @@ static int follow(struct listing *listing)
 static int read_window(struct event_filter *filter, const char *since, const char *until,
 		       struct error *err)
 {
-	int64_t now = clock_wall();
-
-	if (since && when_parse(since, now, 0, &filter->since, err) < 0)
-		return error_prefix(err, "--since");
-	if (until && when_parse(until, now, filter->since, &filter->until, err) < 0)
-		return error_prefix(err, "--until");
-	if (until)
-		filter->until = MAX(filter->until, 1); /* 0 would mean no end */
+	if (when_parse_window(since, until, clock_wall(), &filter->since, &filter->until, err) < 0)
+		return -1;
 	return event_filter_check(filter, err);
 }
 
