@@ -132,7 +132,7 @@ static void arm_wait_timer(struct committer *committer)
 	for (size_t i = 0; i < committer->wait_count; i++)
 		deadline = MIN(deadline, committer->waits[i].deadline);
 	if (committer->wait_count)
-		timer_start(committer->wait_timer, MAX(deadline - clock_mono(), 0));
+		timer_start(committer->wait_timer, clock_left(deadline));
 	else
 		evtimer_del(committer->wait_timer);
 }

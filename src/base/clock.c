@@ -22,6 +22,13 @@ int64_t clock_wall(void)
 	return clock_us(CLOCK_REALTIME) / 1000;
 }
 
+int64_t clock_left(int64_t deadline)
+{
+	int64_t left = deadline - clock_mono();
+
+	return left > 0 ? left : 0;
+}
+
 struct instant clock_now(void)
 {
 	return (struct instant){.mono = clock_mono(), .wall = clock_wall()};

@@ -29,7 +29,7 @@ static _Noreturn void run_child(const struct subprocess *subprocess, int pipe)
 static void receive(int fd, int64_t deadline, int64_t timeout, struct answer *answer)
 {
 	while (!answer->end) {
-		int64_t now = clock_mono(), left = MAX(deadline - now, 0);
+		int64_t left = clock_left(deadline);
 		int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, (int)MIN(left, HOUR));
 
 		if (ready > 0 && !answer_read(answer, fd, ANSWER_LIMIT))
@@ -43,7 +43,7 @@ static void receive(int fd, int64_t deadline, int64_t timeout, struct answer *an
 /* A child that cannot end is left behind, for init or slurmstepd to reap. */
 static void reap(pid_t child, int64_t deadline, struct answer *answer)
 {
-	int64_t wait = MIN(MAX(deadline - clock_mono(), SHORTEST_REAP), LONGEST_REAP);
+	int64_t left = clock_left(deadline), wait = MIN(MAX(left, SHORTEST_REAP), LONGEST_REAP);
 	int status = -1;
 
 	if (!child_wait(child, 0, &status)) {

@@ -111,7 +111,7 @@ static void await_replies(struct probe_session *session, int64_t allowed,
 	char why[PROBE_REASON_SIZE] = "";
 
 	while (awaits_any(session) && !why[0]) {
-		int64_t now = clock_mono(), left = MAX(deadline - now, 0);
+		int64_t left = clock_left(deadline);
 
 		if (poll(session->awaited, session->setup->count, (int)MIN(left, STOP_INTERVAL)) >
 		    0)

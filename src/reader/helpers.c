@@ -238,7 +238,7 @@ static void start(struct helpers *helpers, const char *source, struct helper_cal
 static void read_answers(struct running *running)
 {
 	for (size_t open_pipes = running->count; open_pipes;) {
-		int64_t now = clock_mono(), left = MAX(running->deadline - now, 0);
+		int64_t left = clock_left(running->deadline);
 
 		if (poll(running->pipes, running->count, (int)MIN(left, HOUR)) <= 0 && !left)
 			return;

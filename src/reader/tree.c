@@ -5,7 +5,6 @@
 #include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -121,7 +120,7 @@ void reader_mark(struct reader *reader, const char *folder, const char *file)
 
 int64_t reader_time_left(const struct reader *reader)
 {
-	return MAX(reader->ends_at - clock_mono(), 0);
+	return clock_left(reader->ends_at);
 }
 
 void reader_extend(struct reader *reader, int factor)

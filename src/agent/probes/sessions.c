@@ -184,8 +184,11 @@ static void on_step_done(void *arg)
 		begin_closing(sessions);
 		return;
 	}
+
+	int64_t left = clock_left(sessions->end);
+
 	sessions->stage = WAITING;
-	timer_start(sessions->timer, MAX(MIN(sessions->idle, sessions->end - clock_mono()), 0));
+	timer_start(sessions->timer, MIN(sessions->idle, left));
 	http_reply_json(http, 200,
 			json_pack("{s:o}", "ports",
 				  sessions->step == ROUTE_OPEN ? opened_ports(sessions)
