@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "fleet/probe_summary.h"
 #include "model/probe_json.h"
+#include "probe/report.h"
 #include "render/json_writer.h"
 #include "render/report.h"
 #include "render/style.h"
@@ -89,9 +90,6 @@ static void put_findings(struct buf *out, const struct fleet_probe *probe, enum 
 
 static void put_paths(struct buf *out, const struct fleet_probe *probe)
 {
-	static const char *const ends[] = {[PATH_NOT_TESTED] = "not_tested",
-					   [PATH_MEASURED] = "measured",
-					   [PATH_BROKEN] = "broken"};
 	size_t count;
 	const struct probe_port *ports = probe_plan_ports(probe->plan, &count);
 	const struct target *targets = probe->targets->items;
@@ -101,15 +99,8 @@ static void put_paths(struct buf *out, const struct fleet_probe *probe)
 	     path++) {
 		json_open(out, NULL, '{');
 		json_put_text(out, "from_node", targets[probe->owners[path->from]].name);
-		json_put_text(out, "from", ports[path->from].name);
 		json_put_text(out, "to_node", targets[probe->owners[path->to]].name);
-		json_put_text(out, "to", ports[path->to].name);
-		json_put_number(out, "round", (double)path->round + 1);
-		json_put_text(out, "result", ends[path->end]);
-		json_put_number(out, "loss", path->loss);
-		json_put_number(out, "latency_us", path->latency_us);
-		json_put_number(out, "gbps", path->gbps);
-		json_put_text(out, "reason", path->reason);
+		probe_path_json(out, ports, path);
 		buf_putc(out, '}');
 	}
 	buf_putc(out, ']');

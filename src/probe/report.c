@@ -105,13 +105,12 @@ static json_t *port_to_json(const struct probe_report *report, size_t port)
 	return json_with(probe_conclusion_to_json(&report->conclusions[port]), "errors", errors);
 }
 
-static void put_path(struct buf *out, const struct probe_port *ports, const struct probe_path *path)
+void probe_path_json(struct buf *out, const struct probe_port *ports, const struct probe_path *path)
 {
 	static const char *const ends[] = {[PATH_NOT_TESTED] = "not_tested",
 					   [PATH_MEASURED] = "measured",
 					   [PATH_BROKEN] = "broken"};
 
-	json_open(out, NULL, '{');
 	json_put_text(out, "from", ports[path->from].name);
 	json_put_text(out, "to", ports[path->to].name);
 	json_put_number(out, "round", (double)path->round + 1);
@@ -120,7 +119,6 @@ static void put_path(struct buf *out, const struct probe_port *ports, const stru
 	json_put_number(out, "latency_us", path->latency_us);
 	json_put_number(out, "gbps", path->gbps);
 	json_put_text(out, "reason", path->reason);
-	buf_putc(out, '}');
 }
 
 void probe_report_json(struct buf *out, const struct probe_report *report, int64_t wall)
@@ -145,8 +143,11 @@ void probe_report_json(struct buf *out, const struct probe_report *report, int64
 		json_put_new(out, NULL, port_to_json(report, i));
 	buf_putc(out, ']');
 	json_open(out, "paths", '[');
-	for (size_t i = 0; i < path_count; i++)
-		put_path(out, report->setup->ports, &paths[i]);
+	for (size_t i = 0; i < path_count; i++) {
+		json_open(out, NULL, '{');
+		probe_path_json(out, report->setup->ports, &paths[i]);
+		buf_putc(out, '}');
+	}
 	buf_puts(out, "]}\n");
 }
 

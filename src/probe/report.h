@@ -23,6 +23,9 @@ struct probe_report {
 int probe_report_judge(struct probe_report *report, struct error *err);
 /* The object of `ripstop probe --json`, with a newline. */
 void probe_report_json(struct buf *out, const struct probe_report *report, int64_t wall);
+/* The members of one of its `paths`, for an object that the caller opens and closes. */
+void probe_path_json(struct buf *out, const struct probe_port *ports,
+		     const struct probe_path *path);
 void probe_report_text(struct buf *out, const struct probe_report *report, bool colour);
 
 #endif
