@@ -97,6 +97,8 @@ def the_agent() -> None:
         node.inject("remap-failed", "gpu5")
         await_status("gpu002", 2)
         ripstop("status --socket gpu002.sock", (2,))
+        say("All that its vendor asks for.")
+        ripstop("ticket gpu5 --socket gpu002.sock")
         say("A new card ends that finding by itself.")
         node.inject("gpu-replaced", "gpu5")
         await_status("gpu002", 0)
