@@ -175,6 +175,21 @@ int probe_endpoint_partition(const struct probe_endpoint *own, const struct prob
 	return best;
 }
 
+static bool is_link_local_ipv6(const uint8_t gid[PROBE_GID_SIZE])
+{
+	return gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80;
+}
+
+/* A netdev that was given no address still has a link-local one. */
+static const char *explain_ip_versions(const struct probe_endpoint *a,
+				       const struct probe_endpoint *b)
+{
+	if (is_link_local_ipv6(a->gid) || is_link_local_ipv6(b->gid))
+		return "cannot meet, since one has only a link-local address; give its netdev an "
+		       "IPv4 address";
+	return "have different versions of IP; give both an IPv4 address";
+}
+
 const char *probe_endpoints_apart(const struct probe_endpoint *a, const struct probe_endpoint *b)
 {
 	if (a->link_layer != b->link_layer)
@@ -183,7 +198,7 @@ const char *probe_endpoints_apart(const struct probe_endpoint *a, const struct p
 		if (a->roce_v2 != b->roce_v2)
 			return "have different versions of RoCE";
 		if (probe_gid_is_ipv4(a->gid) != probe_gid_is_ipv4(b->gid))
-			return "have different versions of IP";
+			return explain_ip_versions(a, b);
 		return memcmp(a->gid, b->gid, sizeof a->gid) ? NULL : "have the same address";
 	}
 	/* Packets to a port's own LID never leave the adapter, and would pass on any cable. */

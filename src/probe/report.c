@@ -156,7 +156,8 @@ static double least_known(double a, double b)
 	return b >= 0 && (a < 0 || b < a) ? b : a;
 }
 
-/* A port's best figures, since a bad partner spoils those of their path. */
+/* A port's best figures, since a bad partner spoils a path's. A failed one has its finding's loss.
+ */
 static void add_row(struct table *table, const struct probe_report *report, size_t port)
 {
 	static const char *const results[] = {
@@ -179,6 +180,8 @@ static void add_row(struct table *table, const struct probe_report *report, size
 			least_loss = least_known(least_loss, path->loss);
 			least_latency = least_known(least_latency, path->latency_us);
 		}
+	if (outcome->result == PROBE_FAILED && outcome->loss >= 0)
+		least_loss = outcome->loss;
 	if (outcome->tries)
 		TEXT_FORMAT(tries, "%zu", outcome->tries);
 	if (least_loss >= 0)
@@ -228,8 +231,8 @@ static void put_untested(struct buf *out, const struct probe_report *report)
 		if (next - first == 1)
 			buf_printf(out, "%s was not tested: ", first->port);
 		else
-			buf_printf(out, "%s to %s were not tested; for each, ", first->port,
-				   next[-1].port);
+			buf_printf(out, "%s %s %s were not tested; for each, ", first->port,
+				   next - first == 2 ? "and" : "to", next[-1].port);
 		buf_clean(out, first->outcome.reason);
 		buf_putc(out, '\n');
 	}

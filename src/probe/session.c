@@ -104,6 +104,14 @@ static int64_t limit_of(const struct probe_session *session, int64_t limit)
 	return MIN(limit, session->lifetime / 4);
 }
 
+/* A short probe gives each step less than a sound port may need. */
+static const char *advise_on_silence(const struct probe_session *session)
+{
+	return limit_of(session, PROBE_STEP_LIMIT) < PROBE_STEP_LIMIT
+		       ? "give the probe more time, or look in the kernel's log"
+		       : "look in the kernel's log";
+}
+
 static void await_replies(struct probe_session *session, int64_t allowed,
 			  const atomic_bool *stopping)
 {
@@ -121,8 +129,9 @@ static void await_replies(struct probe_session *session, int64_t allowed,
 		if (stopping && atomic_load(stopping))
 			TEXT_SET(why, "the probe was stopped");
 		else if (!left)
-			TEXT_FORMAT(why, "it did not answer within %s; look in the kernel's log",
-				    units_format_duration(allowed).text);
+			TEXT_FORMAT(why, "it did not answer within %s; %s",
+				    units_format_duration(allowed).text,
+				    advise_on_silence(session));
 	}
 	for (size_t port = 0; port < session->setup->count; port++)
 		if (session->awaited[port].fd >= 0)
@@ -163,7 +172,7 @@ static int start_helper(struct helper *helper, const char *name, const char *sys
 	return helper->pid < 0 ? -1 : 0;
 }
 
-static void start(struct probe_session *session, size_t port, const char *root)
+static void start(struct probe_session *session, size_t port, const char *sys)
 {
 	const struct probe_setup *setup = session->setup;
 	const struct probe_device *device = &setup->devices[port];
@@ -177,16 +186,12 @@ static void start(struct probe_session *session, size_t port, const char *root)
 		 .max_loss = setup->ports[port].max_loss,
 		 .lifetime = session->lifetime},
 	};
-	char sys[PATH_MAX];
 	struct error err;
 
-	TEXT_FORMAT(sys, "%s/sys", root ? root : "");
 	/* All views of the real ports must agree on who has one. */
 	TEXT_SET(request.open.tree, stand_in() ? sys : "");
 	TEXT_SET(request.open.device, device->name);
-	if (!stand_in() && !is_live(sys)) {
-		drop(session, port, "it is in a capture or a simulated node");
-	} else if (start_helper(&session->helpers[port], setup->ports[port].name, sys) < 0) {
+	if (start_helper(&session->helpers[port], setup->ports[port].name, sys) < 0) {
 		error_errno(&err, "cannot start a helper process");
 		drop(session, port, err.text);
 	} else {
@@ -198,17 +203,25 @@ struct probe_session *probe_session_open(struct probe_setup *setup, const char *
 					 int64_t lifetime, const atomic_bool *stopping)
 {
 	struct probe_session *session = calloc(1, sizeof *session);
+	char sys[PATH_MAX];
 
 	if (!session)
 		return NULL;
+	TEXT_FORMAT(sys, "%s/sys", root ? root : "");
 	session->setup = setup;
 	session->lifetime = lifetime;
 	session->end = clock_mono() + lifetime;
 	for (size_t port = 0; port < setup->count; port++) {
 		session->helpers[port].socket = -1;
 		session->awaited[port] = (struct pollfd){-1, POLLIN};
+		/* This replaces any other reason, whose advice would not help. */
+		if (!stand_in() && !is_live(sys)) {
+			TEXT_SET(setup->ports[port].skipped,
+				 "it is in a capture or a simulated node");
+			setup->devices[port].refused = false;
+		}
 		if (!skipped(session, port)[0])
-			start(session, port, root);
+			start(session, port, sys);
 	}
 	await_replies(session, limit_of(session, PROBE_OPEN_LIMIT), stopping);
 	for (size_t port = 0; port < setup->count; port++) {

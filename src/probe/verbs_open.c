@@ -20,8 +20,8 @@ static int load(struct verbs *verbs, struct wire_reply *reply)
 	void *library = dlopen(other && other[0] ? other : LIBRARY, RTLD_NOW);
 
 	if (!library)
-		return reply_set(reply, WIRE_ERROR,
-				 "libibverbs is needed, and cannot be loaded: %.200s", dlerror());
+		return reply_set(reply, WIRE_ERROR, "libibverbs is needed; install it (%.200s)",
+				 dlerror());
 #define X(name)                                                              \
 	if (!(verbs->name = (__typeof__(verbs->name))dlsym(library, #name))) \
 		return reply_set(reply, WIRE_ERROR,                          \
@@ -85,8 +85,10 @@ static int cannot(const char *what, struct wire_reply *reply)
 	reply_set(reply, WIRE_ERROR, "cannot %s: %s", what, strerror(errno));
 	if (errno == ENOMEM && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
 	    limit.rlim_cur != RLIM_INFINITY)
-		TEXT_APPEND(reply->why.text, "; locked memory is limited to %llu KiB (ulimit -l)",
-			    (unsigned long long)limit.rlim_cur >> 10);
+		TEXT_APPEND(
+			reply->why.text,
+			"; locked memory is limited to %llu KiB (ulimit -l), and a port needs 4096",
+			(unsigned long long)limit.rlim_cur >> 10);
 	return -1;
 }
 

@@ -1,6 +1,5 @@
 """`ripstop fleet probe` with real traffic, between three agents that own soft-RoCE ports."""
 import json
-import os
 from pathlib import Path
 
 from harness import eventually, run
@@ -10,7 +9,7 @@ from harness.fleet_probes import Relay, blamed, fleet_probe, outcomes
 from harness.fleets import names
 from harness.soft_roce import Switch
 
-PORTS_EACH = int(os.environ.get("PORTS_EACH", 1))  # a starved guest can open only a few in time
+PORTS_EACH = 2
 
 
 def await_nothing_left(switch):

@@ -121,6 +121,22 @@ def test_a_probe_that_is_killed_leaves_nothing(switch, background):
     running.kill()
 
 
+def test_a_job_that_arrives_stops_the_probe(switch, background):
+    running = start(switch, background)
+    job = background(tool("ibv_rc_pingpong"), "-d", "roce1", "-g", "1")
+    assert running.popen.wait(120) == 3, running.log
+    assert f"pid:{job.pid} has begun to use roce1" in running.log
+    job.kill()
+
+
+def test_a_port_without_an_address_is_told_to_get_one(switch, work):
+    line = f"ip address %s {address(1)}/24 dev port1"
+    with changed(line % "delete", line % "add"):
+        report = probe(*two_ports(switch, work))
+    assert report["verdict"] == "unknown"
+    assert "only a link-local address" in report["ports"][1]["reason"]
+
+
 def test_a_partner_that_dies_leaves_no_finding(switch, background):
     running = start(switch, background)
     os.kill(max(helpers()), signal.SIGKILL)

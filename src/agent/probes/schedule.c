@@ -1,5 +1,6 @@
 #include "agent/probes/schedule.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/random.h>
@@ -77,8 +78,10 @@ static void on_due(evutil_socket_t fd, short what, void *arg)
 	struct error err;
 
 	schedule->waits.text[0] = '\0';
-	if (why || local_start(schedule->local, &order, &err) < 0)
-		put_off(schedule, why ? why : err.text);
+	if (why)
+		put_off(schedule, why);
+	else if (local_start(schedule->local, &order, &err) < 0)
+		put_off(schedule, errno == EBUSY ? "another probe is running" : err.text);
 }
 
 /* The time is stored, so that neither frequent restarts nor a clock that steps prevent a probe. */
