@@ -28,9 +28,13 @@ def test_a_lossy_port_is_named_and_a_killed_partner_is_nobodys_fault(agents, wor
     lossy = switch.ports[PORTS_EACH]
 
     def probe(nodes):
-        report = fleet_probe("--nodes", nodes, "--token-file", work / "token", timeout=600)
-        print(*report["nodes"], *report["paths"], sep="\n")
-        await_nothing_left(switch)
+        """On a busy host, the emulated guest may not start six helpers in time."""
+        for _ in range(3):
+            report = fleet_probe("--nodes", nodes, "--token-file", work / "token", timeout=600)
+            print(*report["nodes"], *report["paths"], sep="\n")
+            await_nothing_left(switch)
+            if report["rounds"]:
+                break
         return report
 
     def lost_or_broken(faults):
