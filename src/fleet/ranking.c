@@ -24,6 +24,7 @@
 #include "fleet/switches.h"
 #include "fleet/tree.h"
 #include "journal/outages.h"
+#include "model/serial.h"
 #include "source/history/codes.h"
 
 struct step {
@@ -38,10 +39,7 @@ static const char *serial_of(const json_t *json, const char *key)
 {
 	const char *serial = json_get_text(json, key);
 
-	for (const char *const *word = TEXTS("n/a", "na", "none", "unknown"); *word; word++)
-		if (strcasecmp(serial, *word) == 0)
-			return "";
-	return serial[strspn(serial, "0 ")] ? serial : "";
+	return serial_is_real(serial) ? serial : "";
 }
 
 static const char *excuse_of(const json_t *json)
