@@ -7,7 +7,8 @@
 
 #include "explain/timeline.h"
 
-#define NEVER INT64_MAX
+/* Later than any time in evidence, and small enough that any such time can be taken from it. */
+#define NEVER (INT64_C(1) << 62)
 #define NOT_KNOWN (-1)
 /* A group with fewer collectives shows nothing of who is slow. */
 #define FEWEST_CALLS 8
