@@ -44,8 +44,8 @@ static bool has_member_on(const struct timeline *timeline, const struct origin *
 
 static bool is_in_time(const struct timeline *timeline, const struct entry *entry)
 {
-	for (const struct member *m = timeline->members; m < timeline->members + timeline->suspects;
-	     m++) {
+	for (size_t i = 0; i < timeline->suspects; i++) {
+		const struct member *m = &timeline->members[i];
 		int64_t error =
 			m->origin == entry->origin ? 0 : m->origin->error + entry->origin->error;
 

@@ -149,10 +149,12 @@ static bool seems_unchanged(struct device_list *list)
 	same = fstat(folder_fd(&folder), &st) == 0 && st.st_mtim.tv_sec == list->changed.tv_sec &&
 	       st.st_mtim.tv_nsec == list->changed.tv_nsec;
 	list->changed = st.st_mtim;
-	for (const struct entry *entry = list->entries; same && entry < list->entries + list->count;
-	     entry++)
+	for (size_t i = 0; same && i < list->count; i++) {
+		const struct entry *entry = &list->entries[i];
+
 		same = !entry->polled ||
 		       device_generation(&folder, entry->name) == entry->generation;
+	}
 	folder_close(&folder);
 	return same;
 }

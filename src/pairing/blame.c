@@ -368,8 +368,9 @@ int probe_blame(const struct trials *trials, struct probe_outcome *outcomes,
 
 	for (size_t port = 0; port < trials->port_count; port++)
 		count_tries(&blame, port);
-	for (const struct pool *pool = trials->pools; pool < trials->pools + trials->pool_count;
-	     pool++) {
+	for (size_t at = 0; at < trials->pool_count; at++) {
+		const struct pool *pool = &trials->pools[at];
+
 		judge_loss(&blame, pool);
 		if (set_expected_gbps(&blame, pool) < 0)
 			return -1;

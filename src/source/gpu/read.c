@@ -105,7 +105,8 @@ static void count_timeouts(struct gpu_reading *reading, const struct gpu_reading
 {
 	bool neighbour_answered = any_in_state(reading, GPU_ANSWERED);
 
-	for (struct gpu *gpu = reading->gpus; gpu < reading->gpus + reading->count; gpu++) {
+	for (size_t i = 0; i < reading->count; i++) {
+		struct gpu *gpu = &reading->gpus[i];
 		const struct gpu *before = gpu_find(last, gpu->pci);
 		bool may_be_starting = !gpu->uuid[0] && persistence_is_off(reading);
 
@@ -118,7 +119,8 @@ static void count_timeouts(struct gpu_reading *reading, const struct gpu_reading
 
 static void keep_identities(struct gpu_reading *reading, const struct gpu_reading *last)
 {
-	for (struct gpu *gpu = reading->gpus; gpu < reading->gpus + reading->count; gpu++) {
+	for (size_t i = 0; i < reading->count; i++) {
+		struct gpu *gpu = &reading->gpus[i];
 		const struct gpu *before = gpu_find(last, gpu->pci);
 
 		if (!before || gpu->state == GPU_ANSWERED || gpu->uuid[0])
@@ -141,7 +143,8 @@ static void measure_traffic(struct gpu_reading *reading, const struct gpu_readin
 {
 	double seconds = (double)(reading->read_at - last->read_at) / SECOND;
 
-	for (struct gpu *gpu = reading->gpus; gpu < reading->gpus + reading->count; gpu++) {
+	for (size_t i = 0; i < reading->count; i++) {
+		struct gpu *gpu = &reading->gpus[i];
 		int64_t before = traffic(gpu_find(last, gpu->pci));
 
 		if (before >= 0 && traffic(gpu) >= before && seconds > 0)

@@ -80,10 +80,13 @@ bool mounts_is_automounted(const struct mounts_reading *reading, const char *nam
 /* NFS mounts an export inside another at first use, and unmounts it when it is idle. */
 static bool is_inside_share(const struct mounts_reading *reading, const struct mount *mount)
 {
-	for (const struct mount *at = reading->mounts; at < reading->mounts + reading->count; at++)
+	for (size_t i = 0; i < reading->count; i++) {
+		const struct mount *at = &reading->mounts[i];
+
 		if (mount_is_on_server(at) && text_equal(at->type, mount->type) &&
 		    mount_name_is_below(mount->name, at->name))
 			return true;
+	}
 	return false;
 }
 

@@ -237,8 +237,8 @@ static bool list_faults(struct finding *finding, const struct findings *faults, 
 {
 	bool fits = true;
 
-	for (const struct finding *fault = faults->items; fault < faults->items + faults->count;
-	     fault++) {
+	for (size_t i = 0; i < faults->count; i++) {
+		const struct finding *fault = &faults->items[i];
 		/*
 		 * Each message ends with what the group needs. Leave that out, since it is said
 		 * once.
