@@ -12,7 +12,10 @@ plugin_scripts += files('ripstop_torch.py', 'sitecustomize.py', 'usercustomize.p
 unit_tests += {'torch_backend': {
   'sources': files('backend.c'), 'dependencies': [base_dep, public_headers],
 }}
-unit_tests += {'torch_recorder': {
-  'sources': files('recorder.c'), 'dependencies': [base_dep, threads],
-}}
+# qemu-user, which runs the tests of another architecture, has no process_vm_readv.
+if host_machine.cpu_family() == build_machine.cpu_family()
+  unit_tests += {'torch_recorder': {
+    'sources': files('recorder.c'), 'dependencies': [base_dep, threads],
+  }}
+endif
 fuzzers += {'python_lines': {'sources': files('lines.c'), 'dependencies': []}}
