@@ -140,8 +140,8 @@ static void follow_new_comm(const struct invocation *call, const struct comm *pa
 	word handle = handle_at(call->arguments[function->new_comm], 0);
 
 	if (parent || !function->comm)
-		comms_add(handle, function->request ? parent->handle : handle, parent, number,
-			  function->symbol);
+		comms_add(handle, parent && function->request ? parent->handle : handle, parent,
+			  number, function->symbol);
 }
 
 static int forward_as_wait(const struct invocation *call)
