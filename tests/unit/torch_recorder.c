@@ -141,7 +141,7 @@ static void entries_with_moved_members_are_refused(void **state)
 
 static void a_recorder_with_another_member_is_not_found(void **state)
 {
-	char *entries = (char *)&made.entries;
+	char *entries = (char *)&made + offsetof(__typeof__(made), entries);
 
 	memmove(entries + WORD, entries, sizeof made.entries + 2 * WORD);
 	assert_int_equal(find(), -1);
