@@ -29,13 +29,15 @@
 #define NEAR_RATE 0.8
 #define BEHIND_STEADY 0.7
 #define BEHIND_NOISY 0.35
+#define BEHIND_FEW_TRIES 0.1 /* one or two may have fallen into a quiet moment of a busy host */
 
 enum {
 	WITNESSES = 2,
 	LOSSY_WITNESSES_PER_PASS = 3,
-	FAILED_TRIES = 3,    /* how often a port that fails is tried, if there are rounds left */
-	SLOW_TRIES = 5,	     /* the same for a slow one, since a bandwidth is noisy */
-	MIN_SLOW_TRIES = 3,  /* with fewer, a port is not called slower than its like */
+	FAILED_TRIES = 3,   /* how often a port that fails is tried, if there are rounds left */
+	SLOW_TRIES = 5,	    /* the same for a slow one, since a bandwidth is noisy */
+	MIN_SLOW_TRIES = 3, /* with fewer, a port is not called slower than its like */
+	MIN_USUAL_TRIES = 3,
 	MIN_SWITCH_PORTS = 3 /* fewer bad ports do not point to their switch */
 };
 
@@ -216,9 +218,11 @@ static void judge_loss(const struct blame *blame, const struct pool *pool)
 	}
 }
 
-static double well_behind(double usual, double rate)
+static double well_behind(double usual, double rate, bool from_few_tries)
 {
-	return usual * (rate > 0 && usual >= NEAR_RATE * rate ? BEHIND_STEADY : BEHIND_NOISY);
+	if (rate > 0 && usual >= NEAR_RATE * rate)
+		return usual * BEHIND_STEADY;
+	return usual * (from_few_tries ? BEHIND_FEW_TRIES : BEHIND_NOISY);
 }
 
 static int by_value(const void *a, const void *b)
@@ -237,10 +241,11 @@ static double median(double *values, size_t count)
  * The median of the tries between ports of one rate, without the ports that are far behind. In a
  * small pool one of those has a part in half of all tries. `values` has room for every try.
  */
-static double usual_gbps(const struct blame *blame, const struct pool *pool, double rate,
+static void expect_usual(const struct blame *blame, const struct pool *pool, size_t of,
 			 double *values)
 {
 	const struct probe_port *ports = blame->trials->ports;
+	double rate = ports[of].rate_gbps;
 	size_t count = 0;
 
 	for (size_t i = 0; i < pool->count; i++)
@@ -248,7 +253,7 @@ static double usual_gbps(const struct blame *blame, const struct pool *pool, dou
 		    blame->outcomes[pool->ports[i]].gbps > 0)
 			values[count++] = blame->outcomes[pool->ports[i]].gbps;
 
-	double least = well_behind(median(values, count), rate);
+	double least = well_behind(median(values, count), rate, false);
 
 	count = 0;
 	for (size_t i = 0; i < pool->count; i++) {
@@ -262,7 +267,10 @@ static double usual_gbps(const struct blame *blame, const struct pool *pool, dou
 			    blame->outcomes[trial->partner].gbps >= least)
 				values[count++] = trial->gbps;
 	}
-	return median(values, count);
+	blame->outcomes[of].expected_gbps = median(values, count);
+	/* Each try was counted at both of its ends. */
+	blame->standings[of].least_gbps =
+		well_behind(blame->outcomes[of].expected_gbps, rate, count / 2 < MIN_USUAL_TRIES);
 }
 
 static int set_expected_gbps(const struct blame *blame, const struct pool *pool)
@@ -273,33 +281,30 @@ static int set_expected_gbps(const struct blame *blame, const struct pool *pool)
 	if (!values)
 		return -1;
 	for (size_t i = 0; i < pool->count; i++) {
-		const struct probe_port *port = &ports[pool->ports[i]];
-		size_t like = 0;
+		size_t port = pool->ports[i];
+		const size_t *like = pool->ports;
 
-		while (like < i && (ports[pool->ports[like]].rate_gbps != port->rate_gbps ||
-				    ports[pool->ports[like]].min_gbps > 0))
+		while (*like != port && (ports[*like].rate_gbps != ports[port].rate_gbps ||
+					 ports[*like].min_gbps > 0))
 			like++;
-		blame->outcomes[pool->ports[i]].expected_gbps =
-			port->min_gbps > 0 ? port->min_gbps
-			: like < i	   ? blame->outcomes[pool->ports[like]].expected_gbps
-					   : usual_gbps(blame, pool, port->rate_gbps, values);
+		if (ports[port].min_gbps > 0) {
+			blame->outcomes[port].expected_gbps = ports[port].min_gbps;
+			blame->standings[port].least_gbps = ports[port].min_gbps;
+		} else if (*like != port) {
+			blame->outcomes[port].expected_gbps = blame->outcomes[*like].expected_gbps;
+			blame->standings[port].least_gbps = blame->standings[*like].least_gbps;
+		} else {
+			expect_usual(blame, pool, port, values);
+		}
 	}
 	free(values);
 	return 0;
 }
 
-static double least_gbps(const struct blame *blame, size_t port)
-{
-	const struct probe_port *of = &blame->trials->ports[port];
-
-	return of->min_gbps > 0 ? of->min_gbps
-				: well_behind(blame->outcomes[port].expected_gbps, of->rate_gbps);
-}
-
 static bool is_behind(const struct blame *blame, size_t port)
 {
 	return blame->outcomes[port].gbps >= 0 &&
-	       blame->outcomes[port].gbps < least_gbps(blame, port);
+	       blame->outcomes[port].gbps < blame->standings[port].least_gbps;
 }
 
 static void find_slow(const struct blame *blame, size_t port)
@@ -309,7 +314,8 @@ static void find_slow(const struct blame *blame, size_t port)
 
 	if (outcome->result != PROBE_PASSED || !is_behind(blame, port))
 		return;
-	blame->standings[port] = (struct standing){.suspect = outcome->tries < SLOW_TRIES};
+	blame->standings[port].good = false;
+	blame->standings[port].suspect = outcome->tries < SLOW_TRIES;
 	outcome->witnesses = 0;
 	FOR_EACH_TRIAL (trial, blame, port) {
 		if (trial->result != TRIAL_PASSED)
@@ -317,7 +323,7 @@ static void find_slow(const struct blame *blame, size_t port)
 		outcome->partner = trial->partner;
 		outcome->witnesses +=
 			is_first_of_pair(blame, port, trial) &&
-			blame->outcomes[trial->partner].gbps >= least_gbps(blame, port);
+			blame->outcomes[trial->partner].gbps >= blame->standings[port].least_gbps;
 	}
 	if (outcome->witnesses >= WITNESSES && (by_spec || outcome->passes >= MIN_SLOW_TRIES)) {
 		outcome->result = PROBE_SLOW;

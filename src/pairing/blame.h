@@ -8,9 +8,10 @@
 struct standing {
 	bool good;    /* it has passed at full speed, and so can vouch for the path to a suspect */
 	bool suspect; /* another try with a good port would tell more */
-	bool stands_out;   /* its failures point to it or the way to it, and not to its partners */
-	bool doubted_pair; /* it failed once with its outcome's partner, and both pass with others
-			    */
+	bool stands_out; /* its failures point to it or the way to it, and not to its partners */
+	/* It failed once with its outcome's partner, and both pass with others. */
+	bool doubted_pair;
+	double least_gbps; /* below which it is slow */
 };
 
 /* Fills an outcome and a standing for each port. Returns -1 without memory. */

@@ -233,6 +233,18 @@ static void noise_is_no_finding_and_hides_no_cap(void **state)
 	}
 }
 
+/* Of three ports, two meet only once, and that may be while the host is idle. */
+static void one_fast_try_makes_no_port_slow(void **state)
+{
+	struct fabric *fabric = build(state, 1, 3);
+
+	fabric->faults[0].gbps = 0.02;
+	fabric->faults[1].gbps = fabric->faults[2].gbps = 0.1;
+	expect(fabric, PROBE_NODE, UNKNOWN, "...");
+	fabric->faults[0].gbps = 0.002;
+	expect(fabric, PROBE_NODE, UNKNOWN, "S..");
+}
+
 static void a_lost_partner_is_nobodys_fault(void **state)
 {
 	struct fabric *fabric = build(state, 5, 1);
@@ -327,6 +339,7 @@ int main(void)
 		TEST(rails_without_a_path),
 		TEST(the_specs_bandwidth),
 		TEST(noise_is_no_finding_and_hides_no_cap),
+		TEST(one_fast_try_makes_no_port_slow),
 		TEST(a_lost_partner_is_nobodys_fault),
 		TEST(four_rounds_name_one_percent_of_4096_nodes),
 		TEST(a_switch_is_named_when_its_ports_fail_together),
