@@ -159,6 +159,7 @@ def test_a_later_drain_of_slurms_does_not_pass_for_ours(slurm, tree, start, retu
     agent = start(hold_down="300ms" if returned_by == "ripstop" else "1h")
     tree.inject("link-down", "mlx5_0")
     await_drains(slurm, n1=DOWN)
+    await_standing(agent, out=True)
     tree.repair("link-down", "mlx5_0")
     if returned_by == "administrator":
         agent.await_verdict("fit")
