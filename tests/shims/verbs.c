@@ -130,7 +130,7 @@ static bool is_roce(void)
 	return sysfs_letter("link_layer") == 'E';
 }
 
-struct ibv_device **ibv_get_device_list(int *count)
+struct ibv_device **ibv_get_device_list(int *num_devices)
 {
 	static struct ibv_device devices[MOST_DEVICES], *list[MOST_DEVICES + 1];
 	const char *sys = getenv("SYSFS_PATH");
@@ -331,9 +331,10 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 	return &port.verbs.context;
 }
 
-int ibv_query_port(struct ibv_context *context, uint8_t number, struct _compat_ibv_port_attr *out)
+int ibv_query_port(struct ibv_context *context, uint8_t port_num,
+		   struct _compat_ibv_port_attr *port_attr)
 {
-	*(struct ibv_port_attr *)out = (struct ibv_port_attr){
+	*(struct ibv_port_attr *)port_attr = (struct ibv_port_attr){
 		.state = (enum ibv_port_state)(sysfs_letter("state") - '0'),
 		.active_mtu = IBV_MTU_4096,
 		.gid_tbl_len = 8,
@@ -345,14 +346,14 @@ int ibv_query_port(struct ibv_context *context, uint8_t number, struct _compat_i
 	return 0;
 }
 
-int ibv_query_pkey(struct ibv_context *context, uint8_t number, int index, __be16 *pkey)
+int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
 {
 	*pkey = htobe16((uint16_t)port.own.pkeys[index]);
 	return 0;
 }
 
 /* As mlx5 lists them: link-local v1 and v2, then IPv4 v1 and v2. */
-int _ibv_query_gid_ex(struct ibv_context *context, uint32_t number, uint32_t index,
+int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t index,
 		      struct ibv_gid_entry *entry, uint32_t flags, size_t size)
 {
 	*entry = (struct ibv_gid_entry){.gid_type = !is_roce()	? IBV_GID_TYPE_IB
@@ -390,7 +391,7 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 	return &port.channel;
 }
 
-struct ibv_cq *ibv_create_cq(struct ibv_context *context, int size, void *cq_context,
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 			     struct ibv_comp_channel *channel, int vector)
 {
 	return ibv_cq_ex_to_cq(create_cq_ex(context, NULL));
