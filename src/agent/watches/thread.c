@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "agent/timer.h"
 #include "agent/watches/listener.h"
@@ -247,15 +248,19 @@ static void wake(struct watch_thread *thread)
 	eventfd_write(thread->wake_fd, 1);
 }
 
+/* A timed join goes by the wall clock, and ThreadSanitizer does not know the monotonic one. */
 static bool stop(struct watch_thread *thread)
 {
-	struct timespec deadline;
+	int64_t deadline = clock_mono() + BLOCKED_AFTER;
 
 	thread->stopping = true;
 	wake(thread);
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += BLOCKED_AFTER / SECOND;
-	return pthread_timedjoin_np(thread->id, NULL, &deadline) == 0;
+	while (pthread_tryjoin_np(thread->id, NULL) != 0) {
+		if (!clock_left(deadline))
+			return false;
+		usleep(1000);
+	}
+	return true;
 }
 
 void watch_thread_destroy(struct watch_thread *thread)
