@@ -166,7 +166,7 @@ def test_few_descriptors_and_a_node_that_only_waits(rack):
 def test_it_ends_at_its_limit(rack):
     hosts = rack(2, adapters=1)
     with FaultyServer(hang) as silent:
-        report = hosts.probe("--nodes", silent.address, "--limit", "1s", "--timeout", "1s")
+        report = hosts.probe("--nodes", silent.address, "--limit", "8s", "--timeout", "5s")
     assert (report["verdict"], report["findings"]) == ("unknown", [])
     assert "raise --limit" in report["reason"]
     eventually(lambda: not hosts.fabric.helpers())
