@@ -199,11 +199,20 @@ static void adopt(struct inventory *inventory, struct entry *entry)
 	entry->is_new = false;
 }
 
+static bool was_renamed(const struct device_list *list, const struct entry *old)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->entries[i].seen && list->entries[i].generation == old->generation)
+			return true;
+	return false;
+}
+
 static void drop(struct device_list *list, size_t index)
 {
 	struct device_unit *unit = list->entries[index].unit;
 
-	if (unit->published && unit->published->role != ROLE_PLANES)
+	if (unit->published && unit->published->role != ROLE_PLANES &&
+	    !was_renamed(list, &list->entries[index]))
 		inventory_note_gone(list->inventory, unit->published);
 	pool_abandon(list->inventory->context->pool, &unit->unit.task);
 	ARRAY_REMOVE(list->entries, list->count, index);
