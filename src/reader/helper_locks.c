@@ -5,8 +5,12 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-/* The low bits of an offset are the deadline in seconds, and the 32 above them are the hash. */
-#define DEADLINE_BITS 31
+/*
+ * The low bits of an offset are the deadline in milliseconds, which last for 34 years of uptime.
+ * A coarser one would let the next `check` start before the last one's helper counts as stuck.
+ */
+#define DEADLINE_BITS 40
+#define HASH_BITS (63 - DEADLINE_BITS)
 #define DEADLINE_MASK ((INT64_C(1) << DEADLINE_BITS) - 1)
 
 int helper_locks_open(const char *path, bool create)
@@ -19,7 +23,7 @@ int helper_locks_open(const char *path, bool create)
 
 static off_t first_offset(const char *name)
 {
-	return (off_t)hash32_text(HASH32_START, name) << DEADLINE_BITS;
+	return (off_t)(hash32_text(HASH32_START, name) >> (32 - HASH_BITS)) << DEADLINE_BITS;
 }
 
 /*
@@ -28,7 +32,7 @@ static off_t first_offset(const char *name)
  */
 void helper_locks_take(int fd, const char *name, int64_t deadline)
 {
-	off_t offset = first_offset(name) + (deadline + SECOND - 1) / SECOND;
+	off_t offset = first_offset(name) + deadline;
 
 	fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = offset, .l_len = 1});
 }
@@ -47,7 +51,7 @@ bool helper_locks_is_stuck(int fd, const char *name)
 {
 	off_t start = first_offset(name);
 
-	return find_lock(fd, start, start + clock_mono() / SECOND + 1) >= 0;
+	return find_lock(fd, start, start + clock_mono() + 1) >= 0;
 }
 
 /* The kernel returns any lock of a range, so this narrows the range until none is lower. */
@@ -62,7 +66,7 @@ static off_t find_lowest_lock(int fd, off_t start)
 
 size_t helper_locks_count_stuck(int fd)
 {
-	int64_t now = clock_mono() / SECOND;
+	int64_t now = clock_mono();
 	size_t count = 0;
 
 	for (off_t offset = -1; (offset = find_lowest_lock(fd, offset + 1)) >= 0;)

@@ -125,7 +125,6 @@ def test_a_helper_inherits_no_descriptor(rig, work):
 def test_stuck_helpers_of_check_hold_no_output_and_do_not_pile_up(rig):
     rig.plan(SHORT, {"sick": "hang"})
     eventually(lambda: rig.ripstop("check", env=UNKILLABLE)["sick"]["parts"])
-    eventually(lambda: rig.ripstop("check", env=UNKILLABLE)["sick"]["end"] == "stuck")
     stuck = rig.helpers()
     assert rig.ripstop("check", env=UNKILLABLE)["sick"]["end"] == "stuck"
     assert set() < set(rig.helpers()) <= set(stuck)
