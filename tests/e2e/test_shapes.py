@@ -1,6 +1,9 @@
 """Bonds, planes, representors and other shapes in which sysfs does not say what it seems to."""
+from pathlib import Path
+
 import pytest
-from harness import check, faults, ripstop
+from harness import check, eventually, faults, ripstop
+from harness.agent import preload
 from harness.trees import Machine, function, port_of, put
 
 DOWN = {"state": "1: DOWN", "phys_state": "3: Disabled"}
@@ -55,6 +58,20 @@ def test_the_agent_follows_a_bond_and_node_exporters_name_keeps_its_meaning(mach
     agent.await_verdict("unfit", [("rate_low", "mlx5_bond_0:1")])
     set_bond(machine, 200000)
     agent.await_verdict("fit")
+
+
+def test_a_member_that_is_lost_during_the_read_of_the_speed_is_named(machine, agents):
+    set_bond(machine, 200000)
+    agent = agents(machine.root, "groups: {a: {ports: mlx5_bond_0, rate: 200}}",
+                   {"read_timeout": "2m"}, env=preload("hang"))
+    speed = machine.root / "sys/class/net/bond0/speed"
+    mark = speed.with_suffix(".hang")
+    mark.touch()
+    eventually(lambda: speed in [fd.readlink() for fd in Path(f"/proc/{agent.pid}/fd").iterdir()])
+    set_bond(machine, 100000, down="eth1")
+    mark.unlink()
+    raised = eventually(lambda: agent.events("finding_raised", code="rate_low"))
+    assert "eth1" in raised[0]["message"]
 
 
 def test_a_bond_of_two_cards_leaves_each_its_own_rate_and_its_backup_no_gid(machine):

@@ -157,6 +157,15 @@ static void read_members(struct port *port, struct folder *netdev)
 	}
 }
 
+void netdev_read_members(struct port *port, const struct port_files *files, struct reader *reader)
+{
+	struct folder folder;
+
+	folder_init(&folder, reader, files->netdev);
+	read_members(port, &folder);
+	folder_close(&folder);
+}
+
 void netdev_read_state(struct port *port, struct port_files *files, struct reader *reader)
 {
 	struct folder folder;

@@ -62,6 +62,7 @@ bool netdev_name(const struct port *port, const struct folder *device, char name
 bool netdev_is_on_function(const struct port *port, const struct folder *device);
 void netdev_find(struct port *port, struct port_files *files, const struct folder *device);
 void netdev_read_state(struct port *port, struct port_files *files, struct reader *reader);
+void netdev_read_members(struct port *port, const struct port_files *files, struct reader *reader);
 void netdev_read_config(struct port *port, struct port_files *files, struct reader *reader);
 void netdev_place_in_bond(struct port *port, struct port_files *files, const struct folder *device);
 

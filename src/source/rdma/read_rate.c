@@ -103,6 +103,19 @@ static bool speed_is_due(const struct port *port, struct link_speed *speed, bool
 	return true;
 }
 
+/*
+ * A read of `speed` waits for rtnl_lock, and so for whatever is taking a member down. The members
+ * are then read again, so that the finding of a slow bond names the one that was lost.
+ */
+static void update_speed(struct port *port, struct port_files *files, struct reader *reader)
+{
+	double before = files->speed.gbps;
+
+	files->speed.gbps = read_speed(port, files, reader);
+	if (files->speed.gbps != before && is_whole_bond(port))
+		netdev_read_members(port, files, reader);
+}
+
 void port_read_rate(struct port *port, struct port_files *files, struct reader *reader, bool afresh)
 {
 	struct link_speed *speed = &files->speed;
@@ -113,7 +126,7 @@ void port_read_rate(struct port *port, struct port_files *files, struct reader *
 		return;
 	}
 	if (speed_is_due(port, speed, afresh))
-		speed->gbps = read_speed(port, files, reader);
+		update_speed(port, files, reader);
 	speed->was_read = true;
 	if (speed->gbps > 0)
 		port->rate_gbps = speed->gbps;
