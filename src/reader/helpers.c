@@ -204,7 +204,8 @@ static pid_t spawn_helper(const struct helpers *helpers, const char *source,
 
 	if (helpers->program >= 0)
 		TEXT_FORMAT(program, "/proc/self/fd/%d", helpers->program);
-	TEXT_FORMAT(deadline_text, "%lld", (long long)deadline);
+	/* To other processes it counts as stuck from the time at which this one abandons it. */
+	TEXT_FORMAT(deadline_text, "%lld", (long long)deadline + KILL_WAIT);
 	pid = null < 0 ? -1 : spawn_start(&spawn, output, null);
 	file_close(null);
 	return pid;
