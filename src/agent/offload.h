@@ -16,8 +16,8 @@ struct offload *offload_create(struct event_base *loop, struct error *err);
  * fails if some work is stuck, and then nothing that the work uses may be freed. Accepts NULL.
  */
 int offload_stop(struct offload *offload);
-/* No work may be left. */
 bool offload_is_stopping(const struct offload *offload);
+/* No work may be left. */
 void offload_destroy(struct offload *offload);
 
 int offload_start(struct offload *offload, void (*work)(void *arg, const atomic_bool *stopping),

@@ -49,3 +49,15 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
 	if (count > 1) /* qsort may not be given NULL */
 		qsort(items, count, size, compare);
 }
+
+static int compare_reals(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+double array_median(double *values, size_t count)
+{
+	ARRAY_SORT(values, count, compare_reals);
+	return values[count / 2];
+}

@@ -23,5 +23,7 @@ void *array_push(void *items_address, size_t *count, size_t size);
 int array_copy(void *to_address, const void *from, size_t count, size_t size);
 void array_remove(void *items, size_t *count, size_t index, size_t size);
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+/* Sorts the values, of which there is at least one. Of two in the middle, it gives the greater. */
+double array_median(double *values, size_t count);
 
 #endif

@@ -23,6 +23,11 @@ json_t *json_text(const char *text)
 	return string;
 }
 
+json_t *json_count(int64_t count)
+{
+	return count < 0 ? json_null() : json_integer(count);
+}
+
 json_t *json_time(int64_t wall)
 {
 	return json_string(clock_format(wall).text);

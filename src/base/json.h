@@ -8,6 +8,8 @@
 
 /* A string with '?' for each invalid byte; JSON's null for NULL or "", which mean unknown. */
 json_t *json_text(const char *text);
+/* JSON's null for a negative number, which means unknown. */
+json_t *json_count(int64_t count);
 /* A wall-clock time as a string. */
 json_t *json_time(int64_t wall);
 /* Adds a member and returns the object. If memory runs out, frees both and returns NULL. */

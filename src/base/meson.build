@@ -2,7 +2,7 @@ base_deps = [jansson, libyaml]
 base_dep = declare_dependency(dependencies: base_deps, link_with: static_library('base',
   'answer.c', 'array.c', 'buf.c', 'child.c', 'cli.c', 'clock.c', 'error.c', 'file.c',
   'hash.c', 'hostlist.c', 'json.c', 'json_scan.c',
-  'log.c', 'metrics.c', 'root.c', 'spawn.c', 'strlist.c',
+  'log.c', 'metrics.c', 'random.c', 'root.c', 'spawn.c', 'strlist.c',
   'subprocess.c', 'table.c', 'text.c', 'units.c', 'when.c', 'when_words.c', 'yaml_diff.c',
   'yaml_mistakes.c', 'yaml_parse.c', 'yaml_value.c', 'yaml_warn.c',
   dependencies: base_deps, kwargs: common))

@@ -16,6 +16,14 @@ struct round {
 	bool failed;
 };
 
+/* As in NTP: the node read its clock during the round trip, so the midpoint is the best guess. */
+struct clock_offset fleet_clock_offset(const struct http_response *response, int64_t now)
+{
+	int64_t half = (response->received.mono - response->sent.mono + 1) / 2;
+
+	return (struct clock_offset){now - (response->sent.wall + half), half};
+}
+
 int fleet_check_safe(const struct fleet *fleet, struct error *err)
 {
 	for (size_t i = 0; fleet->token && !fleet->tls && i < fleet->targets.count; i++)

@@ -43,6 +43,13 @@ struct question {
 	const atomic_bool *cancel; /* or NULL; setting it fails the nodes that are left */
 };
 
+/* A node's clock minus ours, which is off by at most `error`. */
+struct clock_offset {
+	int64_t offset, error;
+};
+
+/* `now` is the time that the node gave in this response. */
+struct clock_offset fleet_clock_offset(const struct http_response *response, int64_t now);
 /* Refuses to send a token where others could read it. */
 int fleet_check_safe(const struct fleet *fleet, struct error *err);
 /* A node that fails is reported to `answered`, and does not make this call fail. */

@@ -40,13 +40,11 @@ json_t *coverage_parse(const struct answer *answer, const char *list, struct err
 	return NULL;
 }
 
-/* The node read its clock during the round trip, so the midpoint is off by at most half of that. */
 static int64_t offset_of(const json_t *page, const struct http_response *response)
 {
-	int64_t half = (response->received.mono - response->sent.mono + 1) / 2;
-	int64_t offset = json_get_time(page, "time", 0) - (response->sent.wall + half);
+	struct clock_offset clock = fleet_clock_offset(response, json_get_time(page, "time", 0));
 
-	return llabs(offset) > half + LEAST_OFFSET ? offset : 0;
+	return llabs(clock.offset) > clock.error + LEAST_OFFSET ? clock.offset : 0;
 }
 
 int coverage_read(struct coverage *coverage, const json_t *page,

@@ -105,16 +105,9 @@ bool effects_any(const struct effects *effects)
 	return effects->unjudged || effects->returning;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return text_compare_natural(json_string_value(*(json_t *const *)a),
-				    json_string_value(*(json_t *const *)b));
-}
-
-/* Sorts the names, which were added in the order in which the nodes answered. */
 static json_t *in_order(json_t *names)
 {
-	return names ? json_sorted(json_copy(names), compare_names) : json_array();
+	return names ? names_sorted(names) : json_array();
 }
 
 json_t *effects_to_json(const struct effects *effects)

@@ -33,17 +33,13 @@ static void allow_more(void *arg, size_t node, struct http_call *call)
 	call->reply_limit = 4 * FLEET_ANSWER_LIMIT;
 }
 
-/*
- * Estimates the node's clock offset as NTP does. The node read its clock during the round trip, so
- * the midpoint is off by at most half of that. Rounding the stamps to milliseconds adds up to 2 ms.
- */
+/* Rounding the stamps to milliseconds adds up to 2 ms to the error. */
 static int add_clock(json_t *evidence, const struct http_response *response)
 {
-	int64_t half = (response->received.mono - response->sent.mono + 1) / 2;
-	int64_t offset = json_get_time(evidence, "now", 0) - (response->sent.wall + half);
+	struct clock_offset clock = fleet_clock_offset(response, json_get_time(evidence, "now", 0));
 
-	return json_object_set_new(evidence, "clock_offset_ms", json_integer(offset)) |
-	       json_object_set_new(evidence, "clock_error_ms", json_integer(half + 2));
+	return json_object_set_new(evidence, "clock_offset_ms", json_integer(clock.offset)) |
+	       json_object_set_new(evidence, "clock_error_ms", json_integer(clock.error + 2));
 }
 
 static json_t *silent_node(const char *name, const char *why)

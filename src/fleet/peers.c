@@ -122,13 +122,6 @@ struct outlier {
 	size_t peers;
 };
 
-/* Answers arrive in any order, and sorting makes the report repeatable. */
-static int by_name(const void *a, const void *b)
-{
-	return text_compare_natural(json_string_value(*(json_t *const *)a),
-				    json_string_value(*(json_t *const *)b));
-}
-
 static int by_nodes(const void *a, const void *b)
 {
 	static const char *const keys[] = {"hostlist", "what", "value"};
@@ -157,8 +150,7 @@ static int add_outlier(json_t *found, const struct outlier *outlier)
 			json_pack("{s:s%, s:[], s:o, s:o, s:I, s:o, s:O}", "what", outlier->key,
 				  what, "subjects", "value", json_text(outlier->value), "usual",
 				  json_text(outlier->usual), "peers", (json_int_t)outlier->peers,
-				  "nodes", json_sorted(json_copy(outlier->names), by_name),
-				  "hostlist", hostlist));
+				  "nodes", names_sorted(outlier->names), "hostlist", hostlist));
 	entry = same.failed ? NULL : json_object_get(found, same.data);
 	if (entry && subject[0])
 		rc |= json_array_append_new(json_object_get(entry, "subjects"), json_text(subject));

@@ -16,11 +16,6 @@ struct best {
 	double loss, latency_us;
 };
 
-static double least_known(double a, double b)
-{
-	return b >= 0 && (a < 0 || b < a) ? b : a;
-}
-
 /* One for each port of the plan. The caller frees them. */
 static struct best *find_best(const struct probe_plan *plan)
 {
@@ -35,8 +30,8 @@ static struct best *find_best(const struct probe_plan *plan)
 	for (const struct probe_path *path = probe_plan_paths(plan, &count); count--; path++) {
 		struct best *own = &best[path->from];
 
-		own->loss = least_known(own->loss, path->loss);
-		own->latency_us = least_known(own->latency_us, path->latency_us);
+		own->loss = probe_least_known(own->loss, path->loss);
+		own->latency_us = probe_least_known(own->latency_us, path->latency_us);
 	}
 	return best;
 }
@@ -197,12 +192,7 @@ static struct unit_text count_cell(const json_t *rail, const char *key)
 
 static struct unit_text speed_cell(const json_t *rail, const char *key)
 {
-	double gbps = json_get_real(rail, key, UNKNOWN);
-	struct unit_text cell = {""};
-
-	if (gbps >= 0)
-		TEXT_FORMAT(cell.text, "%sb/s", units_format_si(gbps * 1e9).text);
-	return cell;
+	return probe_format_gbps(json_get_real(rail, key, UNKNOWN));
 }
 
 static void put_rails(struct buf *out, const json_t *rails)

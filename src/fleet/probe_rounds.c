@@ -182,12 +182,10 @@ static int record(struct round *round, struct error *err)
 	for (struct end *end = round->ends; end < round->ends + round->port_count; end++) {
 		if (end->side == RESTING)
 			continue;
-		if (end->spoiled[0] || round->probe->timed_out) {
-			end->path.end = PATH_NOT_TESTED;
-			end->path.loss = end->path.latency_us = end->path.gbps = UNKNOWN;
-			TEXT_SET(end->path.reason,
-				 end->spoiled[0] ? end->spoiled : "the probe ran out of time");
-		}
+		if (end->spoiled[0])
+			probe_path_discard(&end->path, end->spoiled);
+		else if (round->probe->timed_out)
+			probe_path_discard(&end->path, "the probe ran out of time");
 		if (probe_plan_record(round->probe->plan, &end->path) < 0)
 			return error_no_memory(err);
 	}

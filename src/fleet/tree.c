@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hostlist.h"
+#include "base/text.h"
 
 json_t *names_fold(const json_t *names)
 {
@@ -17,6 +18,17 @@ json_t *names_fold(const json_t *names)
 	strlist_free(&list);
 	buf_free(&folded);
 	return json;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return text_compare_natural(json_string_value(*(json_t *const *)a),
+				    json_string_value(*(json_t *const *)b));
+}
+
+json_t *names_sorted(json_t *names)
+{
+	return json_sorted(json_copy(names), compare_names);
 }
 
 json_t *json_member(json_t *object, const char *key, json_t *(*create)(void))

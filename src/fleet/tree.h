@@ -6,6 +6,8 @@
 
 /* A list of names as a host list. */
 json_t *names_fold(const json_t *names);
+/* A sorted copy. Nodes answer in any order, and a report should be the same each time. */
+json_t *names_sorted(json_t *names);
 /* The object or list at `key`, which `create` makes if it is missing. Borrowed. */
 json_t *json_member(json_t *object, const char *key, json_t *(*create)(void));
 /* Takes a list, and gives its items in order. `compare` is as for qsort, of `json_t *`. */

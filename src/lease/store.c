@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "lease/store_backend.h"
 
@@ -99,11 +99,8 @@ int store_set_aside(const struct store_config *config, struct buf *aside, struct
 static void back_off(enum store_failure failure, unsigned tries, int64_t took)
 {
 	int64_t unit = failure == FAILURE_CONFLICT ? 16 * (took + 1) : 4;
-	unsigned limit = (unsigned)MIN(unit << MIN(tries, 5U), BACKOFF_LIMIT) * 1000, random;
 
-	if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
-		random = limit - 1;
-	usleep(random % limit);
+	usleep((unsigned)random_below(MIN(unit << MIN(tries, 5U), BACKOFF_LIMIT) * 1000));
 }
 
 int store_retry(struct store *store, store_work *attempt, void *arg, struct error *err)

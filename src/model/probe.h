@@ -2,12 +2,15 @@
 #ifndef RIPSTOP_MODEL_PROBE_H
 #define RIPSTOP_MODEL_PROBE_H
 
+#include "base/units.h"
 #include "model/snapshot.h"
 
 /* The argv[0] of a probe's helper process, and its name in /proc. */
 #define PROBE_HELPER_PROGRAM "ripstop-probe"
 
 enum { PROBE_REASON_SIZE = 192 };
+/* The two parts of an InfiniBand P_Key. */
+enum { PKEY_FULL_MEMBER = 0x8000, PKEY_PARTITION = 0x7fff };
 
 struct probe_port {
 	char node[NAME_SIZE];
@@ -22,8 +25,7 @@ struct probe_port {
 };
 
 enum path_end {
-	PATH_NOT_TESTED, /* our own trouble, such as a partner that died; it says nothing of a port
-			  */
+	PATH_NOT_TESTED, /* our own trouble, such as a partner that died, and no fault of a port */
 	PATH_MEASURED,
 	PATH_BROKEN, /* there is no route, a write did not complete, or its data was wrong */
 };
@@ -62,5 +64,12 @@ struct probe_outcome {
 	/* Why it was not tested, or why a path of its was broken; or "". */
 	char reason[PROBE_REASON_SIZE];
 };
+
+/* Makes the path one that was not tested. */
+void probe_path_discard(struct probe_path *path, const char *reason);
+/* The lesser of two figures, of which either may be UNKNOWN. */
+double probe_least_known(double a, double b);
+/* "392 Gb/s", or "" for UNKNOWN. */
+struct unit_text probe_format_gbps(double gbps);
 
 #endif

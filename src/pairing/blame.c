@@ -225,16 +225,9 @@ static double well_behind(double usual, double rate, bool from_few_tries)
 	return usual * (from_few_tries ? BEHIND_FEW_TRIES : BEHIND_NOISY);
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static double median(double *values, size_t count)
 {
-	ARRAY_SORT(values, count, by_value);
-	return count ? values[count / 2] : UNKNOWN;
+	return count ? array_median(values, count) : UNKNOWN;
 }
 
 /*

@@ -7,8 +7,9 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "model/probe.h"
 
-enum { FULL_MEMBER = 0x8000, PARTITION = 0x7fff, SUBNET_PREFIX_SIZE = 8 };
+enum { SUBNET_PREFIX_SIZE = 8 };
 enum { LAST_UNICAST_LID = 0xbfff, LARGEST_24_BITS = 0xffffff, FIRST_ORDINARY_QP = 2 };
 
 static const struct number {
@@ -164,10 +165,11 @@ int probe_endpoint_partition(const struct probe_endpoint *own, const struct prob
 		for (size_t k = 0; k < other->pkey_count; k++) {
 			uint32_t a = own->pkeys[i], b = other->pkeys[k];
 			/* One of which both are full members comes before that. */
-			size_t rank =
-				!(a & b & FULL_MEMBER) << 24 | (i + k) << 16 | (a & PARTITION);
+			size_t rank = !(a & b & PKEY_FULL_MEMBER) << 24 | (i + k) << 16 |
+				      (a & PKEY_PARTITION);
 
-			if (!((a ^ b) & PARTITION) && (a | b) & FULL_MEMBER && rank < best_rank) {
+			if (!((a ^ b) & PKEY_PARTITION) && (a | b) & PKEY_FULL_MEMBER &&
+			    rank < best_rank) {
 				best_rank = rank;
 				best = (int)i;
 			}
@@ -175,7 +177,7 @@ int probe_endpoint_partition(const struct probe_endpoint *own, const struct prob
 	return best;
 }
 
-static bool is_link_local_ipv6(const uint8_t gid[PROBE_GID_SIZE])
+bool probe_gid_is_link_local(const uint8_t gid[PROBE_GID_SIZE])
 {
 	return gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80;
 }
@@ -184,7 +186,7 @@ static bool is_link_local_ipv6(const uint8_t gid[PROBE_GID_SIZE])
 static const char *explain_ip_versions(const struct probe_endpoint *a,
 				       const struct probe_endpoint *b)
 {
-	if (is_link_local_ipv6(a->gid) || is_link_local_ipv6(b->gid))
+	if (probe_gid_is_link_local(a->gid) || probe_gid_is_link_local(b->gid))
 		return "cannot meet, since one has only a link-local address; give its netdev an "
 		       "IPv4 address";
 	return "have different versions of IP; give both an IPv4 address";

@@ -40,5 +40,7 @@ const char *probe_endpoints_apart(const struct probe_endpoint *a, const struct p
 /* Which of `own->pkeys` to use, or -1. Both ends choose the same partition. */
 int probe_endpoint_partition(const struct probe_endpoint *own, const struct probe_endpoint *other);
 bool probe_gid_is_ipv4(const uint8_t gid[PROBE_GID_SIZE]);
+/* Whether it is an IPv6 address in fe80::/10. */
+bool probe_gid_is_link_local(const uint8_t gid[PROBE_GID_SIZE]);
 
 #endif

@@ -134,10 +134,7 @@ void probe_report_json(struct buf *out, const struct probe_report *report, int64
 	json_put_text(out, "verdict", verdict_names[judgement->verdict]);
 	json_put_text(out, "reason", judgement->reason);
 	json_put_bool(out, "has_spec", judgement->has_spec);
-	json_open(out, "findings", '[');
-	for (size_t i = 0; i < judgement->findings.count; i++)
-		json_put_new(out, NULL, finding_to_json(&judgement->findings.items[i]));
-	buf_putc(out, ']');
+	json_put_findings(out, &judgement->findings);
 	json_open(out, "ports", '[');
 	for (size_t i = 0; report->plan && i < report->setup->count; i++)
 		json_put_new(out, NULL, port_to_json(report, i));
@@ -151,13 +148,7 @@ void probe_report_json(struct buf *out, const struct probe_report *report, int64
 	buf_puts(out, "]}\n");
 }
 
-static double least_known(double a, double b)
-{
-	return b >= 0 && (a < 0 || b < a) ? b : a;
-}
-
-/* A port's best figures, since a bad partner spoils a path's. A failed one has its finding's loss.
- */
+/* A bad partner spoils a path, so a port shows its best figures, or else its finding's loss. */
 static void add_row(struct table *table, const struct probe_report *report, size_t port)
 {
 	static const char *const results[] = {
@@ -170,15 +161,15 @@ static void add_row(struct table *table, const struct probe_report *report, size
 		[PROBE_NO_PATH] = "no path",
 	};
 	const struct probe_outcome *outcome = &report->conclusions[port].outcome;
-	char tries[24] = "", loss[24] = "", latency[24] = "", bandwidth[48] = "";
+	char tries[24] = "", loss[24] = "", latency[24] = "";
 	double least_loss = UNKNOWN, least_latency = UNKNOWN;
 	size_t count;
 
 	for (const struct probe_path *path = probe_plan_paths(report->plan, &count); count--;
 	     path++)
 		if (path->from == port) {
-			least_loss = least_known(least_loss, path->loss);
-			least_latency = least_known(least_latency, path->latency_us);
+			least_loss = probe_least_known(least_loss, path->loss);
+			least_latency = probe_least_known(least_latency, path->latency_us);
 		}
 	if (outcome->result == PROBE_FAILED && outcome->loss >= 0)
 		least_loss = outcome->loss;
@@ -188,10 +179,8 @@ static void add_row(struct table *table, const struct probe_report *report, size
 		TEXT_FORMAT(loss, "%.3g%%", least_loss * 100);
 	if (least_latency >= 0)
 		TEXT_FORMAT(latency, "%.*f us", least_latency < 100, least_latency);
-	if (outcome->gbps >= 0)
-		TEXT_FORMAT(bandwidth, "%sb/s", units_format_si(outcome->gbps * 1e9).text);
 	TABLE_ROW(table, report->setup->ports[port].name, results[outcome->result], tries, loss,
-		  latency, bandwidth);
+		  latency, probe_format_gbps(outcome->gbps).text);
 }
 
 static void put_errors(struct buf *out, const struct probe_report *report, size_t port)

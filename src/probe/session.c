@@ -382,10 +382,3 @@ void probe_session_check(struct probe_session *session, struct probe_call *calls
 {
 	take_step(session, WIRE_CHECK, calls, count, stopping);
 }
-
-void probe_path_discard(struct probe_path *path, const char *reason)
-{
-	path->end = PATH_NOT_TESTED;
-	path->loss = path->latency_us = path->gbps = UNKNOWN;
-	TEXT_SET(path->reason, reason);
-}

@@ -64,7 +64,4 @@ void probe_session_run(struct probe_session *session, struct probe_call *calls, 
 void probe_session_check(struct probe_session *session, struct probe_call *calls, size_t count,
 			 const atomic_bool *stopping);
 
-/* Makes the path one that was not tested. */
-void probe_path_discard(struct probe_path *path, const char *reason);
-
 #endif

@@ -8,9 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "model/probe.h"
 #include "probe/verbs_private.h"
-
-enum { PARTITION = 0x7fff }; /* a P_Key without its membership bit */
 
 static bool read_gid(const struct adapter *adapter, int index, struct ibv_gid_entry *entry)
 {
@@ -23,8 +22,7 @@ static int score_gid(const struct ibv_gid_entry *entry)
 {
 	const uint8_t *gid = entry->gid.raw;
 	bool ipv4 = probe_gid_is_ipv4(gid), v2 = entry->gid_type == IBV_GID_TYPE_ROCE_V2;
-	bool link_local =
-		ipv4 ? gid[12] == 169 && gid[13] == 254 : gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80;
+	bool link_local = ipv4 ? gid[12] == 169 && gid[13] == 254 : probe_gid_is_link_local(gid);
 
 	return 1 + 4 * !link_local + 2 * v2 + ipv4;
 }
@@ -56,8 +54,8 @@ static void read_partitions(struct adapter *adapter, int table_size)
 	for (int i = 0; i < table_size && own->pkey_count < PROBE_MOST_PKEYS; i++)
 		if (adapter->verbs.ibv_query_pkey(
 			    adapter->context, (uint8_t)adapter->options.number, i, &pkey) == 0 &&
-		    be16toh(pkey) & PARTITION &&
-		    (wanted == UNKNOWN || wanted == (be16toh(pkey) & PARTITION))) {
+		    be16toh(pkey) & PKEY_PARTITION &&
+		    (wanted == UNKNOWN || wanted == (be16toh(pkey) & PKEY_PARTITION))) {
 			adapter->pkey_indexes[own->pkey_count] = (uint16_t)i;
 			own->pkeys[own->pkey_count++] = be16toh(pkey);
 		}

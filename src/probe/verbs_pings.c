@@ -9,7 +9,6 @@
  * adapter stamps its completions, all four times come from those, as in R-Pingmesh.
  */
 #include <endian.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/array.h"
@@ -144,15 +143,9 @@ static bool send_all(struct pinger *pinger)
 	return exchange_marker(pinger);
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return (*(const int64_t *)a > *(const int64_t *)b) -
-	       (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 static void sum_up(const struct pinger *pinger, struct wire_reply *reply)
 {
-	int64_t trips[MOST_PINGS];
+	double trips[MOST_PINGS];
 	size_t timed = 0;
 
 	for (const struct record *at = pinger->records; at < pinger->records + pinger->count;
@@ -162,14 +155,10 @@ static void sum_up(const struct pinger *pinger, struct wire_reply *reply)
 		reply->pings++;
 		reply->lost += !at->answered;
 		if (at->answered && at->held != UNKNOWN && at->left != INT64_MIN)
-			trips[timed++] = MAX(at->back - at->left - at->held, 0);
+			trips[timed++] = (double)MAX(at->back - at->left - at->held, 0);
 	}
-	qsort(trips, timed, sizeof *trips, compare_times);
-	if (timed) {
-		int64_t median = trips[timed / 2];
-
-		reply->latency_us = (double)median / 2 / MICROSECOND_NS;
-	}
+	if (timed)
+		reply->latency_us = array_median(trips, timed) / 2 / MICROSECOND_NS;
 }
 
 int send_pings(struct adapter *adapter, struct wire_reply *reply)

@@ -9,10 +9,10 @@
  * A full queue is 8 MiB, which a crippled link would take many seconds to drain. So no more writes
  * are out than the link has been completing in QUEUED_TIME. From 1 Gb/s on, that is the full depth.
  */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "probe/verbs_private.h"
 
 enum { SLICES = 6, FEWEST_QUEUED = 2 };
@@ -185,18 +185,11 @@ static int check_data(struct writer *writer)
 	return 0;
 }
 
-static int compare_rates(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static double median_rate(struct writer *writer)
 {
 	size_t warm_up = writer->slices > 1, count = writer->slices - warm_up;
 
-	qsort(writer->gbps + warm_up, count, sizeof *writer->gbps, compare_rates);
-	return count ? writer->gbps[warm_up + count / 2] : UNKNOWN;
+	return count ? array_median(writer->gbps + warm_up, count) : UNKNOWN;
 }
 
 static int measure(struct writer *writer)

@@ -38,6 +38,11 @@ void json_put_number(struct buf *out, const char *name, double value)
 		buf_printf(out, "%.12g", value);
 }
 
+void json_put_count(struct buf *out, const char *name, int64_t count)
+{
+	json_put_new(out, name, json_count(count));
+}
+
 void json_put_bool(struct buf *out, const char *name, int value)
 {
 	json_put_key(out, name);
@@ -49,6 +54,14 @@ void json_put_new(struct buf *out, const char *name, json_t *value)
 	json_put_key(out, name);
 	buf_json(out, value);
 	json_decref(value);
+}
+
+void json_put_findings(struct buf *out, const struct findings *findings)
+{
+	json_open(out, "findings", '[');
+	for (size_t i = 0; i < findings->count; i++)
+		json_put_new(out, NULL, finding_to_json(&findings->items[i]));
+	buf_putc(out, ']');
 }
 
 void json_put_link(struct buf *out, const struct pci_function *function)

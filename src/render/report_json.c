@@ -31,10 +31,7 @@ void render_verdict_json(struct buf *out, const struct snapshot *snapshot, const
 	json_put_text(out, "reason", judgement->reason);
 	json_put_bool(out, "has_spec", judgement->has_spec);
 	json_put_bool(out, "boot_grace", judgement->in_boot_grace);
-	json_open(out, "findings", '[');
-	for (size_t i = 0; i < judgement->findings.count; i++)
-		json_put_new(out, NULL, finding_to_json(&judgement->findings.items[i]));
-	buf_putc(out, ']');
+	json_put_findings(out, &judgement->findings);
 	put_node(out, &(struct node_view){snapshot, spec});
 	buf_puts(out, "}\n");
 }

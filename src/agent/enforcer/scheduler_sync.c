@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 #include "agent/timer.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "enforce/backoff.h"
 #include "source/report/codes.h"
@@ -98,11 +98,7 @@ static void note_health(struct scheduler_sync *sync)
 /* Adds up to a quarter, so that agents that acted together do not stay synchronised. */
 static int64_t with_jitter(int64_t pause)
 {
-	uint8_t random = 0;
-
-	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
-		return pause;
-	return pause + pause * random / (4 * UINT8_MAX);
+	return pause + random_below(pause / 4);
 }
 
 static int64_t next_pause(struct scheduler_sync *sync)

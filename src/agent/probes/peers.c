@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 #include "base/file.h"
 #include "base/hostlist.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "fleet/probe.h"
 
@@ -219,11 +219,9 @@ static bool has_untested(const struct attempt *attempt)
 static int try_sets(struct attempt *attempt, struct error *err)
 {
 	size_t all = attempt->peers->nodes.count, most = MIN(all, (size_t)PEERS_IN_SET * MOST_SETS);
-	uint16_t start = 0;
-
 	/* Nodes that return together should not all want the same peers. */
-	if (getrandom(&start, sizeof start, GRND_NONBLOCK) < 0)
-		start = 0;
+	size_t start = (size_t)random_below((int64_t)all);
+
 	for (size_t tried = 0; tried < most && has_untested(attempt); tried += PEERS_IN_SET) {
 		if (choose_set(attempt, start + tried, MIN(all, PEERS_IN_SET), err) < 0 ||
 		    probe_set(attempt, true, err) < 0)

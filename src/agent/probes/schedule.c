@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 #include "agent/timer.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #define KEY "probe.scheduled_at"
@@ -20,15 +20,6 @@ struct schedule {
 	int64_t quiet_until;
 	struct error waits; /* why a probe that is due has not run, or "" */
 };
-
-/* Nodes that were installed together must not all load the fabric in the same second. */
-static int64_t random_share(int64_t time)
-{
-	uint16_t random = 0;
-
-	return getrandom(&random, sizeof random, GRND_NONBLOCK) < 0 ? 0
-								    : time * random / UINT16_MAX;
-}
 
 static void put_off(struct schedule *schedule, const char *why)
 {
@@ -48,7 +39,7 @@ static void on_probed(void *arg, const struct probe_report *report, const char *
 	if ((now = json_integer(clock_wall())))
 		agent_store(schedule->agent, KEY, now, NULL);
 	json_decref(now);
-	timer_start(schedule->timer, schedule->every + random_share(schedule->every / 10));
+	timer_start(schedule->timer, schedule->every + random_below(schedule->every / 10));
 }
 
 static const char *why_not_idle(const struct schedule *schedule)
@@ -84,7 +75,10 @@ static void on_due(evutil_socket_t fd, short what, void *arg)
 		put_off(schedule, errno == EBUSY ? "another probe is running" : err.text);
 }
 
-/* The time is stored, so that neither frequent restarts nor a clock that steps prevent a probe. */
+/*
+ * The time is stored, so that neither frequent restarts nor a clock that steps prevent a probe.
+ * Nodes that were installed together must not all load the fabric in the same second.
+ */
 static int64_t first_wait(const struct schedule *schedule)
 {
 	json_t *stored = agent_load(schedule->agent, KEY);
@@ -92,7 +86,7 @@ static int64_t first_wait(const struct schedule *schedule)
 	int64_t passed = last <= 0 ? schedule->every : last < now ? now - last : 0;
 
 	json_decref(stored);
-	return MAX(schedule->every - passed, 0) + random_share(MIN(schedule->every / 10, HOUR));
+	return MAX(schedule->every - passed, 0) + random_below(MIN(schedule->every / 10, HOUR));
 }
 
 void schedule_job_arrived(struct schedule *schedule)

@@ -22,21 +22,16 @@ static struct dimm all_dimms(const struct host_reading *reading)
 	return sum;
 }
 
-static void put_count(struct buf *out, const char *name, int64_t count)
-{
-	json_put_new(out, name, count < 0 ? json_null() : json_integer(count));
-}
-
 static void write_dimms(struct buf *out, const struct host_reading *reading)
 {
-	put_count(out, CORRECTED_ERRORS, all_dimms(reading).corrected);
-	put_count(out, "memory_uncorrected_errors", all_dimms(reading).uncorrected);
+	json_put_count(out, CORRECTED_ERRORS, all_dimms(reading).corrected);
+	json_put_count(out, "memory_uncorrected_errors", all_dimms(reading).uncorrected);
 	json_open(out, "dimms", '[');
 	for (size_t i = 0; i < reading->dimm_count; i++) {
 		json_open(out, NULL, '{');
 		json_put_text(out, "label", reading->dimms[i].label);
-		put_count(out, "corrected", reading->dimms[i].corrected);
-		put_count(out, "uncorrected", reading->dimms[i].uncorrected);
+		json_put_count(out, "corrected", reading->dimms[i].corrected);
+		json_put_count(out, "uncorrected", reading->dimms[i].uncorrected);
 		buf_putc(out, '}');
 	}
 	buf_putc(out, ']');
@@ -51,7 +46,7 @@ static void write_controller(struct buf *out, const struct host_reading *reading
 	json_put_text(out, "model", disk->model);
 	json_put_text(out, "serial", disk->serial);
 	json_put_text(out, "firmware", disk->firmware);
-	put_count(out, "critical_warning", disk->critical_warning);
+	json_put_count(out, "critical_warning", disk->critical_warning);
 	json_open(out, "namespaces", '[');
 	for (size_t i = 0; i < reading->disk_count; i++)
 		for (size_t k = 0; k < reading->disks[i].below.count; k++)
@@ -68,9 +63,9 @@ static void write_json(struct buf *out, const struct node_view *view)
 	json_put_text(out, "vendor", reading->vendor);
 	json_put_text(out, "serial", reading->serial);
 	json_put_text(out, "bios", reading->bios);
-	put_count(out, "memory_bytes", reading->memory);
-	put_count(out, "memory_retired_bytes", reading->retired_memory);
-	put_count(out, "cpus", reading->cpus);
+	json_put_count(out, "memory_bytes", reading->memory);
+	json_put_count(out, "memory_retired_bytes", reading->retired_memory);
+	json_put_count(out, "cpus", reading->cpus);
 	json_put_bool(out, "clock_synchronised", reading->clock_synchronised);
 	write_dimms(out, reading);
 	json_open(out, "nvme", '[');

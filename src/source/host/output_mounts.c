@@ -34,11 +34,6 @@ static int is_writable(const struct mount *mount, const struct mount_probe *prob
 	return mount && mount->read_only ? 0 : probe->writable;
 }
 
-static void put_count(struct buf *out, const char *name, int64_t count)
-{
-	json_put_new(out, name, count < 0 ? json_null() : json_integer(count));
-}
-
 static void write_mount(struct buf *out, const char *name, const struct mount *mount,
 			const struct mount_probe *probe)
 {
@@ -48,10 +43,10 @@ static void write_mount(struct buf *out, const char *name, const struct mount *m
 	json_put_text(out, "source", mount ? mount->source : "");
 	json_put_bool(out, "responds", responds(probe));
 	json_put_bool(out, "writable", is_writable(mount, probe));
-	put_count(out, "bytes", probe->space.total);
-	put_count(out, "free_bytes", probe->space.free);
-	put_count(out, "inodes", probe->inodes.total);
-	put_count(out, "free_inodes", probe->inodes.free);
+	json_put_count(out, "bytes", probe->space.total);
+	json_put_count(out, "free_bytes", probe->space.free);
+	json_put_count(out, "inodes", probe->inodes.total);
+	json_put_count(out, "free_inodes", probe->inodes.free);
 	buf_putc(out, '}');
 }
 

@@ -19,10 +19,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/random.h>
 
 #include "base/array.h"
 #include "base/json.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "reader/capture.h"
 #include "reader/tree.h"
@@ -74,12 +74,7 @@ static int prepare(void *values, const struct snapshot *snapshot, const struct s
 
 static int64_t time_after_about(int64_t pause)
 {
-	uint16_t random;
-
-	if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
-		random = (uint16_t)clock_us(CLOCK_MONOTONIC);
-	return clock_mono() + pause * 2 / 3 +
-	       (int64_t)((double)pause * 2 / 3 * random / UINT16_MAX);
+	return clock_mono() + pause * 2 / 3 + random_below(pause * 2 / 3);
 }
 
 static void conclude(struct mount_probe *probe, enum probe_result result, const char *why)

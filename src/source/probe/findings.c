@@ -38,11 +38,7 @@ static void describe_failure(const struct probe_conclusion *conclusion, struct f
 
 static struct unit_text speed(double gbps)
 {
-	struct unit_text text = {"an unknown speed"};
-
-	if (gbps >= 0)
-		TEXT_FORMAT(text.text, "%sb/s", units_format_si(gbps * 1e9).text);
-	return text;
+	return gbps >= 0 ? probe_format_gbps(gbps) : (struct unit_text){"an unknown speed"};
 }
 
 static void describe_slowness(const struct probe_conclusion *conclusion, struct finding *finding)

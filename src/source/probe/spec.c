@@ -1,11 +1,12 @@
 /* The codes of this source, and the spec's map `probe`. */
 #include "source/probe/spec.h"
 
+#include "model/probe.h"
 #include "source/probe/codes.h"
 #include "source/source.h"
 #include "spec/key.h"
 
-enum { MOST_SERVICE_LEVEL = 15, MOST_TRAFFIC_CLASS = 255, PKEY_MASK = 0x7fff, MOST_PKEY = 0xffff };
+enum { MOST_SERVICE_LEVEL = 15, MOST_TRAFFIC_CLASS = 255, MOST_PKEY = 0xffff };
 
 PROBE_CODES(CODE_DEFINE)
 static const struct code *const codes[] = {PROBE_CODES(CODE_ENTRY) NULL};
@@ -92,7 +93,7 @@ static int parse_pkey(const struct yaml *node, void *section, struct error *err)
 
 	if (yaml_integer(node, 0, MOST_PKEY, &pkey, err) < 0)
 		return -1;
-	spec->pkey = (int)(pkey & PKEY_MASK);
+	spec->pkey = (int)(pkey & PKEY_PARTITION);
 	if (!spec->pkey)
 		return yaml_error(node, err, "expected a P_Key such as 0x7fff, saw '%.80s'",
 				  node->text);
