@@ -139,12 +139,15 @@ def test_checks_on_a_node_that_never_had_an_agent_leave_one_stuck_helper():
 
 
 def test_a_full_file_system_is_a_warning_and_is_not_read_only(start):
+    def message_after(fill):
+        """The test of writing can hold a page and an inode just as a fill ends."""
+        run("sh", "-c", fill, cwd=path, status=None)
+        return agent.await_verdict("degraded", [("disk_full", str(path))])["findings"][0]["message"]
+
     with mounted("/run/small", "-o", "size=1M,nr_inodes=10", *TMPFS) as path:
         agent = start(spec_of([path], writable=True, free="10%", inodes=2))
-        for fill, lacks in [("head -c 1M /dev/zero >all", "0 B"), ("touch $(seq 9)", "0 inodes")]:
-            run("sh", "-c", fill, cwd=path, status=None)
-            agent.await_verdict("degraded", [("disk_full", str(path))])
-            eventually(lambda: f"has {lacks}" in agent.verdict()["findings"][0]["message"])
+        for fill, lacks in [("head -c 1M /dev/zero >>all", "0 B"), ("touch $(seq 9)", "0 inodes")]:
+            eventually(lambda: f"has {lacks}" in message_after(fill))
             for file in path.iterdir():
                 file.unlink()
             agent.await_verdict("fit")
