@@ -10,11 +10,54 @@ enum { READ_WAIT_SECONDS = 5 };
 
 struct store {
 	struct journal_limits limits;
-	/* Readers share the writer's connection, since a second one's lock would fail commits. */
-	pthread_mutex_t mutex; /* guards the members below */
+	/*
+	 * Readers share the writer's connection, since a second one's lock would fail commits. They
+	 * wait on a condition, because before glibc 2.30 a mutex times out only by the wall clock.
+	 */
+	pthread_mutex_t mutex; /* guards `taken` */
+	pthread_cond_t released;
+	bool taken; /* by one thread, which alone may use the members below */
 	struct journal_file file;
 	bool suspect; /* a commit has failed, or a read has found damage */
 };
+
+static void init_turns(struct store *store)
+{
+	pthread_condattr_t monotonic;
+
+	pthread_mutex_init(&store->mutex, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&store->released, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+}
+
+/* Returns false if the deadline comes first. It is monotonic, or NULL for none. */
+static bool take_turn(struct store *store, const struct timespec *deadline)
+{
+	bool got_it;
+	int rc = 0;
+
+	pthread_mutex_lock(&store->mutex);
+	while (store->taken && rc == 0)
+		rc = deadline ? pthread_cond_timedwait(&store->released, &store->mutex, deadline)
+			      : pthread_cond_wait(&store->released, &store->mutex);
+	got_it = !store->taken;
+	store->taken = true;
+	pthread_mutex_unlock(&store->mutex);
+	return got_it;
+}
+
+static void end_turn(struct store *store)
+{
+	int saved = errno;
+
+	pthread_mutex_lock(&store->mutex);
+	store->taken = false;
+	pthread_cond_broadcast(&store->released);
+	pthread_mutex_unlock(&store->mutex);
+	errno = saved;
+}
 
 struct store *store_open(const char *folder, const struct journal_limits *limits,
 			 struct batch *batch, struct error *err)
@@ -26,7 +69,7 @@ struct store *store_open(const char *folder, const struct journal_limits *limits
 		return NULL;
 	}
 	store->limits = *limits;
-	pthread_mutex_init(&store->mutex, NULL);
+	init_turns(store);
 	if (journal_file_load(&store->file, folder, batch, &batch->failure) == 0)
 		return store;
 	error_set(err, "%s", batch->failure.text);
@@ -41,6 +84,7 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 	journal_file_close(&store->file);
+	pthread_cond_destroy(&store->released);
 	pthread_mutex_destroy(&store->mutex);
 	free(store);
 	errno = saved;
@@ -99,13 +143,13 @@ void store_commit(struct store *store, struct batch *batch)
 {
 	if (batch->failed)
 		return;
-	pthread_mutex_lock(&store->mutex);
+	take_turn(store, NULL);
 	batch->failed =
 		must_write(store, batch) && write_or_replace(store, batch, &batch->failure) < 0;
 	store->suspect = batch->failed;
 	if (!batch->failed)
 		write_receipt(&store->file, batch);
-	pthread_mutex_unlock(&store->mutex);
+	end_turn(store);
 }
 
 int store_read(struct store *store, const struct journal_query *query, struct database_slice *slice,
@@ -114,9 +158,9 @@ int store_read(struct store *store, const struct journal_query *query, struct da
 	struct timespec deadline;
 	int rc = 0;
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += READ_WAIT_SECONDS;
-	if (pthread_mutex_timedlock(&store->mutex, &deadline)) {
+	if (!take_turn(store, &deadline)) {
 		errno = EBUSY;
 		return error_set(err, "a commit has held the journal for over %d s",
 				 READ_WAIT_SECONDS);
@@ -124,6 +168,6 @@ int store_read(struct store *store, const struct journal_query *query, struct da
 	if (store->file.database)
 		rc = database_events(store->file.database, query, slice, err);
 	store->suspect |= rc < 0 && errno == EBADMSG;
-	pthread_mutex_unlock(&store->mutex);
+	end_turn(store);
 	return rc;
 }
