@@ -5,6 +5,9 @@ journal_dep = declare_dependency(dependencies: journal_deps, link_with: static_l
   'sql.c', 'store.c', 'writer.c',
   dependencies: journal_deps, kwargs: common))
 
-unit_tests += {'journal': {'dependencies': journal_dep}}
+foreach name : ['journal_commits', 'journal_damage', 'journal_limits']
+  unit_tests += {name: {'dependencies': journal_dep}}
+endforeach
+unit_tests += {'journal_turns': {'dependencies': journal_dep, 'link_args': '-Wl,--wrap=clock_gettime'}}
 test_plugins += {'full': {'sources': files('../../tests/shims/full.c')},
   'slow_sync': {'sources': files('../../tests/shims/slow_sync.c')}}
