@@ -71,6 +71,19 @@ static int connect_to(struct database *database, struct error *err)
 	return check(database, err) < 0 ? -1 : sql_execute(database, settings, err);
 }
 
+/* The sqlite3 shell's .dump leaves out the format, and such a copy must not be read as empty. */
+static int find_tables(struct database *database, struct error *err)
+{
+	int64_t count;
+
+	if (database->has_tables)
+		return 0;
+	if (sql_number(database, "SELECT count(*) FROM sqlite_master", &count, err) < 0)
+		return -1;
+	database->has_tables = count > 0;
+	return 0;
+}
+
 static int connect_read_only(struct database *database, struct error *err)
 {
 	if (sqlite3_open_v2(database->path, &database->sql,
@@ -78,7 +91,7 @@ static int connect_read_only(struct database *database, struct error *err)
 		return sql_fail(database, err);
 	sqlite3_busy_timeout(database->sql, READER_BUSY_MS);
 	if (check_format(database, err) == 0)
-		return 0;
+		return find_tables(database, err);
 	if (sqlite3_extended_errcode(database->sql) != SQLITE_READONLY_ROLLBACK)
 		return -1;
 	errno = EUCLEAN;

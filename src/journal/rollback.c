@@ -28,7 +28,7 @@ static int copy(const char *from, const char *to, struct error *err)
 
 struct database *rollback_open_copy(const char *path, struct error *err)
 {
-	char folder[PATH_MAX], pages[PATH_MAX], own[PATH_MAX], own_pages[PATH_MAX];
+	char folder[PATH_MAX], file[PATH_MAX], pages[PATH_MAX], own[PATH_MAX], own_pages[PATH_MAX];
 	const char *temporary = getenv("TMPDIR");
 	struct database *database = NULL;
 
@@ -38,7 +38,8 @@ struct database *rollback_open_copy(const char *path, struct error *err)
 		error_errno(err, "cannot make %s", folder);
 		return NULL;
 	}
-	TEXT_FORMAT(pages, "%s" OLD_PAGES, path);
+	/* SQLite follows a symbolic link, and keeps the old pages beside its target. */
+	TEXT_FORMAT(pages, "%s" OLD_PAGES, realpath(path, file) ? file : path);
 	TEXT_FORMAT(own, "%s/" JOURNAL_FILE, folder);
 	TEXT_FORMAT(own_pages, "%s" OLD_PAGES, own);
 	/* If an agent starts meanwhile, the old pages may go, so they are copied first. */

@@ -125,7 +125,16 @@ def test_a_state_folder_is_only_read(work):
         f"ripstop: error: {state}/journal.db: file is not a database\n")
 
 
-def test_a_folder_that_a_crash_left_within_a_commit(work):
+def test_a_journal_that_was_restored_from_a_dump_is_not_taken_for_empty(work):
+    write_journal(work / "live", [event(1, "oom_kill")])
+    with closing(sqlite3.connect(work / "live/journal.db")) as journal:
+        with closing(sqlite3.connect(work / "journal.db")) as copy:
+            copy.executescript("\n".join(journal.iterdump()))
+    assert "oom_kill" in ripstop("events", "--state-dir", work).stdout
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_folder_that_a_crash_left_within_a_commit(work, linked):
     write_journal(work / "live", [event(n + 1, "oom_kill") for n in range(3000)])
     with closing(sqlite3.connect(work / "live/journal.db")) as journal:
         journal.execute("PRAGMA cache_size = 1")  # so that the change reaches the file at once
@@ -134,7 +143,9 @@ def test_a_folder_that_a_crash_left_within_a_commit(work):
     before = {path: path.read_bytes() for path in state.iterdir()}
     assert b"uncommitted" in before[state / "journal.db"]
     (work / "tmp").mkdir()
-    done = ripstop("events", "--state-dir", state, env={"TMPDIR": str(work / "tmp")})
+    (work / "journal.db").symlink_to(state / "journal.db")
+    done = ripstop("events", "--state-dir", work if linked else state,
+                   env={"TMPDIR": str(work / "tmp")})
     assert done.stdout.count("oom_kill") == 3000 and not list((work / "tmp").iterdir())
     assert {path: path.read_bytes() for path in state.iterdir()} == before
     assert "a commit was cut short" in ripstop(
