@@ -134,6 +134,71 @@ static void sff_8636(void **state)
 	assert_false(cable.rx_milliwatts[0].known);
 }
 
+static void sff_8636_without_monitors_reads_no_zeros(void **state)
+{
+	uint8_t image[640] = {0x0d};
+	struct cable cable;
+
+	put_words(at(image, 3, 128), (int[]){80 * 256, 0, 70 * 256, 5 * 256}, 4);
+	put_name(image + 148, "ACME");
+	seal(image, 0, 128, 191);
+	for (int blank = 0; blank <= 0xff; blank += 0xff) {
+		memset(image + 22, blank, 36);
+		eeprom_parse(image, sizeof image, &cable);
+		assert_true(cable.present);
+		assert_false(cable.celsius.known || cable.rx_milliwatts[0].known);
+	}
+	put_words(image + 34, (int[]){0, 0, 0, 10000}, 4);
+	eeprom_parse(image, sizeof image, &cable);
+	assert_false(cable.celsius.known);
+	assert_near(cable.rx_milliwatts[3].value, 1);
+
+	put_words(image + 22, (int[]){40 * 256}, 1);
+	put_words(image + 40, (int[]){0}, 1);
+	eeprom_parse(image, sizeof image, &cable);
+	assert_true(cable.rx_milliwatts[3].known); /* and dark */
+}
+
+static void sff_8472(void **state)
+{
+	uint8_t image[256] = {0x03}, *diagnostics = image + 128;
+	struct cable cable;
+
+	put_name(image + 20, "ACME");
+	put_name(image + 40, "SFP-25G-SR");
+	put_name(image + 68, "S3");
+	image[92] = 0x68;
+	put_words(diagnostics, (int[]){80 * 256, -10 * 256, 70 * 256, -256}, 4);
+	put_words(diagnostics + 24, (int[]){30000, 100, 20000, 200, 40000, 300, 35000, 400}, 8);
+	put_words(diagnostics + 96, (int[]){35 * 256, 33000, 3000, 6000, 5000}, 5);
+	seal(image, 0, 0, 63);
+	seal(image, 0, 64, 95);
+	seal(image, 0, 128, 128 + 95);
+	eeprom_parse(image, sizeof image, &cable);
+	assert_string_equal(cable.vendor, "ACME");
+	assert_string_equal(cable.part, "SFP-25G-SR");
+	assert_string_equal(cable.serial, "S3");
+	assert_near(cable.celsius.value, 35);
+	assert_near(cable.celsius.high, 70);
+	assert_near(cable.tx_milliwatts[0].value, 0.6);
+	assert_near(cable.tx_milliwatts[0].low, 0.02);
+	assert_near(cable.rx_milliwatts[0].value, 0.5);
+	assert_near(cable.rx_milliwatts[0].high, 3.5);
+	assert_false(cable.rx_milliwatts[1].known);
+	assert_int_equal(eeprom_pages(image)[0], 0);
+	assert_int_equal(eeprom_place(image, 0).i2c_address, 0x51);
+	assert_int_equal(eeprom_place(image, 0).offset, 0);
+
+	eeprom_parse(image, EEPROM_PAGE, &cable); /* the diagnostics could not be read */
+	assert_true(cable.serial[0] && !cable.celsius.known);
+
+	image[92] = 0x58; /* the host would have to calibrate them */
+	seal(image, 0, 64, 95);
+	eeprom_parse(image, sizeof image, &cable);
+	assert_true(cable.serial[0] && !cable.celsius.known);
+	assert_int_equal(eeprom_pages(image)[0], EEPROM_LOWER);
+}
+
 static void cmis(void **state)
 {
 	uint8_t image[EEPROM_SIZE] = {0x19};
@@ -152,6 +217,9 @@ static void cmis(void **state)
 	seal(image, 2, 128, 255);
 	eeprom_parse(image, sizeof image, &cable);
 	assert_string_equal(cable.serial, "S2");
+	assert_int_equal(eeprom_place(image, 0x11).i2c_address, 0x50);
+	assert_int_equal(eeprom_place(image, 0x11).page, 0x11);
+	assert_int_equal(eeprom_place(image, 0x11).offset, 128);
 	assert_near(cable.celsius.value, 55);
 	assert_near(cable.celsius.low, -1);
 	assert_near(cable.celsius.high, 70);
@@ -174,6 +242,8 @@ int main(void)
 		cmocka_unit_test(only_the_kernels_own_records_count),
 		cmocka_unit_test(vpd_that_is_cut_short_gives_what_is_whole),
 		cmocka_unit_test(sff_8636),
+		cmocka_unit_test(sff_8636_without_monitors_reads_no_zeros),
+		cmocka_unit_test(sff_8472),
 		cmocka_unit_test(cmis),
 	};
 

@@ -182,17 +182,17 @@ static int read_page(const struct nlmsghdr *message, void *page)
 
 static int ask_page(unsigned family, const char *netdev, int page, uint8_t *image)
 {
-	enum { I2C_ADDRESS = 0x50 };
+	struct eeprom_place place = eeprom_place(image, page);
 	_Alignas(struct nlmsghdr) char space[NETLINK_REQUEST_SIZE] = {0};
 	struct nlmsghdr *request = generic_request(space, family, ETHTOOL_MSG_MODULE_EEPROM_GET);
 	struct nlattr *header = mnl_attr_nest_start(request, ETHTOOL_A_MODULE_EEPROM_HEADER);
 
 	mnl_attr_put_strz(request, ETHTOOL_A_HEADER_DEV_NAME, netdev);
 	mnl_attr_nest_end(request, header);
-	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET, page < 0 ? 0 : EEPROM_PAGE);
+	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET, place.offset);
 	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_LENGTH, EEPROM_PAGE);
-	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_PAGE, page < 0 ? 0 : (uint8_t)page);
-	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, I2C_ADDRESS);
+	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_PAGE, place.page);
+	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, place.i2c_address);
 	return netlink_ask(NETLINK_GENERIC, request, read_page, image + EEPROM_OFFSET(page));
 }
 
