@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from figures import figure
+from growth import fleet_growth
 from harness import RELEASE
 from harness.agent import Agent
-from harness.fake_agents import FakeAgents
 from harness.fleets import Fleet, scratch
 from harness.journals import event, fault, stamp, write_journal
 
 HOUR, DAY = 3600, 86400
 NOW = time.time()
 FLEET = [str(RELEASE / "ripstop"), "fleet"]
-OPTIONS = ["--json", "--timeout", "120s", "--nodes-file", "-"]
+OPTIONS = ["--json", "--timeout", "120s"]
 # One jq for all nodes is the quickest way to use it. Neither program corrects clocks or pages.
 CURL = "xargs -P 32 -L 1 curl -sf && jq -cs \"$0\" *.json"
 MERGE = "[.[] | .node as $node | .events[] | .node = $node] | sort_by(.time)"
@@ -55,7 +55,7 @@ def beside_curl(work: Path, agents: list[Agent], what: str, argv: list[str], pat
     calls = [f"-o {i}.json {agent.url}{path}" for i, agent in enumerate(agents)]
     ours, theirs = [], []
     for _ in range(3):
-        seconds, result = timed([*FLEET, *argv, *OPTIONS], addresses, work)
+        seconds, result = timed([*FLEET, *argv, *OPTIONS, "--nodes-file", "-"], addresses, work)
         ours.append(seconds)
         seconds, reference = timed(["sh", "-c", CURL, program], calls, work)
         theirs.append(seconds)
@@ -67,28 +67,14 @@ def beside_curl(work: Path, agents: list[Agent], what: str, argv: list[str], pat
            at_least=10)
 
 
-def cost(work: Path, argv: list[str], addresses: list[str]) -> tuple[float, float]:
-    """CPU seconds and peak MiB. A direct child would inherit this process's large peak."""
-    timed(["time", "-o", "time", "-f", "%U %S %M", *FLEET, *argv, *OPTIONS], addresses, work)
-    user, system, peak = map(float, (work / "time").read_text().split())
-    return user + system, peak / 1024
-
-
 def growth(work: Path, argv: list[str], answer: dict[str, Any]) -> None:
-    """10,000 addresses serve one real answer, each with serial numbers of its own."""
+    """Every target serves one real answer, with serial numbers of its own."""
     text = json.dumps({**answer, "time": "NOW"}, separators=(",", ":"))
 
     def reply(index: int) -> bytes:
         return text.replace("SERIAL", f"S{index}").replace("NOW", stamp(time.time())).encode()
 
-    with FakeAgents(10_000, reply) as fakes:
-        costs = {count: cost(work, argv, fakes.addresses[:count]) for count in (2_500, 10_000)}
-    for count, (cpu, peak) in costs.items():
-        figure(f"fleet {argv[0]}, {count:,} targets: processor time", cpu, "s")
-        figure(f"fleet {argv[0]}, {count:,} targets: peak memory", peak, "MiB")
-    for index, what in enumerate(["time", "memory"]):
-        figure(f"{what} for each target, at 10,000 against 2,500",
-               costs[10_000][index] / costs[2_500][index] / 4, "times", at_most=1.25)
+    fleet_growth(work, f"fleet {argv[0]}", [*FLEET, *argv, *OPTIONS], reply)
 
 
 def main() -> None:
