@@ -111,7 +111,7 @@ static bool is_set(const struct spec_threshold *threshold)
 	return threshold->state == THRESHOLD_SET;
 }
 
-/* The pattern may have one '*'. This runs for every counter, and fnmatch is too slow for that. */
+/* The pattern may have one '*', but not first. fnmatch is too slow to run for every counter. */
 static bool matches(const char *pattern, const char *name)
 {
 	size_t same = 0;
@@ -128,7 +128,7 @@ static const struct spec_counter *default_for(const char *name)
 		const struct spec_counter *row = source_schemas[id]->default_limits;
 
 		for (; row && row->name[0]; row++)
-			if (matches(row->name, name))
+			if (row->name[0] == name[0] && matches(row->name, name))
 				return row;
 	}
 	return NULL;
