@@ -159,6 +159,21 @@ int database_values(struct database *database, json_t *values, struct error *err
 	return sql_finish(rows, rc);
 }
 
+int database_value(struct database *database, const char *key, json_t **value, struct error *err)
+{
+	sqlite3_stmt *row;
+	int rc;
+
+	*value = NULL;
+	if (!database->has_tables)
+		return 0;
+	row = sql_prepare(database, "SELECT value FROM state WHERE key = ?4",
+			  (struct parameters){.texts = {key}}, err);
+	if ((rc = sql_step(database, row, err)) > 0)
+		*value = json_loads(sql_text(row, 0), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+	return sql_finish(row, rc);
+}
+
 static int write_values(struct database *database, const struct database_change *change,
 			struct error *err)
 {

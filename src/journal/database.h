@@ -47,6 +47,8 @@ bool database_is_empty(const struct database *database);
 int64_t database_last_id(const struct database *database);
 /* Adds each value to the object, as JSON text. */
 int database_values(struct database *database, json_t *values, struct error *err);
+/* Parses one value, and sets it to NULL if it is missing or garbled. */
+int database_value(struct database *database, const char *key, json_t **value, struct error *err);
 int database_events(struct database *database, const struct journal_query *query,
 		    struct database_slice *slice, struct error *err);
 /* Applies the whole change in one transaction, or none of it. */

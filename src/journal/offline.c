@@ -13,8 +13,7 @@
 
 struct offline {
 	struct database *database;
-	json_t *values; /* key: JSON text */
-	char node[sizeof((struct snapshot *)0)->hostname];
+	json_t *hardware;
 };
 
 /* SQLite would say only that it cannot open the file, and would wait for ever on a pipe. */
@@ -46,21 +45,13 @@ static struct database *open_file(const char *path, struct error *err)
 static int load(struct offline *offline, const char *folder, struct error *err)
 {
 	char path[PATH_MAX];
-	json_t *hardware;
 
 	/* SQLite may take a name that starts with file: for a URI. */
 	if (!TEXT_FORMAT(path, "%s%s/" JOURNAL_FILE, folder[0] == '/' ? "" : "./", folder))
 		return error_set(err, "the name of the state folder is too long");
 	if (check_file(folder, path, err) < 0 || !(offline->database = open_file(path, err)))
 		return -1;
-	if (!(offline->values = json_object()))
-		return error_no_memory(err);
-	if (database_values(offline->database, offline->values, err) < 0)
-		return -1;
-	hardware = offline_value(offline, HARDWARE_KEY);
-	TEXT_SET(offline->node, json_get_text(json_object_get(hardware, "machine"), "hostname"));
-	json_decref(hardware);
-	return 0;
+	return database_value(offline->database, HARDWARE_KEY, &offline->hardware, err);
 }
 
 struct offline *offline_open(const char *folder, struct error *err)
@@ -78,14 +69,17 @@ void offline_close(struct offline *offline)
 	if (!offline)
 		return;
 	database_close(offline->database);
-	json_decref(offline->values);
+	json_decref(offline->hardware);
 	free(offline);
 }
 
-json_t *offline_value(const struct offline *offline, const char *key)
+json_t *offline_value(struct offline *offline, const char *key, struct error *err)
 {
-	return json_loads(json_get_text(offline->values, key), JSON_DECODE_ANY | JSON_ALLOW_NUL,
-			  NULL);
+	json_t *value;
+
+	if (database_value(offline->database, key, &value, err) < 0)
+		return NULL;
+	return value ? value : json_null();
 }
 
 static int next_slice(void *database, const struct journal_query *query,
@@ -97,8 +91,9 @@ static int next_slice(void *database, const struct journal_query *query,
 int offline_events(struct offline *offline, const struct journal_query *query, struct buf *page,
 		   struct error *err)
 {
-	return read_page((struct slices){next_slice, offline->database}, query, offline->node, page,
-			 err);
+	const char *node = json_get_text(json_object_get(offline->hardware, "machine"), "hostname");
+
+	return read_page((struct slices){next_slice, offline->database}, query, node, page, err);
 }
 
 static int apply(void *outages, json_t *event, const char *text)
@@ -109,15 +104,18 @@ static int apply(void *outages, json_t *event, const char *text)
 json_t *offline_history(struct offline *offline, const struct history_query *query,
 			struct error *err)
 {
-	json_t *outages = outages_adopt(offline_value(offline, OUTAGES_KEY));
-	json_t *hardware = offline_value(offline, HARDWARE_KEY), *page = NULL;
-	struct journal_query unseen = {.since = outages_seen_until(outages) + 1, .no_jobs = true};
+	json_t *outages = offline_value(offline, OUTAGES_KEY, err), *page = NULL;
+	struct journal_query unseen = {.no_jobs = true};
 
-	if (!outages || (read_scan((struct slices){next_slice, offline->database}, &unseen, apply,
-				   outages, err) == 0 &&
-			 !(page = page_of_history(outages, hardware, query, clock_wall()))))
+	if (!outages)
+		return NULL;
+	outages = outages_adopt(outages);
+	unseen.since = outages_seen_until(outages) + 1;
+	if (!outages ||
+	    (read_scan((struct slices){next_slice, offline->database}, &unseen, apply, outages,
+		       err) == 0 &&
+	     !(page = page_of_history(outages, offline->hardware, query, clock_wall()))))
 		error_no_memory(err);
 	json_decref(outages);
-	json_decref(hardware);
 	return page;
 }

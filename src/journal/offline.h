@@ -15,7 +15,7 @@ int offline_events(struct offline *offline, const struct journal_query *query, s
 		   struct error *err);
 json_t *offline_history(struct offline *offline, const struct history_query *query,
 			struct error *err);
-/* The stored state under a key; NULL if there is none, or it is garbled. */
-json_t *offline_value(const struct offline *offline, const char *key);
+/* The stored state under a key; JSON's null if there is none, or it is garbled. */
+json_t *offline_value(struct offline *offline, const char *key, struct error *err);
 
 #endif

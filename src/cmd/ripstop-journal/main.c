@@ -26,9 +26,7 @@ static int answer(struct offline *offline, const char *what, const char *key,
 		return put_json(out, offline_history(offline, &(struct history_query){0}, err));
 	if (!text_equal(what, "state") || !key)
 		return error_set(err, "expected events, history or state KEY, saw '%.80s'", what);
-	if (put_json(out, offline_value(offline, key)) < 0)
-		buf_puts(out, "null\n");
-	return 0;
+	return put_json(out, offline_value(offline, key, err));
 }
 
 static int read_range(struct journal_query *query, const char *after, const char *since,
