@@ -18,6 +18,8 @@ void render_verdict_text(struct buf *out, const char *node, const struct judgeme
 			 bool colour);
 /* Each source's table, and a line that sums up the rest. */
 void render_node_text(struct buf *out, const struct snapshot *snapshot, const struct spec *spec);
+/* The tables of `ripstop status`, from the object of GET /v1/verdict, which may be NULL. */
+void render_status_tables(struct buf *out, const json_t *node);
 /* The tables of `ripstop top`, from the object of GET /v1/ports. */
 void render_top(struct buf *out, const json_t *node);
 /* The PCIe tree of the GPUs and adapters, then each GPU's adapter. */

@@ -123,6 +123,13 @@ void render_node_text(struct buf *out, const struct snapshot *snapshot, const st
 	buf_free(&line);
 }
 
+void render_status_tables(struct buf *out, const json_t *node)
+{
+	FOR_EACH_SOURCE (source)
+		if (source->output->status)
+			source->output->status(out, node);
+}
+
 void render_top(struct buf *out, const json_t *node)
 {
 	FOR_EACH_SOURCE (source)

@@ -72,6 +72,8 @@ enum { READ_PAUSED = 1 };
 struct source_reader {
 	unsigned sweeps; /* the SWEEP_ parts that read this source */
 	size_t size;	 /* of its values */
+	bool pauses; /* it returns READ_PAUSED in maintenance, and so is read as one starts and ends
+		      */
 	/* Copies what `read` needs from the spec (may be NULL) and the last snapshot. -1 fails. */
 	int (*prepare)(void *values, const struct snapshot *snapshot, const struct spec *spec);
 	/* Reads through reader/tree.h. If it returns -1, the source is unreadable for `err`. */
@@ -169,6 +171,8 @@ struct source_output {
 	/* Appends to the line of `ripstop topo` about a PCI function. */
 	void (*describe_function)(struct buf *out, const struct snapshot *snapshot,
 				  const char *address);
+	/* Appends an empty line and a table to `ripstop status`, from GET /v1/verdict's JSON. */
+	void (*status)(struct buf *out, const json_t *node);
 	/* Appends a table to `ripstop top`, which has only the JSON of GET /v1/ports. */
 	void (*top)(struct buf *out, const json_t *node);
 	/* Adds series to GET /metrics: see render/series.h. */

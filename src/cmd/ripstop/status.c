@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/text.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
@@ -48,14 +49,32 @@ static void print_notes(struct buf *out, const json_t *notes)
 	}
 }
 
+static json_t *ask_verdict(const char *socket, struct error *err)
+{
+	return client_ask_json(&(struct client_call){.socket = socket, .path = "/v1/verdict"}, err);
+}
+
+/* The verdict is known by now, so a failure here must not change the exit status. */
+static void print_tables(struct buf *out, const char *socket)
+{
+	struct error err;
+	json_t *node = ask_verdict(socket, &err);
+
+	if (!node)
+		log_warning("the devices are left out: %s", err.text);
+	render_status_tables(out, node);
+	json_decref(node);
+}
+
 static int print_status(struct buf *out, const json_t *status, enum verdict verdict,
-			struct error *err)
+			const char *socket, struct error *err)
 {
 	struct judgement judgement = {.verdict = verdict};
 	int rc = read_judgement(status, &judgement, err);
 
 	if (rc == 0) {
 		render_verdict_text(out, json_get_text(status, "node"), &judgement, cli_colour());
+		print_tables(out, socket);
 		buf_putc(out, '\n');
 		print_spec(out, json_object_get(status, "spec"));
 		print_notes(out, json_object_get(status, "notes"));
@@ -67,8 +86,7 @@ static int print_status(struct buf *out, const json_t *status, enum verdict verd
 /* The verdict's own object, as `check --json` prints it, with the agent's state beside it. */
 static int print_json(struct buf *out, json_t *status, const char *socket, struct error *err)
 {
-	json_t *verdict = client_ask_json(
-		&(struct client_call){.socket = socket, .path = "/v1/verdict"}, err);
+	json_t *verdict = ask_verdict(socket, err);
 
 	if (!verdict)
 		return -1;
@@ -106,7 +124,7 @@ int cmd_status(int argc, char **argv)
 	if (rc < 0)
 		error_set(&err, "the agent's reply has no verdict");
 	else if (as_json ? print_json(&out, status, call.socket, &err) < 0
-			 : print_status(&out, status, (enum verdict)rc, &err) < 0)
+			 : print_status(&out, status, (enum verdict)rc, call.socket, &err) < 0)
 		rc = -1;
 	json_decref(status);
 	return rc < 0 ? cli_fail(&err) : cli_print(&out, rc);

@@ -6,6 +6,13 @@
 #define COUNTER_NAME(id, name) "nvlink_" #name,
 const char *const nvlink_counter_names[NVLINK_COUNTER_COUNT] = {NVLINK_COUNTERS(COUNTER_NAME)};
 
+const char *const gpu_state_names[GPU_STATE_COUNT] = {
+	[GPU_ANSWERED] = "answered",
+	[GPU_LOST] = "lost",
+	[GPU_TIMED_OUT] = "timed_out",
+	[GPU_FAILED] = "failed",
+};
+
 const struct gpu_reading *gpu_reading(const struct snapshot *snapshot)
 {
 	static const struct gpu_reading none;

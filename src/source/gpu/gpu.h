@@ -125,12 +125,20 @@ struct nvlink {
 	int64_t counters[NVLINK_COUNTER_COUNT];
 };
 
+static inline bool nvlink_is_up(const struct nvlink *link)
+{
+	return link->state == NVLINK_ACTIVE || link->state == NVLINK_ASLEEP;
+}
+
 enum gpu_state {
 	GPU_ANSWERED,  /* every call returned, though some may have failed: see `error` */
 	GPU_LOST,      /* NVML says that it has fallen off the bus or cannot be reached */
 	GPU_TIMED_OUT, /* a call has not returned, in this reading or still from an earlier one */
 	GPU_FAILED,    /* NVML gave no handle for it, or its helper crashed or could not run */
+	GPU_STATE_COUNT,
 };
+/* As the JSON and a helper's answer spell them. */
+extern const char *const gpu_state_names[GPU_STATE_COUNT];
 
 /* One that has not answered has the texts and the index that it last had, if any. */
 struct gpu {

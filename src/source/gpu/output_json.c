@@ -45,10 +45,6 @@ static const struct member booleans[] = {
 	AS_IS(remap_pending), AS_IS(remap_failed),
 };
 
-static const char *const states[] = {[GPU_ANSWERED] = "answered",
-				     [GPU_LOST] = "lost",
-				     [GPU_TIMED_OUT] = "timed_out",
-				     [GPU_FAILED] = "failed"};
 static const char *const recovery_actions[] = {"none", "reset", "reboot", "drain_p2p",
 					       "drain_and_reset"};
 static const char *const fabric_states[] = {NULL, "not_started", "in_progress", "completed"};
@@ -76,7 +72,7 @@ static void put_gpu(struct buf *out, const struct gpu *gpu, const char *driver)
 #define PUT_TEXT(name) json_put_text(out, #name, gpu->name);
 	GPU_TEXTS(PUT_TEXT)
 	json_put_text(out, "driver", driver);
-	json_put_text(out, "state", NAME_OF(states, (int)gpu->state));
+	json_put_text(out, "state", gpu_state_names[gpu->state]);
 	json_put_text(out, "error", gpu->error);
 	for (size_t i = 0; i < COUNT(numbers); i++)
 		json_put_number(out, numbers[i].name, gpu_number(gpu, numbers[i].number));

@@ -30,12 +30,6 @@ static const struct {
 	size_t offset, size;
 } texts[] = {GPU_TEXTS(TEXT) TEXT(fabric_cluster) TEXT(error)};
 
-static const char *const states[] = {
-	[GPU_ANSWERED] = "answered",
-	[GPU_LOST] = "lost",
-	[GPU_FAILED] = "failed",
-};
-
 static int64_t number_in(const void *record, const struct number *number)
 {
 	return *(const int64_t *)((const char *)record + number->offset);
@@ -86,8 +80,8 @@ void gpu_part_write(const struct gpu *gpu, struct buf *out)
 	write_links(gpu, out);
 	if (gpu->reset_required)
 		write_text(out, "reset", "required");
-	if (states[gpu->state])
-		write_text(out, "state", states[gpu->state]);
+	if (gpu->state != GPU_TIMED_OUT)
+		write_text(out, "state", gpu_state_names[gpu->state]);
 }
 
 void gpu_start_write(const struct gpu_start *start, struct buf *out)
@@ -125,7 +119,7 @@ static bool next_line(struct slice *rest, struct slice *name, struct slice *valu
 
 static bool slice_is(struct slice slice, const char *text)
 {
-	return text && slice.len && slice.data[0] == text[0] && strlen(text) == slice.len &&
+	return slice.len && slice.data[0] == text[0] && strlen(text) == slice.len &&
 	       memcmp(slice.data, text, slice.len) == 0;
 }
 
@@ -165,8 +159,8 @@ static void parse_line(struct gpu *gpu, struct slice name, struct slice value)
 			for (int link = 0; link < MAX_NVLINKS && value.len; link++)
 				set_number(&gpu->nvlinks[link], &link_numbers[i],
 					   take_until(&value, ' '));
-	for (size_t i = 0; slice_is(name, "state") && i < COUNT(states); i++)
-		if (slice_is(value, states[i]))
+	for (size_t i = 0; slice_is(name, "state") && i < GPU_STATE_COUNT; i++)
+		if (slice_is(value, gpu_state_names[i]))
 			gpu->state = (enum gpu_state)i;
 	gpu->reset_required |= slice_is(name, "reset") && slice_is(value, "required");
 }
