@@ -176,6 +176,19 @@ static void a_reset_ends_only_the_xids_that_it_cures(void **state)
 	assert_next(rig, "critical gpu_xid " A "; critical gpu_xid " B);
 }
 
+static void a_reset_shows_on_a_driver_that_names_no_action(void **state)
+{
+	struct rig *rig = *state;
+
+	a->persistence = 0;
+	a->recovery_action = UNSUPPORTED;
+	a->reset_required = true;
+	rig_log(rig, "NVRM: Xid (PCI:0000:13:00): 119, Timeout");
+	assert_later(rig, MINUTE, "critical gpu_needs_reset " A "; critical gpu_xid " A);
+	a->reset_required = false;
+	assert_next(rig, "");
+}
+
 static void the_driver_names_the_repair(void **state)
 {
 	struct rig *rig = *state;
@@ -349,6 +362,7 @@ int main(void)
 		GPU_TEST(heat_is_only_a_warning),
 		GPU_TEST(worn_memory_stays_until_the_card_is_replaced),
 		GPU_TEST(a_reset_ends_only_the_xids_that_it_cures),
+		GPU_TEST(a_reset_shows_on_a_driver_that_names_no_action),
 		GPU_TEST(the_driver_names_the_repair),
 		GPU_TEST(links_are_critical_only_where_the_spec_asks),
 		GPU_TEST(links_may_train_after_a_boot_or_a_reset),

@@ -1,5 +1,4 @@
-/* `spec learn` asks of every GPU what the node's GPUs have now, and for this driver or a newer one.
- */
+/* `spec learn` writes what most of the node's GPUs have now, and this driver or a newer one. */
 #include "base/text.h"
 #include "source/gpu/output.h"
 #include "source/gpu/spec.h"

@@ -69,10 +69,15 @@ static void run(const struct attempt *attempt, struct helper_call *calls, size_t
 								   gpu_library_override()});
 }
 
+static bool has_hung(const struct answer *answer)
+{
+	return answer->end == ANSWER_TIMED_OUT || answer->end == ANSWER_STUCK;
+}
+
 static void note_failed_start(struct attempt *attempt, const struct answer *answer)
 {
 	const char *why = answer->end == ANSWER_DONE ? "its answer is malformed" : answer->why.text;
-	bool hung = answer->end == ANSWER_TIMED_OUT || answer->end == ANSWER_STUCK;
+	bool hung = has_hung(answer);
 
 	error_set(&attempt->why, "NVML %s: %s", hung ? "has not started" : "cannot start", why);
 }
@@ -107,7 +112,7 @@ static int64_t take_parts(struct attempt *attempt, const struct helper_call *cal
 /* Says why a GPU's last part did not come. */
 static void note_silence(struct gpu *gpu, const struct answer *answer)
 {
-	bool hung = answer->end == ANSWER_TIMED_OUT || answer->end == ANSWER_STUCK;
+	bool hung = has_hung(answer);
 
 	gpu->state = hung ? GPU_TIMED_OUT : GPU_FAILED;
 	gpu->timeouts = hung;
@@ -129,7 +134,7 @@ static void take_own_answer(struct attempt *attempt, const struct helper_call *c
 		return;
 	}
 	note_silence(gpu, &call->answer);
-	/* The library's start is not about one GPU. */
+	/* A hang while the library starts does not count against this GPU. */
 	if (!started && call->answer.end == ANSWER_TIMED_OUT)
 		gpu->timeouts = 0;
 }
@@ -192,8 +197,7 @@ enum answer_end attempt_together(struct attempt *attempt)
 	enum answer_end end;
 	int64_t expected;
 
-	/* The last eighth is for a second round. The rounding keeps the timeout's message steady.
-	 */
+	/* An eighth is kept for a second round. Rounding keeps the timeout's message steady. */
 	run(attempt, &call, 1, roundup(reader_time_left(attempt->reader) * 7 / 8, 50));
 	if ((expected = take_parts(attempt, &call)) >= 0)
 		read_the_rest(attempt, &call.answer, (size_t)expected);

@@ -9,8 +9,7 @@ struct attempt {
 	struct reader *reader;
 	const struct gpu_reading *last; /* the last that succeeded, or an empty one */
 
-	/* The results. A GPU's `timeouts` is 1 if a timeout in this attempt may be its own fault.
-	 */
+	/* The results. A GPU's `timeouts` is 1 if it timed out and may itself be the cause. */
 	struct gpu_reading reading;
 	bool started; /* NVML started in some helper; if not, `why` says why */
 	bool no_memory;

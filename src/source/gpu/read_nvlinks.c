@@ -42,11 +42,6 @@ static void ask_states(const struct query *query, unsigned count)
 }
 
 /* The counters of a link that is not up can fail, and that says nothing new about the GPU. */
-static bool is_up(const struct nvlink *link)
-{
-	return link->state == NVLINK_ACTIVE || link->state == NVLINK_ASLEEP;
-}
-
 static void ask_counters(const struct query *query, unsigned count)
 {
 	struct request request;
@@ -55,7 +50,7 @@ static void ask_counters(const struct query *query, unsigned count)
 	for (unsigned i = 0; i < count; i++) {
 		struct nvlink *link = &query->gpu->nvlinks[i];
 
-		if (!is_up(link))
+		if (!nvlink_is_up(link))
 			continue;
 #define ADD_COUNTER(counter, id) add_field(&request, id, i, &link->counters[counter]);
 		NVML_LINK_FIELDS(ADD_COUNTER)

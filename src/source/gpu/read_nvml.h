@@ -49,8 +49,7 @@ struct nvml_error_text {
 };
 struct nvml_error_text nvml_error_text(int code);
 
-/* Copies a name from a buffer that NVML filled. Without a terminator it is unknown, and so empty.
- */
+/* Copies a name that NVML wrote. Without a terminator it is unknown, and so empty. */
 void nvml_copy_text(char text[GPU_TEXT_SIZE], const char raw[GPU_TEXT_SIZE]);
 
 #endif

@@ -12,7 +12,7 @@
  */
 #include "source/gpu/rules.h"
 
-enum { MOST_TIMEOUTS = 2, VENDOR_NVIDIA = 0x10de };
+enum { UNRESPONSIVE_TIMEOUTS = 3, VENDOR_NVIDIA = 0x10de };
 
 static bool is_in_guest(const struct snapshot *snapshot, const char *pci)
 {
@@ -73,7 +73,7 @@ static void judge_silent(const struct judged_gpu *judged)
 
 	if (gpu->state == GPU_LOST)
 		raise_lost(judged);
-	else if (gpu->state == GPU_TIMED_OUT && gpu->timeouts > MOST_TIMEOUTS)
+	else if (gpu->state == GPU_TIMED_OUT && gpu->timeouts >= UNRESPONSIVE_TIMEOUTS)
 		raise_unresponsive(judged);
 	else if (gpu->reset_required)
 		judge_gpu_recovery(judged);
@@ -115,8 +115,7 @@ static void raise_unlisted(struct evaluation *evaluation, const char *subject, c
 	evaluation_raise(evaluation, &finding, SEVERITY_CRITICAL);
 }
 
-/* A GPU on the bus that NVML does not list matters if the spec asks, or if NVML listed it before.
- */
+/* A GPU on the bus that NVML does not list matters if the spec asks, or it was listed before. */
 static void judge_unlisted(struct evaluation *evaluation)
 {
 	const struct snapshot *snapshot = evaluation->snapshot;
@@ -144,6 +143,7 @@ static void judge_unlisted(struct evaluation *evaluation)
 	}
 }
 
+/* Whether an open finding must stay, because its GPU could not be judged. */
 static bool is_unsure(const struct evaluation *evaluation, const struct finding *open)
 {
 	const struct snapshot *snapshot = evaluation->snapshot;

@@ -2,9 +2,9 @@
  * Follows each GPU from one reading to the next, and notices what cures a fault.
  *
  * - A new UUID or serial number is a new card. All that was known of the address is forgotten.
- * - NVML does not announce a reset. It shows as a value going back that only a reset takes back. It
- *   ends what the GPU counted since the reset before, and the kernel log's latches that ask for
- * one.
+ * - NVML does not announce a reset, so one is inferred when a value that only a reset clears has
+ *   been cleared. A reset ends the findings about the GPU's counters, and the kernel log's latches
+ *   whose repair is a reset.
  * - A reboot is a reset of every GPU.
  *
  * A failed remap, retired pages and the SRAM threshold are stored in the card, and outlast a reset.
@@ -109,16 +109,32 @@ static bool went_back(int64_t before, int64_t now)
 	return now >= 0 && now < before;
 }
 
+/* A driver that is too old to name an action still fails its calls until the GPU is reset. */
+static int64_t recovery_action_of(const struct gpu *gpu)
+{
+	if (gpu->reset_required && gpu->recovery_action != GPU_RECOVERY_REBOOT)
+		return GPU_RECOVERY_RESET;
+	return gpu->recovery_action == UNSUPPORTED ? GPU_RECOVERY_NONE : gpu->recovery_action;
+}
+
+/*
+ * Without persistence mode, the energy starts from zero whenever the GPU has been idle. It must
+ * also have halved, so that a small step back is not taken for a reset.
+ */
+static bool energy_restarted(const struct gpu_history *history, const struct gpu *gpu)
+{
+	return gpu->persistence == 1 && went_back(history->energy / 2, gpu->energy);
+}
+
 static bool was_reset(const struct gpu_history *history, const struct gpu *gpu)
 {
 	bool needed_it = history->recovery_action != GPU_RECOVERY_NONE &&
 			 history->recovery_action != GPU_RECOVERY_DRAIN_P2P;
 
-	/* Without persistence mode, the energy starts from zero whenever the GPU has been idle. */
-	return (needed_it && gpu->recovery_action == GPU_RECOVERY_NONE && !gpu->reset_required) ||
+	return (needed_it && recovery_action_of(gpu) == GPU_RECOVERY_NONE) ||
 	       went_back(history->ecc_uncorrected, gpu->ecc_uncorrected) ||
 	       (went_back(history->remap_pending, gpu->remap_pending) && gpu->remap_failed != 1) ||
-	       (gpu->persistence == 1 && went_back(history->energy / 2, gpu->energy));
+	       energy_restarted(history, gpu);
 }
 
 static void forget_since_reset(struct gpu_history *history)
@@ -169,14 +185,6 @@ static void remember(const struct judged_gpu *judged, int64_t *last, int64_t val
 		return;
 	*last = value;
 	judged->evaluation->memory->changed = true;
-}
-
-/* A driver that is too old to name an action still fails its calls until the GPU is reset. */
-static int64_t recovery_action_of(const struct gpu *gpu)
-{
-	if (gpu->reset_required && gpu->recovery_action != GPU_RECOVERY_REBOOT)
-		return GPU_RECOVERY_RESET;
-	return gpu->recovery_action == UNSUPPORTED ? GPU_RECOVERY_NONE : gpu->recovery_action;
 }
 
 static void remember_values(const struct judged_gpu *judged)

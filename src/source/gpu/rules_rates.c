@@ -1,5 +1,4 @@
-/* A GPU's counters that are judged by their growth: corrected ECC errors, PCIe replays and NVLink
- * errors. */
+/* The counters that are judged by growth: corrected ECC errors, PCIe replays and NVLink errors. */
 #include <inttypes.h>
 
 #include "source/gpu/rules.h"
@@ -65,8 +64,7 @@ static uint64_t links_up(const struct gpu *gpu)
 	uint64_t up = 0;
 
 	for (int64_t i = 0; i < gpu->nvlink_count; i++)
-		if (gpu->nvlinks[i].state == NVLINK_ACTIVE ||
-		    gpu->nvlinks[i].state == NVLINK_ASLEEP)
+		if (nvlink_is_up(&gpu->nvlinks[i]))
 			up |= UINT64_C(1) << i;
 	return up;
 }
@@ -74,8 +72,7 @@ static uint64_t links_up(const struct gpu *gpu)
 void follow_gpu_rates(const struct judged_gpu *judged, int64_t at)
 {
 	const struct gpu *gpu = judged->gpu;
-	/* A link counts errors as it goes down and as it trains, as when the GPU at its far end is
-	 * reset. */
+	/* A link counts errors while it goes down or trains, as when its far end is reset. */
 	bool retrained =
 		links_up(gpu) != judged->history->nvlinks_up || gpu_links_are_training(judged);
 
@@ -108,7 +105,7 @@ static void name_worst_link(const struct gpu *gpu, const struct meter *meter,
 			    worst);
 }
 
-/* As a port must be in a group, so a GPU's default thresholds drain it only if the spec asks. */
+/* A default threshold is critical only if the spec asks about NVLinks. */
 static bool may_be_critical(const struct spec *spec, const struct meter *meter)
 {
 	const struct spec_counter *own = spec_counter(spec, meter->name);

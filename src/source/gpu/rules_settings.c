@@ -1,5 +1,4 @@
-/* Compares a GPU's model, driver, ECC mode and power limit with the spec. One finding lists them
- * all. */
+/* Compares a GPU's model, driver, ECC mode and power limit with the spec, in one finding. */
 #include "source/gpu/rules.h"
 
 /* An enforced limit may be a fraction of a watt below the one that was set. */

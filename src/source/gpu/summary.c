@@ -29,7 +29,7 @@ int gpu_nvlinks_up(const struct gpu *gpu)
 		if (state == UNKNOWN)
 			return UNKNOWN;
 		unsupported += state == UNSUPPORTED;
-		up += state == NVLINK_ACTIVE || state == NVLINK_ASLEEP;
+		up += nvlink_is_up(&gpu->nvlinks[i]);
 	}
 	if (gpu->nvlink_count < 0)
 		return (int)gpu->nvlink_count;
@@ -43,7 +43,7 @@ int64_t gpu_nvlink_total(const struct gpu *gpu, enum nvlink_counter counter)
 	for (int64_t i = 0; i < gpu->nvlink_count; i++) {
 		int64_t count = gpu->nvlinks[i].counters[counter];
 
-		if (count == UNKNOWN && gpu->nvlinks[i].state >= NVLINK_ACTIVE)
+		if (count == UNKNOWN && nvlink_is_up(&gpu->nvlinks[i]))
 			return UNKNOWN;
 		if (count >= 0)
 			total = MAX(total, 0) + count;

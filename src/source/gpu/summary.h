@@ -20,8 +20,7 @@ struct slowdown {
 };
 extern const struct slowdown gpu_slowdowns[];
 
-/* The NVLinks that are active or asleep. Negative if the GPU has no count, or a state is unknown.
- */
+/* The NVLinks that are active or asleep. Negative if their number or a state is unknown. */
 int gpu_nvlinks_up(const struct gpu *gpu);
 /* One counter, added up over the links that have it. Negative if none has, or if it is unknown for
  * a link that is up. */
