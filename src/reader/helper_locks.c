@@ -1,9 +1,11 @@
 #include "reader/helper_locks.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 /*
  * The low bits of an offset are the deadline in milliseconds, which last for 34 years of uptime.
@@ -12,6 +14,13 @@
 #define DEADLINE_BITS 40
 #define HASH_BITS (63 - DEADLINE_BITS)
 #define DEADLINE_MASK ((INT64_C(1) << DEADLINE_BITS) - 1)
+
+void helper_locks_path(const char *socket, char *path, size_t size)
+{
+	const char *slash = strrchr(socket, '/');
+
+	text_format(path, size, "%.*shelpers.lock", slash ? (int)(slash + 1 - socket) : 0, socket);
+}
 
 int helper_locks_open(const char *path, bool create)
 {
@@ -72,4 +81,25 @@ size_t helper_locks_count_stuck(int fd)
 	for (off_t offset = -1; (offset = find_lowest_lock(fd, offset + 1)) >= 0;)
 		count += (offset & DEADLINE_MASK) <= now;
 	return count;
+}
+
+/* Its deadline is decades away, so it never counts as stuck. Adjacent locks would be merged. */
+static off_t use_offset(const char *source, enum source_use use)
+{
+	return first_offset(source) + DEADLINE_MASK - 1 - 2 * (off_t)use;
+}
+
+void helper_locks_set_use(int fd, const char *source, enum source_use use, bool on)
+{
+	struct flock lock = {
+		.l_type = on ? F_RDLCK : F_UNLCK, .l_start = use_offset(source, use), .l_len = 1};
+
+	fcntl(fd, F_OFD_SETLK, &lock);
+}
+
+bool helper_locks_in_use(int fd, const char *source, enum source_use use)
+{
+	off_t offset = use_offset(source, use);
+
+	return find_lock(fd, offset, offset + 1) >= 0;
 }

@@ -25,14 +25,15 @@ static void end_with_parent(int pipe)
 		_exit(1);
 }
 
-/* The descriptor stays open, since closing it would release the lock. */
-static void take_lock(char **argv)
+/* The descriptor stays open, since closing it would release the locks. */
+static void take_locks(char **argv)
 {
+	int fd = helper_locks_open(argv[ARG_LOCK_FILE], false);
 	char name[HELPER_NAME_SIZE];
 
 	TEXT_FORMAT(name, HELPER_NAME_FORMAT, argv[ARG_SOURCE], argv[ARG_KEY]);
-	helper_locks_take(helper_locks_open(argv[ARG_LOCK_FILE], false), name,
-			  strtoll(argv[ARG_DEADLINE], NULL, 10));
+	helper_locks_take(fd, name, strtoll(argv[ARG_DEADLINE], NULL, 10));
+	helper_locks_set_use(fd, argv[ARG_SOURCE], USE_HELPER, true);
 }
 
 static int run_hook(const char *name, const struct helper *helper, struct error *err)
@@ -60,7 +61,7 @@ void helper_main(int argc, char **argv)
 	if ((fd = child_detach(STDOUT_FILENO, true)) < 0)
 		_exit(1);
 	end_with_parent(fd);
-	take_lock(argv);
+	take_locks(argv);
 	if (rc == 0)
 		rc = run_hook(
 			argv[ARG_SOURCE],

@@ -81,14 +81,12 @@ static int open_program(void)
 struct helpers *helpers_create(const char *root, const char *socket)
 {
 	struct helpers *helpers = calloc(1, sizeof *helpers);
-	const char *slash = strrchr(socket, '/');
 
 	if (!helpers)
 		return NULL;
 	pthread_mutex_init(&helpers->mutex, NULL);
 	TEXT_SET(helpers->root, root);
-	TEXT_FORMAT(helpers->lock_file, "%.*shelpers.lock", slash ? (int)(slash + 1 - socket) : 0,
-		    socket);
+	helper_locks_path(socket, helpers->lock_file, sizeof helpers->lock_file);
 	helpers->program = open_program();
 	helpers->locks = helper_locks_open(helpers->lock_file, false);
 	return helpers;
@@ -161,6 +159,12 @@ static void create_lock_file(struct helpers *helpers)
 	fd = helper_locks_open(helpers->lock_file, true);
 	if (fd >= 0 && !atomic_compare_exchange_strong(&helpers->locks, &none, fd))
 		close(fd);
+}
+
+void helpers_set_reading(struct helpers *helpers, const char *source, bool on)
+{
+	create_lock_file(helpers);
+	helper_locks_set_use(helpers->locks, source, USE_READING, on);
 }
 
 /* Returns a free slot, or says in the answer why this helper must not start. */

@@ -38,6 +38,8 @@ struct helper_batch {
 struct helpers *helpers_create(const char *root, const char *socket);
 void helpers_destroy(struct helpers *helpers);
 
+/* Shows other processes whether this one is reading the source. */
+void helpers_set_reading(struct helpers *helpers, const char *source, bool on);
 /* Runs each call whose answer has not ended yet. Every answer has ended when this returns. */
 void helpers_run(struct helpers *helpers, const struct helper_batch *batch);
 /* Reaps this process's abandoned helpers that have ended, and returns how many are left. */

@@ -417,8 +417,8 @@ void node_reread_sources(struct node *node)
 void node_set_maintenance(struct node *node, bool on)
 {
 	node->context.tree->maintenance = on;
-	for (struct unit_set **source = node->sources; !on && *source; source++)
-		if (source_unit_resume(*source))
+	for (struct unit_set **source = node->sources; *source; source++)
+		if (source_unit_follow_maintenance(*source))
 			node_request(node, SWEEP_DUE);
 }
 

@@ -190,11 +190,13 @@ bool source_unit_reread(struct unit_set *set)
 	return true;
 }
 
-bool source_unit_resume(struct unit_set *set)
+/* A maintenance may be shorter than the time between two sweeps, and the source must learn of it.
+ */
+bool source_unit_follow_maintenance(struct unit_set *set)
 {
 	struct source_set *source = (struct source_set *)set;
 
-	if (source->reading->state != READING_PAUSED)
+	if (!source->started || !source->unit->hooks->pauses)
 		return false;
 	source->unit->unit.pending |= SWEEP_DUE;
 	return true;

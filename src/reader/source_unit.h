@@ -13,7 +13,7 @@ int source_unit_fd(const struct unit_set *set);
 
 /* Both return whether the source now has a read pending. */
 bool source_unit_reread(struct unit_set *set);
-bool source_unit_resume(struct unit_set *set);
+bool source_unit_follow_maintenance(struct unit_set *set);
 void source_unit_begin_trial(struct unit_set *set, const struct spec *spec);
 /* Replaces the source's reading in a copy of the snapshot. */
 void source_unit_show_trial(const struct unit_set *set, struct snapshot *copy);

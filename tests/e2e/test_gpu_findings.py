@@ -78,7 +78,7 @@ def test_learn_warns_when_nvml_cannot_start(node):
 @pytest.mark.parametrize("name", ["remap-pending", "gpu-recovery"])
 def test_the_advice_resets_only_the_faulty_gpu(node, name):
     node.inject(name, "gpu1")
-    assert f"nvidia-smi -r -i {GPU}," in check(node)["findings"][0]["action"]
+    assert f"maintenance, with nvidia-smi -r -i {GPU}," in check(node)["findings"][0]["action"]
 
 
 def test_a_lost_gpu_shows_no_value_although_some_calls_succeed(agents, node):
@@ -119,6 +119,24 @@ def test_check_and_topo_show_the_gpus(node):
     assert re.search(r"serial SIMG\w+, GPU-", text) and "NVIDIA driver 580.105.08" in text
     assert re.search(rf"{GPU} +NVIDIA H100 80GB HBM3 +SIMG\w+ +30 +70/700 +17/18", text)
     assert "GPU 1, NVIDIA H100 80GB HBM3, 17/18 NVLinks" in on(node, "topo", status=0)
+
+
+@pytest.mark.parametrize("values, note", [
+    ({"clock_reasons": 0x88}, "power_brake"), ({"mig": 1}, "MIG"),
+    ({"power": "error 999"}, "a call failed"), ({"temperature": "error 15"}, "lost"),
+    ({"calls": "error 999"}, "no answer")])
+def test_status_has_the_table_of_check_and_top_its_notes(agents, node, values, note):
+    gpus = StandIn.beside(node)
+    gpus.set(GPU, **values)
+    agent = agents(node, node.spec, env=gpus.env)
+    eventually(lambda: agent.verdict()["gpus"])
+    checked = ripstop("check", "--root", node, env=gpus.env, status=None)
+    table, = [part for part in checked.stdout.split("\n\n") if part.startswith("GPU ")]
+    text = agent.cli("status", status=checked.returncode).stdout
+    assert text.splitlines()[0] == checked.stdout.splitlines()[0]
+    assert f"\n\n{table}\n\nspec " in text
+    for shown in (table, agent.cli("top", "--once").stdout):
+        assert re.search(rf"^{GPU} .*  {note}$", shown, re.MULTILINE)
 
 
 def test_the_agent_serves_the_gpus(agents, node):

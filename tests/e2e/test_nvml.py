@@ -3,7 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import check, eventually, faults, ripstop
+from harness import BUILD, check, eventually, faults, ripstop
 from harness.agent import preload
 from harness.nvml import StandIn
 
@@ -164,6 +164,56 @@ def test_maintenance_leaves_nvml_alone_and_keeps_the_findings(node, gpus, agents
     assert gpus.calls() == before and not agent.verdict().get("gpus")
     agent.cli("maintenance", "--end")
     agent.await_verdict("unfit", [("gpu_remap", bad)])
+
+
+@pytest.mark.parametrize("reader", ["agent", "check"])
+def test_maintenance_returns_only_when_nvml_is_closed(node, gpus, agents, background, reader):
+    gpus.set(None, shutdown="hang")
+    agent = agents(node, node.spec, {"read_timeout": "5m"}, gpus.env if reader == "agent" else {})
+    beside = {"RIPSTOP_SOCKET": str(agent.socket)}
+    if reader == "check":
+        background(BUILD / "ripstop", "check", "--root", node, "--timeout", "5m",
+                   env={**gpus.env, **beside})
+    eventually(lambda: any(call[-1] == "nvmlShutdown" for call in gpus.calls()))
+    command = background(BUILD / "ripstop", "maintenance", "--for", "1h", env=beside).popen
+    eventually(lambda: agent.status()["maintenance"])
+    agent.await_sweeps(5)
+    assert command.poll() is None
+    gpus.set(None, shutdown=None)
+    assert command.wait(60) == 0 and helpers(gpus) == set()
+    before = gpus.calls()
+    agent.await_sweeps(3)
+    assert gpus.calls() == before
+    assert agent.cli("maintenance", "--for", "1h").stderr == ""
+
+
+def test_maintenance_warns_of_a_helper_that_is_stuck_in_nvml(node, gpus, agents):
+    gpus.set(None, init="hang")
+    agent = agents(node, node.spec, SHORT_DEADLINE, {**gpus.env, **preload("unkillable")})
+    eventually(lambda: helpers(gpus))
+    assert "still has NVML open" in agent.cli("maintenance", "--for", "1h").stderr
+    gpus.set(None, init=None)
+    eventually(lambda: agent.cli("maintenance", "--for", "1h").stderr == "")
+
+
+def test_a_maintenance_between_two_sweeps_is_followed_by_a_reading(node, gpus, agents):
+    bad = gpus.addresses[2]
+    gpus.set(bad, ecc_uncorrected=1)
+    agent = agents(node, node.spec, {"intervals": {"counters": "1h"}, "read_timeout": "5m"},
+                   gpus.env)
+    agent.await_verdict("unfit", [("gpu_ecc", bad)])
+    agent.cli("maintenance", "--for", "1h")
+    gpus.set(bad, ecc_uncorrected=0)
+    agent.cli("maintenance", "--end")
+    agent.await_verdict("fit")
+
+
+@pytest.mark.parametrize("argv", ["env --policy jobs.yaml", "spec show", "probe"])
+def test_commands_that_need_no_gpu_leave_nvml_alone(work, node, gpus, argv):
+    node.install_spec()
+    (work / "jobs.yaml").write_text('env: [{set: {HCA: "${ports.compute}"}}]')
+    done = ripstop(*argv.split(), "--root", node, cwd=work, env=gpus.env, status=None)
+    assert "mlx5_" in done.stdout and gpus.calls() == []
 
 
 def test_a_gpu_that_a_cgroup_hides_is_no_fault(node, gpus):

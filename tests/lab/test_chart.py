@@ -39,6 +39,17 @@ def test_by_default_the_agent_has_no_rights():
     assert find(objects, "ConfigMap", "ripstop-agent")["data"] == {"agent.yaml": "version: 1\n"}
 
 
+def test_the_documented_values_let_the_gpu_operator_stop_the_agent():
+    section = (PROJECT / "docs/kubernetes.md").read_text().split("### Driver upgrades and MIG")[1]
+    values = yaml.safe_load(section.split("```")[1].removeprefix("yaml"))
+    objects = helm_template({"spec": SPEC, "agent": {**values["agent"], "taint": True}})
+    pod = find(objects, "DaemonSet", "ripstop-agent")["spec"]["template"]["spec"]
+    assert pod["nodeSelector"]["nvidia.com/gpu.deploy.client"] == "true"
+    config = yaml.safe_load(find(objects, "ConfigMap", "ripstop-agent")["data"]["agent.yaml"])
+    assert config["kubernetes"] == {
+        "condition": False, "taint": True, "node_selector": "nvidia.com/gpu.present=true"}
+
+
 @pytest.mark.parametrize("flag, level", [
     ("--set=libCudaLogLevel=0", 0), ("--set-string=libCudaLogLevel=0", 0),
     ("--set=libCudaLogLevel=4", 4), ("--set=libCudaLogLevel=null", None),

@@ -140,6 +140,7 @@ static void warn_of_skipped_plugin(void)
 int cmd_env(int argc, char **argv)
 {
 	struct request request = {.cpus = UNKNOWN,
+				  .oneshot = {.without_helpers = true},
 				  .facts = {.label = pairs_get, .labels = &request.labels}};
 	const char *path = POLICY_FILE;
 	const struct flag flags[] = {

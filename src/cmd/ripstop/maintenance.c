@@ -1,12 +1,20 @@
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "client/client.h"
 #include "cmd/ripstop/commands.h"
+#include "reader/helper_locks.h"
 
 /* A wait may last for hours, and must outlast a restart of the agent. */
 enum { POLL_SECONDS = 1, MOST_MISSES = 30 };
+/* With the default read_timeout, a reading of the GPUs ends within 30 s. */
+#define GPU_READING_WAIT MINUTE
+enum { GPU_POLL_MICROSECONDS = 20000 };
 
 struct order {
 	const char *socket, *duration, *reason;
@@ -131,6 +139,28 @@ static int follow_drain(const struct order *order, json_t **reply, struct error 
 	return 0;
 }
 
+/*
+ * The agent starts no more readings, but one may be under way, and a GPU reset would then fail.
+ * If NVML stays open that is only a warning, since most maintenance does not touch the GPUs.
+ */
+static void await_gpu_reading(const char *socket)
+{
+	int64_t deadline = clock_mono() + GPU_READING_WAIT;
+	char path[PATH_MAX];
+	bool reading;
+	int locks;
+
+	helper_locks_path(client_socket(socket), path, sizeof path);
+	locks = helper_locks_open(path, false);
+	while ((reading = helper_locks_in_use(locks, "gpu", USE_READING)) && clock_left(deadline))
+		usleep(GPU_POLL_MICROSECONDS);
+	if (reading || helper_locks_in_use(locks, "gpu", USE_HELPER))
+		log_warning(
+			"a helper process still has NVML open, so a GPU reset or a driver upgrade "
+			"may fail; if `pgrep -a ripstop-helper` goes on showing it, reboot instead");
+	file_close(locks);
+}
+
 int cmd_maintenance(int argc, char **argv)
 {
 	struct order order = {0};
@@ -163,6 +193,8 @@ int cmd_maintenance(int argc, char **argv)
 		status = cli_fail(&err);
 	if (order.drain && follow_drain(&order, &reply, &err) < 0)
 		status = cli_fail(&err);
+	if (order.duration && !order.no_wait)
+		await_gpu_reading(order.socket);
 	json_decref(reply);
 	return status;
 }

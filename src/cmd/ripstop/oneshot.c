@@ -77,7 +77,7 @@ static int read_and_report(const struct request *request, struct buf *out, struc
 			.deadline = options->timeout * 4 / 5,
 			.give_up_at = clock_mono() + options->timeout * 9 / 10,
 			.capture = options->capture,
-			.helpers_beside = client_socket(NULL),
+			.helpers_beside = options->without_helpers ? NULL : client_socket(NULL),
 		},
 		err);
 	enum spec_status status = SPEC_NONE;

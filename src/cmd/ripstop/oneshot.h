@@ -12,9 +12,10 @@ struct oneshot_options {
 	const char *state_dir; /* where pushed.yaml is; NULL for the default, under the root */
 	int64_t timeout;       /* 0 for 10 s */
 	bool without_spec;
-	bool cables;	     /* also read far ends and cable modules, which is slow */
-	bool kernel_log;     /* also read the kernel's log, if the user may */
-	const char *capture; /* a folder for a copy of all that is read, or NULL */
+	bool without_helpers; /* leave NVML and the mounts alone; the judgement then lacks them */
+	bool cables;	      /* also read far ends and cable modules, which is slow */
+	bool kernel_log;      /* also read the kernel's log, if the user may */
+	const char *capture;  /* a folder for a copy of all that is read, or NULL */
 };
 
 /* Rows for a table of flags. */

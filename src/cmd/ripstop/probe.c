@@ -208,7 +208,9 @@ static int probe(struct command *command, struct buf *out, struct error *err)
 
 int cmd_probe(int argc, char **argv)
 {
-	struct command command = {.timeout = PROBE_DEFAULT_TIMEOUT, .colour = cli_colour()};
+	struct command command = {.node = {.without_helpers = true},
+				  .timeout = PROBE_DEFAULT_TIMEOUT,
+				  .colour = cli_colour()};
 	const struct flag flags[] = {
 		{"json", NULL, "print one JSON object", .on = &command.json},
 		{"force", NULL, "also use ports that jobs are using", .on = &command.force},

@@ -101,7 +101,7 @@ static int show_agent(const char *socket, bool as_json)
 
 static int show(int argc, char **argv)
 {
-	struct oneshot_options options = {0};
+	struct oneshot_options options = {.without_helpers = true};
 	const char *socket = NULL;
 	bool as_json = false;
 	const struct flag flags[] = {

@@ -4,16 +4,17 @@
 
 #include "model/code.h"
 
-/* Without -i, nvidia-smi resets every GPU of the node. */
-#define ACTION_RESET_GPU(address) \
-	"End the GPU's jobs and reset it with nvidia-smi -r -i " address ", or reboot."
+/* A maintenance keeps the agent out of the reset's way. Without -i, every GPU would be reset. */
+#define RESET_GPU(address) \
+	"reset it during a ripstop maintenance, with nvidia-smi -r -i " address ", or reboot."
+#define ACTION_RESET_GPU(address) "End the GPU's jobs and " RESET_GPU(address)
 
 /* name, severity, repair, rank, flags, action, happened */
 #define GPU_CODES(X)                                                                                        \
 	X(gpu_remap, CRITICAL, REPLACE, 161, CODE_OF_GPU,                                                   \
 	  "Run NVIDIA's field diagnostics, and replace the GPU.", "had faulty GPU memory")                  \
 	X(gpu_ecc, CRITICAL, RESET, 162, CODE_OF_GPU,                                                       \
-	  "Reset the GPU or reboot; if the errors return, replace the GPU.",                                \
+	  "Reset the GPU during a ripstop maintenance, or reboot; if the errors return, replace the GPU.",  \
 	  "had GPU memory errors")                                                                          \
 	X(gpu_needs_reset, CRITICAL, RESET, 163, CODE_OF_GPU, ACTION_RESET_GPU("ADDRESS"),                  \
 	  "came to need a reset")                                                                           \

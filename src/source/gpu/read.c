@@ -99,8 +99,7 @@ static bool persistence_is_off(const struct gpu_reading *reading)
 	return false;
 }
 
-/* Without persistence the driver starts the GPUs one after another, so the last may just be late.
- */
+/* Without persistence the driver starts the GPUs in turn, so the last may just be late. */
 static void count_timeouts(struct gpu_reading *reading, const struct gpu_reading *last)
 {
 	bool neighbour_answered = any_in_state(reading, GPU_ANSWERED);
@@ -199,7 +198,7 @@ static void remember(struct memory *memory, struct gpu_reading *reading)
 	memory->way = troubled ? APART : TOGETHER;
 }
 
-/* Then it was not the start that took the time. */
+/* A reading in which only some GPUs timed out was slow because of those, and not its start. */
 static bool has_lone_timeout(const struct gpu_reading *reading)
 {
 	return any_in_state(reading, GPU_TIMED_OUT) && any_in_state(reading, GPU_ANSWERED);
@@ -210,6 +209,7 @@ static void refresh(struct memory *memory, struct reader *reader)
 	struct attempt attempt = {reader, &memory->last};
 	bool extended = memory->starts_slowly || persistence_is_off(&memory->last);
 	int64_t half_time = clock_mono() + reader_time_left(reader) / 2;
+	bool needs_more_time;
 
 	if (extended)
 		reader_extend(reader, SLOW_FACTOR);
@@ -220,11 +220,32 @@ static void refresh(struct memory *memory, struct reader *reader)
 		free(attempt.reading.gpus);
 	else
 		remember(memory, &attempt.reading);
-	memory->next_at = clock_mono() + (reader->tree->live ? LIVE_GAP : 0);
-	/* A first reading that was too slow for some GPUs is soon repeated with more time. */
-	if (!memory->failed && persistence_is_off(&memory->last) &&
-	    (extended || memory->way == TOGETHER))
+	/* A reading that missed some GPUs in the usual time is soon repeated with more. */
+	needs_more_time = !extended && memory->way != TOGETHER;
+	if (!memory->failed && !needs_more_time && persistence_is_off(&memory->last))
 		memory->next_at = clock_mono() + SELDOM_GAP;
+	else
+		memory->next_at = clock_mono() + (reader->tree->live ? LIVE_GAP : 0);
+}
+
+/*
+ * Returns false in maintenance. The reading is announced before that is checked, so that `ripstop
+ * maintenance` either prevents it, or sees it and waits.
+ */
+static bool refresh_if_due(struct memory *memory, struct reader *reader)
+{
+	const struct tree *tree = reader->tree;
+	bool loads_nvml = tree->live || gpu_library_override(), paused;
+
+	if (loads_nvml)
+		helpers_set_reading(tree->helpers, "gpu", true);
+	if ((paused = tree->maintenance))
+		memory->next_at = 0;
+	else if (clock_mono() >= memory->next_at)
+		refresh(memory, reader);
+	if (loads_nvml)
+		helpers_set_reading(tree->helpers, "gpu", false);
+	return !paused;
 }
 
 static int read_gpus(void *values, struct reader *reader, struct error *err)
@@ -239,12 +260,8 @@ static int read_gpus(void *values, struct reader *reader, struct error *err)
 		TEXT_SET(reading->absent, why_not);
 		return 0;
 	}
-	if (reader->tree->maintenance) {
-		memory->next_at = 0;
+	if (!refresh_if_due(memory, reader))
 		return READ_PAUSED;
-	}
-	if (clock_mono() >= memory->next_at)
-		refresh(memory, reader);
 	if (memory->failed)
 		return error_set(err, "%s", memory->why.text);
 	*reading = memory->last;
@@ -273,6 +290,7 @@ static void close_memory(void *state)
 const struct source_reader gpu_reader = {
 	.sweeps = SWEEP_COUNTERS,
 	.size = sizeof(struct gpu_reading),
+	.pauses = true,
 	.read = read_gpus,
 	.helper = gpu_helper,
 	.free_values = free_values,

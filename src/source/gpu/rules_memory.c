@@ -76,8 +76,7 @@ static void raise_pending(const struct judged_gpu *judged, const char *what)
 	TEXT_FORMAT(finding.observed, "%s is pending", what);
 	TEXT_FORMAT(finding.message, "has faulty memory that a reset will take out of use: %s",
 		    finding.observed);
-	TEXT_FORMAT(finding.action,
-		    "When its jobs have ended, reset the GPU with nvidia-smi -r -i %s, or reboot.",
+	TEXT_FORMAT(finding.action, "When the GPU's jobs have ended, " RESET_GPU("%s"),
 		    finding.pci);
 	TEXT_SET(finding.clears, CLEARS_AT_RESET);
 	finding.repair = REPAIR_RESET;
