@@ -2,12 +2,13 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
+
+from harness.ports import free_ports
 
 PROJECT = Path(__file__).resolve().parents[2]
 # RELEASE is for what other programs load, since they lack the sanitizers' runtime.
@@ -85,9 +86,7 @@ def script(path, body):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return free_ports(1)[0]
 
 
 class Process:

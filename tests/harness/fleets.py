@@ -1,6 +1,5 @@
 """Many real agents on loopback, agents that misbehave, and `ripstop fleet` itself."""
 import json
-import random
 import shutil
 import socket
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from harness import RELEASE, ripstop
 from harness.agent import Agent
+from harness.ports import free_ports
 from harness.slurm import Slurm
 from harness.web import Recorder
 from simnode import Node
@@ -35,16 +35,6 @@ def rows(text):
     """The lines of a result, each as its columns."""
     return [[cell.strip() for cell in line.split("  ") if cell.strip()]
             for line in text.splitlines() if line]
-
-
-def free_ports(count):
-    """That many consecutive ports, below the kernel's ephemeral range."""
-    while True:
-        first = random.SystemRandom().randrange(20000, 32000 - count)
-        with suppress(OSError), ExitStack() as stack:
-            for port in range(first, first + count):
-                stack.enter_context(socket.socket()).bind(("127.0.0.1", port))
-            return range(first, first + count)
 
 
 @contextmanager
