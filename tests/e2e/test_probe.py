@@ -153,7 +153,7 @@ def test_a_helper_that_dies_or_hangs_brings_no_finding(rig, fault):
 
 def test_the_timeout_ends_a_probe_that_is_merely_slow(work):
     rig = Rig(work, adapters=8)
-    rig.set(*range(8), delay=900)
+    rig.set(*range(8), delay=1100)  # six rounds of this outlast the time for traffic
     report = rig.probe("--timeout", "12s")
     assert (report["verdict"], report["findings"]) == ("unknown", [])
     assert len(report["paths"]) < 8 * 7

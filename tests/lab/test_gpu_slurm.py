@@ -13,8 +13,8 @@ def test_a_failed_remap_drains_the_node_and_a_new_card_brings_it_back(slurm, age
     node.inject("xid", "gpu1", 64)
     both = [("gpu_remap", "0000:23:00.0"), ("gpu_xid", "0000:23:00.0")]
     agent.await_verdict("unfit", both)
-    eventually(lambda: "0000:23:00.0" in slurm.drains().get("n1", ""), 90, every=0.1)
-    assert "broken" in slurm.drains()["n1"]
+    eventually(lambda: all(words in slurm.drains().get("n1", "")
+                           for words in ("0000:23:00.0", "broken")), 90, every=0.1)
 
     node.inject("gpu-reset", "gpu1")
     agent.await_sweeps()
