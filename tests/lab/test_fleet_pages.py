@@ -244,6 +244,23 @@ def test_paper_has_room_for_48_rails(browser, work):
     assert len(browser.all("#nodes .rail")) == 49 and not browser.too_wide("th, td, .scroll")
 
 
+@pytest.mark.parametrize("since, until, label", [
+    ("2026-04-29T05:00:00Z", "2026-05-29T05:00:00Z", "May 28"),
+    ("2026-05-19T19:00:00Z", "2026-06-18T19:00:00Z", "May 21")])
+def test_a_date_at_either_end_of_the_timeline_is_whole(browser, work, since, until, label):
+    outage = {"subject": "mlx5_0", "codes": ["pcie_width"], "start": since, "end": until}
+    with Mock({"verdict": "fit", "findings": [], "time": stamp(time.time()),
+               "outages": [outage]}) as agent:
+        fleet("check", "--nodes", agent.address, "--html", work / "page.html", "--since", since,
+              "--until", until)
+    for width, media in (700, "print"), (390, ""):
+        browser.show(work / "page.html", width, media=media)
+        assert label in browser.texts("#axis span")
+        axis = browser.all("#axis")[0].rect
+        for box in (each.rect for each in browser.all("#axis span") if each.is_displayed()):
+            assert 0 <= box["x"] - axis["x"] <= axis["width"] - box["width"]
+
+
 def test_the_filter_takes_verdicts_host_lists_and_serials(browser, troubled):
     browser.show(troubled.month)
     copied = browser.all("#switches .name")[0].text

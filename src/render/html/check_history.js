@@ -63,6 +63,13 @@ function placed(made, time) {
   return made;
 }
 
+// A label is centred on its line, unless it would then stick out of a narrow timeline.
+function tickLabel([time, label]) {
+  const made = element("span", "", label), half = `${(label.length + 1) / 2}ch`;
+  made.style.left = `clamp(${half}, ${100 * share(time)}%, 100% - ${half})`;
+  return made;
+}
+
 function laneRow(lane, grid) {
   const {node, outages} = lane;
   const known = past.left_out ? Math.max(node.recorded, past.outages[0].from) : node.recorded;
@@ -186,7 +193,7 @@ function showTimeline(chosen) {
     (outages.length ? `${counted(outages.length, "outage")} on ${counted(lanes.length, "node")}.` :
       heard ? `no outage is recorded on ${counted(heard, "node")}.` : "nothing is known.");
   byId("drawn").hidden = !outages.length;
-  byId("axis").replaceChildren(...grid.map(([time, label]) => placed(element("span", "", label), time)));
+  byId("axis").replaceChildren(...grid.map(tickLabel));
   byId("summary").replaceChildren(lanes.length > 1 ? summaryRow(lanes) : "");
   showRows("lanes", lanes, 16, (lane) => laneRow(lane, grid));
   showRows("outages", foldOutages(outages), 12, outageRow);
