@@ -13,6 +13,7 @@ from harness.vm import in_guest
 
 NOBODY = 65534
 PTRACE_SEIZE, PTRACE_INTERRUPT, PTRACE_SYSCALL, PTRACE_DETACH = 0x4206, 0x4207, 24, 17
+TIMER_SETTIME = "223"  # the system call with which each of the watcher's turns begins
 
 
 def test_under_debians_kernel():
@@ -46,17 +47,29 @@ def test_a_freeze_in_the_middle_of_the_watchers_turn_is_not_silence(background, 
     def ptrace(request):
         assert ctypes.CDLL(None).ptrace(request, watcher, None, None) == 0
 
+    def step_until(reached):
+        while not reached():
+            ptrace(PTRACE_SYSCALL)
+            os.waitpid(watcher, 0)
+
+    def begins_a_turn():
+        return Path(f"/proc/{watcher}/syscall").read_text().split()[0] == TIMER_SETTIME
+
     job = background(RIPSTOP, "run", "--socket", work / "none", "--period", "2s", "--kill",
                      "sh", "-c", "kill -STOP $$; exec sleep 600", cwd=work)
     eventually(lambda: state(job.pid) == "T")
     [watcher] = watchers(work)
     ptrace(PTRACE_SEIZE)
     ptrace(PTRACE_INTERRUPT)
-    while os.waitpid(watcher, 0) and f"/proc/{job.pid}/stat" not in map(
-            os.readlink, Path(f"/proc/{watcher}/fd").iterdir()):
-        ptrace(PTRACE_SYSCALL)
+    os.waitpid(watcher, 0)
+    step_until(lambda: f"/proc/{job.pid}/stat" in map(os.readlink,
+                                                      Path(f"/proc/{watcher}/fd").iterdir()))
     os.kill(job.pid, signal.SIGCONT)
     time.sleep(4.5)  # the length of the freeze
-    thawed = time.monotonic()
+    # The rest of that turn, and all of the first one that sees how much time has passed.
+    step_until(begins_a_turn)
+    step_until(lambda: not begins_a_turn())
+    step_until(begins_a_turn)
+    assert "has stalled" not in job.log and state(job.pid) != "Z"
     ptrace(PTRACE_DETACH)
-    assert job.popen.wait(60) == -signal.SIGTERM and time.monotonic() - thawed > 2
+    assert job.popen.wait(60) == -signal.SIGTERM and "has stalled" in job.log
