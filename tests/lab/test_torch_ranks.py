@@ -183,6 +183,48 @@ def test_an_exception_that_the_job_turns_into_an_exit(launcher):
     assert job.ranks()[0]["exception"]["text"] == "KeyError: 'key'"
 
 
+@pytest.mark.parametrize("slow_part, status", [
+    ("atexit.register(lambda: Lingers())", 3),
+    ("threading.Thread(target=lambda: threading.main_thread().join() or Lingers()).start()", 3),
+    ("local = Lingers()", "no data"),
+], ids=["exit handler", "thread", "destructor"])
+def test_an_exit_is_named_though_the_launcher_kills_the_shutdown(launcher, slow_part, status):
+    """The shutdown closes the rank's sockets, so that its peers fail, and then never ends."""
+    with start(launcher, f"""
+import atexit, threading
+class Lingers:
+    def __del__(self):
+        dist.destroy_process_group()
+        time.sleep(600)
+def main():
+    dist.barrier()
+    if dist.get_rank() == 1:
+        {slow_part}
+        sys.exit({status!r})
+    dist.all_reduce(torch.ones(1))
+main()
+""", 3) as job:
+        assert job.wait()[1] == -signal.SIGTERM
+    job.await_stall_or_end()
+    cause = explain(launcher.agent, job.name)["cause"]
+    assert (cause["kind"], cause["rank"]) == ("rank_failed", 1)
+    assert cause["where"] == f"SystemExit: {status}\njob.py:15 in <module>, job.py:13 in main"
+
+
+def test_an_exit_with_what_main_returns_is_recorded(launcher):
+    text = "def main():\n    dist.init_process_group('gloo')\n    return 3\nsys.exit(main())"
+    with start(launcher, text, 1, "import sys, torch.distributed as dist\n") as job:
+        assert job.wait() == [3]
+    assert job.ranks()[0]["exception"]["text"] == "SystemExit: 3"
+
+
+def test_an_exit_whose_status_the_job_changes_to_0_is_withdrawn(launcher):
+    text = "try:\n    sys.exit(3)\nexcept SystemExit as error:\n    error.code = 0\n    raise"
+    with start(launcher, text, 1) as job:
+        assert job.wait() == [0]
+    assert "exception" not in job.ranks()[0]
+
+
 @pytest.mark.parametrize("before, env, why", [
     ("", {"TORCH_FR_BUFFER_SIZE": "0"}, "flight recorder is turned off"),
     ("", {"RIPSTOP_SOCKET": "/nonexistent/socket"}, "agent"),

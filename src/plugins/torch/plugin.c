@@ -29,7 +29,8 @@ EXPORT void ripstop_torch_add_group(bool is_nccl, const char *key, const char *i
 				    int rank, int size, const int *members);
 EXPORT void ripstop_torch_close_group(const char *key);
 EXPORT void ripstop_torch_message(const char *key, bool is_send, int peer, bool has_completed);
-EXPORT void ripstop_torch_exception(const char *text, bool only_at_error_exit);
+EXPORT void ripstop_torch_exception(const char *text);
+EXPORT void ripstop_torch_exit(const char *text, bool is_uncaught);
 
 enum { GLOO, NCCL };
 
@@ -41,7 +42,8 @@ static struct {
 	pid_t pid;
 	atomic_bool is_off;
 	struct backend backends[2];
-	char *exit_text;
+	char *exit_text; /* of a call of sys.exit that the job may have caught */
+	bool has_recorded_exit;
 	void (*earlier_terminate)(void);
 } self = {
 	.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP,
@@ -120,6 +122,9 @@ static void at_exit(int status, void *arg)
 		return;
 	if (status && self.exit_text)
 		tracer_set_exception(self.exit_text);
+	/* The job had caught it after all, and raised a SystemExit with status 0 in its place. */
+	if (!status && self.has_recorded_exit)
+		tracer_set_exception("");
 	pthread_mutex_unlock(&self.lock);
 }
 
@@ -202,14 +207,25 @@ void ripstop_torch_message(const char *key, bool is_send, int peer, bool has_com
 	pthread_mutex_unlock(&self.lock);
 }
 
-/* A call of sys.exit may be caught, so its text waits for the exit. */
-void ripstop_torch_exception(const char *text, bool only_at_error_exit)
+void ripstop_torch_exception(const char *text)
 {
 	if (!lock_and_poll())
 		return;
 	free(self.exit_text);
-	self.exit_text = only_at_error_exit ? strdup(text) : NULL;
-	if (!only_at_error_exit)
+	self.exit_text = NULL;
+	tracer_set_exception(text);
+	pthread_mutex_unlock(&self.lock);
+}
+
+/* Unless the call of sys.exit is known to be uncaught, its text waits for the exit status. */
+void ripstop_torch_exit(const char *text, bool is_uncaught)
+{
+	if (!lock_and_poll())
+		return;
+	free(self.exit_text);
+	self.exit_text = is_uncaught ? NULL : strdup(text);
+	self.has_recorded_exit |= is_uncaught;
+	if (is_uncaught)
 		tracer_set_exception(text);
 	pthread_mutex_unlock(&self.lock);
 }

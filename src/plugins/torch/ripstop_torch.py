@@ -14,6 +14,7 @@ import collections
 import ctypes
 import functools
 import importlib.machinery
+import opcode
 import os
 import re
 import sys
@@ -114,19 +115,20 @@ def offer_nccl_plugin_by_name() -> None:
         os.putenv("NCCL_PROFILER_PLUGIN", NCCL_PLUGIN)
 
 
-def guarded(method: Callable[..., None]) -> Callable[..., None]:
+def guarded(method: Callable[..., Any]) -> Callable[..., Any]:
     """Makes a method of Rank do nothing once tracing is off, and turn it off if it fails."""
 
-    def call(rank: Rank, *args: Any) -> None:
+    def call(rank: Rank, *args: Any) -> Any:
         if rank.is_off or rank.pid not in (None, os.getpid()):
-            return
+            return None
         try:
-            method(rank, *args)
+            return method(rank, *args)
         except Exception as error:
             # A handler of the job's signals may run here, and what it raises is the job's.
             if raised_by_job(error):
                 raise
             rank.give_up(str(error) if isinstance(error, Unsupported) else repr(error))
+            return None
 
     return call
 
@@ -139,6 +141,42 @@ def raised_by_job(error: Exception) -> bool:
     )
 
 
+def has_passed_exception_on(frame: FrameType, call: int) -> bool:
+    """Whether a frame that has ended did so with the exception from its instruction `call`."""
+    operation, argument = frame.f_code.co_code[frame.f_lasti:frame.f_lasti + 2]
+    name = opcode.opname[operation]
+    # RERAISE ends a `finally`, a `with`, and an `except` that does not match.
+    return frame.f_lasti == call or name == "RERAISE" or (name, argument) == ("RAISE_VARARGS", 0)
+
+
+class ExitCall:
+    """Tells its rank if a call of sys.exit ends the program.
+
+    Python has no hook for an uncaught SystemExit, and shows its status only after the shutdown.
+    That closes the rank's sockets and can take seconds, in which the peers fail and the launcher
+    kills the rank.
+
+    This object is a local of our wrapper of sys.exit, so it lives as long as the traceback. Python
+    drops that first of all, before the job's objects, threads and exit handlers end. The exit was
+    uncaught if no frame runs by then, and each frame that led to the call passed the exception on.
+    """
+
+    def __init__(self, rank: Rank, caller: FrameType) -> None:
+        self.rank, self.number = rank, rank.exit_count
+        self.calls = [(frame, frame.f_lasti) for frame, _ in traceback.walk_stack(caller)]
+
+    def has_ended_program(self) -> bool:
+        # A thread or an exit handler has another outermost frame, and its exit ends nothing.
+        return (self.number == self.rank.exit_count
+                and self.calls[-1][0].f_code.co_name in ("<module>", "_run_module_as_main")
+                and all(has_passed_exception_on(*call) for call in self.calls))
+
+    def __del__(self) -> None:
+        # Late in the shutdown the numbers differ, and this module's globals may be gone.
+        if self.number == self.rank.exit_count and not sys._getframe().f_back:
+            self.rank.note_end(self)
+
+
 class Rank:
     def __init__(self, c10d: Any) -> None:
         self.c10d = c10d
@@ -149,6 +187,8 @@ class Rank:
         self.is_off = False
         self.has_failed = False
         self.exit_text = b""  # of the last call of sys.exit with an error
+        self.exit_count = 0  # only the last call of sys.exit can end the program
+        self.last_exit: weakref.ref[ExitCall] | None = None
         self.has_messages = False  # Work.wait is wrapped only then, since few jobs need it
         self.backends: set[str] = set()
         self.uses: collections.Counter[str] = collections.Counter()  # of each group's name
@@ -178,7 +218,7 @@ class Rank:
         self.pid, self.place = os.getpid(), place
         self.is_off = not self.library.ripstop_torch_start(*place)
         if not self.is_off:
-            self.wrap_exits()
+            self.hook_ends()
             offer_nccl_plugin_by_name()
 
     @guarded
@@ -266,51 +306,68 @@ class Rank:
     def note_exception(self, error: BaseException | None) -> None:
         if error and not self.has_failed and not isinstance(error, KeyboardInterrupt):
             self.has_failed = True
-            self.library.ripstop_torch_exception(describe_exception(error), False)
+            self.library.ripstop_torch_exception(describe_exception(error))
 
     @guarded
-    def note_exit(self, status: object, caller: FrameType) -> None:
+    def note_exit(self, status: object, caller: FrameType | None) -> ExitCall | None:
         """Launchers such as Hydra and torch.multiprocessing call sys.exit in an `except`."""
-        handled = sys.exc_info()[1]
-        is_success = status is None or (isinstance(status, int) and status == 0)
-        if is_success or self.has_failed or isinstance(handled, SystemExit):
-            return
+        self.exit_count += 1
+        is_success = status is None or (isinstance(status, int) and status % 256 == 0)
+        if not self.pid or not caller or is_success or self.has_failed:
+            return None
         # multiprocessing catches a child's exit, and repeats it where nothing can catch it.
         is_final = caller.f_globals.get("__name__") == "multiprocessing.spawn"
-        if handled:
+        handled = sys.exc_info()[1]
+        if handled and not isinstance(handled, SystemExit):
             self.exit_text = describe_exception(handled)
-        elif not (is_final and self.exit_text):
+        elif not (self.exit_text and (handled or is_final)):
             shown = status if isinstance(status, (int, str)) else type(status).__name__
             headline = f"SystemExit: {shown}"[:LONGEST_MESSAGE]
             self.exit_text = describe(headline, traceback.walk_stack(caller))
-        self.library.ripstop_torch_exception(self.exit_text, not is_final)
+        self.has_failed = is_final
+        self.library.ripstop_torch_exit(self.exit_text, is_final)
+        call = ExitCall(self, caller)
+        self.last_exit = weakref.ref(call)
+        return call
 
-    def wrap_exits(self) -> None:
-        earlier_hook, earlier_exit, earlier_quitter = sys.excepthook, sys.exit, Quitter.__call__
+    @guarded
+    def note_end(self, call: ExitCall | None) -> None:
+        if call and not self.has_failed and call.has_ended_program():
+            self.has_failed = True
+            self.library.ripstop_torch_exit(self.exit_text, True)
+
+    def note_shutdown(self, earlier: BaseException | None) -> None:
+        """For a job whose sys.excepthook does not call ours, or that keeps its SystemExit."""
+        if getattr(sys, "last_value", None) is not earlier:
+            self.note_exception(getattr(sys, "last_value", None))
+        self.note_end(self.last_exit and self.last_exit())
+        self.exit_count += 1
+
+    def hook_ends(self) -> None:
+        earlier_hook = sys.excepthook
 
         def excepthook(kind: type, error: BaseException, trace: TracebackType | None) -> None:
             self.note_exception(error)
             earlier_hook(kind, error, trace)
 
+        sys.excepthook = excepthook
+        atexit.register(self.note_shutdown, getattr(sys, "last_value", None))
+
+    def wrap_exits(self) -> None:
+        """This is done at the import, since `sys.exit(main())` looks up sys.exit before main."""
+        earlier_exit, earlier_quitter = sys.exit, Quitter.__call__
+
         @functools.wraps(earlier_exit)
         def exit(status: Any = None) -> Any:
-            if sys._getframe().f_back:
-                self.note_exit(status, sys._getframe(1))
+            call = self.note_exit(status, sys._getframe().f_back)  # noqa: F841 (see ExitCall)
             earlier_exit(status)
 
         def quitter(this: Any, code: Any = None) -> Any:
-            if sys._getframe().f_back:
-                self.note_exit(code, sys._getframe(1))
+            call = self.note_exit(code, sys._getframe().f_back)  # noqa: F841
             earlier_quitter(this, code)
 
-        sys.excepthook, sys.exit = excepthook, exit
+        sys.exit = exit
         setattr(Quitter, "__call__", quitter)  # the class of the builtins exit and quit
-        atexit.register(self.note_unhooked_exception, getattr(sys, "last_value", None))
-
-    def note_unhooked_exception(self, earlier: BaseException | None) -> None:
-        """For a job that has replaced sys.excepthook, and does not call ours."""
-        if getattr(sys, "last_value", None) is not earlier:
-            self.note_exception(getattr(sys, "last_value", None))
 
     def wrap_init(self, module: Any) -> None:
         wrapped = module.init_process_group
@@ -340,7 +397,7 @@ def hide_frame(error: BaseException) -> None:
     error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
 
 
-def call_after(owner: Any, name: str, after: Callable[..., None]) -> None:
+def call_after(owner: Any, name: str, after: Callable[..., object]) -> None:
     """Wraps a function, so that `after` gets its result and its positional arguments."""
     wrapped = getattr(owner, name)
 
@@ -386,4 +443,5 @@ def install(name: str, path: Any) -> Any:
                lambda _, *args: rank.add_group(sys._getframe(2), *args))
     call_after(c10d, "_unregister_process_group", lambda _, key="": rank.close_group(key))
     call_after(c10d, "_unregister_all_process_groups", lambda _: rank.close_group(None))
+    rank.wrap_exits()
     return find_with_hook(name, path, rank.wrap_init)
