@@ -90,6 +90,7 @@ struct segment_waiting {
 struct segment_header {
 	_Atomic uint32_t magic;
 	int32_t rank, world; /* in the whole job; -1 if unknown */
+	int32_t local_world; /* how many ranks its launcher started on this node, or -1 */
 	int32_t restarts;    /* TORCHELASTIC_RESTART_COUNT, or -1 */
 	char step[16];	     /* SLURM_STEP_ID */
 	char rendezvous[96]; /* the same for all ranks that were started together */

@@ -136,21 +136,12 @@ static void write_stalled(const struct attempt *attempt, const struct rank *rank
 		buf_puts(out, " stalled outside any collective, and waits for no other rank");
 }
 
-/* PyTorch's producer shows init_process_group as the one collective of a group named "init". */
-static size_t count_held_at_start(const struct attempt *attempt)
+static void write_absent(const struct attempt *attempt, struct buf *out)
 {
-	size_t count = 0;
-
-	for (size_t i = 0; i < attempt->membership_count; i++) {
-		const struct membership *member = &attempt->memberships[i];
-		const struct rank *rank = member->rank;
-
-		count += text_equal(member->id, "init") &&
-			 (rank->waits_in == member ||
-			  (rank_timed_out(rank) &&
-			   json_array_size(json_object_get(rank->json, "groups")) == 1));
-	}
-	return count;
+	write_rank(&attempt->absent, out);
+	buf_puts(out, " never reached init_process_group; ");
+	write_count(attempt->rank_count, "other rank", "other ranks", out);
+	buf_puts(out, " waited for it there");
 }
 
 /* A rank that never reached the call has no trace. Nor has one on a node that was not asked. */
@@ -181,8 +172,8 @@ static void write_unnamed_stall(const struct attempt *attempt, size_t suspects, 
 		write_suspects(attempt, suspects, out);
 		buf_puts(out, " stopped outside any collective");
 		buf_puts(out, suspects == 1 ? ", but no rank is known to wait for it" : "");
-	} else if (count_held_at_start(attempt)) {
-		write_count(count_held_at_start(attempt), "rank", "ranks", out);
+	} else if (attempt_count_joining(attempt)) {
+		write_count(attempt_count_joining(attempt), "rank", "ranks", out);
 		buf_puts(out, " waited in init_process_group");
 		write_unseen(attempt, out);
 	} else if (count_waiting(attempt)) {
@@ -321,6 +312,8 @@ json_t *answer_summary(const struct attempt *attempt, const struct diagnosis *di
 		write_mismatch(attempt, diagnosis, &out);
 	else if (diagnosis->trouble == TROUBLE_SLOW)
 		write_slow(diagnosis, &out);
+	else if (diagnosis->rank == &attempt->absent)
+		write_absent(attempt, &out);
 	else if (diagnosis->rank)
 		(diagnosis->trouble == TROUBLE_FAILED ? write_failed : write_stalled)(
 			attempt, diagnosis->rank, &out);

@@ -83,7 +83,8 @@ struct attempt {
 	size_t membership_count;
 	struct group *groups;
 	size_t group_count;
-	bool mixed; /* two processes claim one rank */
+	bool mixed;	    /* two processes claim one rank */
+	struct rank absent; /* set by diagnose_absence; it has a number and a node, but no `json` */
 };
 
 struct call {
@@ -156,6 +157,11 @@ void diagnose_failure(struct attempt *attempt, struct diagnosis *diagnosis);
 void diagnose_stall(struct attempt *attempt, struct diagnosis *diagnosis);
 int diagnose_mismatch(struct attempt *attempt, struct diagnosis *diagnosis);
 int diagnose_slowness(struct attempt *attempt, struct diagnosis *diagnosis);
+
+/* absent.c. For a stall without suspects, names a rank that never reached init_process_group. */
+void diagnose_absence(struct attempt *attempt, struct diagnosis *diagnosis);
+/* How many ranks wait in init_process_group, or timed out there. */
+size_t attempt_count_joining(const struct attempt *attempt);
 
 /* diagnosis.c. Applies the rules in their order. */
 int diagnose(struct attempt *attempt, const struct timeline *timeline, struct diagnosis *diagnosis);

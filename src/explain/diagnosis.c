@@ -160,6 +160,7 @@ int diagnose(struct attempt *attempt, const struct timeline *timeline, struct di
 	*diagnosis = (struct diagnosis){0};
 	if (find_trouble(attempt, diagnosis) < 0)
 		return -1;
+	diagnose_absence(attempt, diagnosis);
 	if (attempt->mixed) {
 		diagnosis->rank = NULL;
 		if (diagnosis->trouble == TROUBLE_SLOW)

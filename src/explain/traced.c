@@ -103,6 +103,9 @@ static int add_about_gaps(json_t *lines, const struct traced *traced)
 		return add_lines(lines,
 				 "Two processes claim the same rank, so these may be two jobs "
 				 "of one name. Give each its own RIPSTOP_JOB.");
+	if (traced->diagnosis.rank == &traced->attempt.absent)
+		return add_lines(lines,
+				 "A rank is traced only from that call on, so it has no stack.");
 	if (missing <= 0)
 		return 0;
 	buf_puts(&out, "The evidence has no trace of ");

@@ -10,9 +10,9 @@
 
 /* The members of a head that all ranks of an attempt share, and those that are the rank's own. */
 #define SHARED_KEYS TEXTS("uid", "world", "restarts", "step", "rendezvous")
-#define OWN_KEYS                                                                              \
-	TEXTS("rank", "pid", "process", "gpu", "started", "status", "last_beat", "period_ms", \
-	      "stalled")
+#define OWN_KEYS                                                                                \
+	TEXTS("rank", "local_world", "pid", "process", "gpu", "started", "status", "last_beat", \
+	      "period_ms", "stalled")
 
 static int by_start(const void *a, const void *b)
 {

@@ -12,6 +12,7 @@
  *     "ended": TIME,          of its last rank here; null while one runs
  *     "ranks": [{
  *       "rank": 5,            in the whole job; or null
+ *       "local_world": 8,     how many ranks its launcher started on this node; or null
  *       "pid": 811, "process": 7341,     as in the entry and the events of its watch
  *       "gpu": "0000:4c:00.0",           or a UUID, an index or ""
  *       "started": TIME,

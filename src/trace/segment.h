@@ -10,7 +10,7 @@
 
 /* Fails unless a tracer has filled the header in. */
 int segment_read_header(int fd, struct segment_header *header);
-/* Who the rank is: "rank", "world", "restarts", "step", "rendezvous" and "gpu". */
+/* Who the rank is: "rank", "world", "local_world", "restarts", "step", "rendezvous" and "gpu". */
 json_t *segment_identity(const struct segment_header *header);
 /* What it did: "groups", "stacks" and so on. Each "frames" is a text, and not yet an index. */
 json_t *segment_read_body(int fd, const struct segment_header *header);

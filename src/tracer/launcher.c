@@ -43,10 +43,40 @@ static int32_t world_size(void)
 	return world;
 }
 
+/* Slurm writes "8" or "8(x4)" if all nodes have as many tasks, and otherwise a list. */
+static int32_t ranks_per_node(const char *text)
+{
+	char *end;
+	long count = strtol(text, &end, 10);
+
+	if (count < 1 || count > INT32_MAX || (*end && *end != '(') || strchr(end, ','))
+		return -1;
+	return (int32_t)count;
+}
+
+/* Launchers may be nested. The one that counts is the one that started a world of this size. */
+static int32_t local_world_size(int32_t world)
+{
+	static const struct {
+		const char *world, *local;
+	} launchers[] = {
+		{"WORLD_SIZE", "LOCAL_WORLD_SIZE"},
+		{"WORLD_SIZE", "LOCAL_SIZE"},
+		{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+		{"SLURM_NTASKS", "SLURM_STEP_TASKS_PER_NODE"},
+	};
+
+	for (size_t i = 0; world > 0 && i < sizeof launchers / sizeof *launchers; i++)
+		if (launcher_number(launchers[i].world) == world && getenv(launchers[i].local))
+			return ranks_per_node(launcher_text(launchers[i].local));
+	return -1;
+}
+
 void launcher_describe(struct segment_header *header, int rank, int world)
 {
 	header->rank = rank >= 0 ? rank : own_rank();
 	header->world = world >= 0 ? world : world_size();
+	header->local_world = local_world_size(header->world);
 	header->restarts = launcher_number("TORCHELASTIC_RESTART_COUNT");
 	TRACER_COPY(header->step, getenv("SLURM_STEP_ID"));
 	if (getenv("MASTER_PORT"))

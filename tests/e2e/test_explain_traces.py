@@ -246,6 +246,24 @@ def test_a_rank_that_never_reached_the_start_is_listed_and_not_named(cluster):
     assert "3 ranks waited in init_process_group, which rank 2 was not seen" in report["summary"]
 
 
+@pytest.mark.parametrize("per_node, unseen, nodes, name", [
+    (2, [2], [0, 1], 2), (4, [0], [0], 0), (2, [2], [1], None), (2, [0, 2], [0, 1], None),
+    (1, [2], [0, 1, 3], None), (3, [3], [0], None),
+])
+def test_a_rank_without_a_trace_is_named_only_if_its_node_answered(cluster, per_node, unseen, nodes,
+                                                                   name):
+    job = Job(1, "hang", culprit=unseen[0], steps=1, trouble_at=1, per_node=per_node)
+    evidence = [job.evidence(node) for node in range(len(job.nodes))]
+    for node in evidence:
+        ranks = ranks_of([node])
+        started, ranks[:] = len(ranks), [rank for rank in ranks if rank["rank"] not in unseen]
+        for rank in ranks:
+            rank["local_world"], rank["groups"][0]["id"] = started, "init"
+    report = cluster.explain(job, evidence, nodes)
+    assert named(report) == ("rank_stalled", name)
+    assert name is None or report["cause"]["node"] == cluster.fakes.addresses[name // per_node]
+
+
 def test_a_hung_mount_explains_a_stall_only_on_the_ranks_own_node(cluster):
     for culprit, code in (0, "mount_unresponsive"), (3, None):
         job = Job(1, "hang", culprit=culprit, per_node=2)

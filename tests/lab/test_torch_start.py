@@ -1,4 +1,6 @@
 """Ranks of PyTorch that wait, fail or try again in init_process_group."""
+import signal
+
 import pytest
 from harness import RELEASE, eventually
 from harness.agent import Agent
@@ -39,17 +41,36 @@ def release(job):
     assert job.wait() == [0] * len(job.pids)
 
 
-def test_a_rank_that_is_late_to_join_stalls_the_others_until_it_comes(launcher):
-    with start(launcher, LATE, 3, period=0.2, RIPSTOP_TRACE_STARTUP_MS="300") as job:
+@pytest.mark.parametrize("env, named", [
+    ({"LOCAL_WORLD_SIZE": "3"}, 1), ({"SLURM_NTASKS": "3", "SLURM_STEP_TASKS_PER_NODE": "3"}, 1),
+    ({"LOCAL_WORLD_SIZE": "2"}, None), ({}, None),
+], ids=["torchrun", "slurm", "on another node", "anywhere"])
+def test_a_rank_that_is_late_to_join_stalls_the_others_until_it_comes(launcher, env, named):
+    with start(launcher, LATE, 3, period=0.2, RIPSTOP_TRACE_STARTUP_MS="300", **env) as job:
         eventually(lambda: states(job) == {0: "stalled", 2: "stalled"})
         explanation = explain(launcher.agent, job.name)
         assert explanation["cause"]["kind"] == "rank_stalled"
-        assert explanation["cause"]["rank"] in (None, 1)
+        assert explanation["cause"]["rank"] == named
         assert {rank["activity"] for rank in explanation["ranks"]} == {
             "waits in init_process_group 1"}
         release(job)
     eventually(lambda: set(states(job).values()) == {"ended"})
     assert explain(launcher.agent, job.name)["cause"]["kind"] == "none"
+
+
+def test_a_rank_that_never_joins_is_named_after_the_others_time_out(launcher):
+    text = """
+time.sleep(600 * rank)
+dist.init_process_group("gloo", timeout=datetime.timedelta(seconds=1))
+"""
+    with start(launcher, text, 2, LOCAL_WORLD_SIZE="2") as job:
+        assert job.wait() == [1, -signal.SIGTERM]
+    eventually(lambda: states(job) == {0: "ended"})
+    explanation = explain(launcher.agent, job.name)
+    assert explanation["summary"] == (
+        "Rank 1 on gpu001 never reached init_process_group; 1 other rank waited for it there.")
+    assert [explanation["cause"][key] for key in ("kind", "rank", "node", "where")] == [
+        "rank_stalled", 1, "gpu001", None]
 
 
 def test_the_start_may_take_longer_than_the_period(launcher):
