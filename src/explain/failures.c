@@ -59,12 +59,20 @@ static bool ended_while_waiting(const struct rank *rank)
 	return rank->waits_in && (!rank->awaited_by || rank->ahead || rank->signal == SIGABRT);
 }
 
+/* This need not be the rank's own failure: it may have caught the error of a collective. */
+static bool called_exit(const struct rank *rank)
+{
+	return text_starts(exception_of(rank), "SystemExit");
+}
+
 static enum failure failure_by_exception(const struct rank *rank)
 {
 	const char *text = exception_of(rank);
 
 	if (has_any(text, TEXTS("KeyboardInterrupt", "SignalException", "by signal: Terminated")))
 		return FAILURE_NONE;
+	if (called_exit(rank) && rank->waits_for && ended_while_waiting(rank))
+		return FAILURE_OF_PEER;
 	if (text[0])
 		return is_of_communication(text) ? FAILURE_OF_PEER : FAILURE_OWN;
 	return rank->waits_in ? FAILURE_OF_PEER : FAILURE_UNCLEAR;
@@ -165,7 +173,7 @@ static bool is_certain(const struct attempt *attempt, const struct rank *rank,
 	bool seen_late = rank->signal > 0 || rank->awaited_by || was_killed(rank);
 
 	if (rank_failure(rank) == FAILURE_OWN)
-		return true;
+		return !called_exit(rank) || rank->awaited_by || !attempt_missing(attempt);
 	if (was_leaving(rank))
 		return !attempt_missing(attempt);
 	if (peer && rank_failed_at(rank) - rank_failed_at(peer) >

@@ -264,6 +264,14 @@ def test_a_rank_without_a_trace_is_named_only_if_its_node_answered(cluster, per_
     assert name is None or report["cause"]["node"] == cluster.fakes.addresses[name // per_node]
 
 
+def test_a_call_of_sys_exit_is_not_named_if_a_missing_rank_may_have_caused_it(cluster):
+    job = Job(1, "raise", culprit=0, per_node=1)
+    evidence = [job.evidence(node) for node in range(len(job.nodes))]
+    ranks_of(evidence)[0]["exception"]["text"] = "SystemExit: 1"
+    assert named(cluster.explain(job, evidence)) == ("rank_failed", 0)
+    assert named(cluster.explain(job, evidence, [0])) == ("rank_failed", None)
+
+
 def test_a_hung_mount_explains_a_stall_only_on_the_ranks_own_node(cluster):
     for culprit, code in (0, "mount_unresponsive"), (3, None):
         job = Job(1, "hang", culprit=culprit, per_node=2)

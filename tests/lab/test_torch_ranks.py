@@ -211,6 +211,26 @@ main()
     assert cause["where"] == f"SystemExit: {status}\njob.py:15 in <module>, job.py:13 in main"
 
 
+def test_a_peer_that_answers_gloos_error_with_an_exit_is_no_suspect(launcher):
+    with start(launcher, """
+joined = os.environ["RIPSTOP_JOB"] + ".joined"
+if dist.get_rank() == 1:
+    while not os.path.exists(joined):
+        time.sleep(0.02)
+    dist.destroy_process_group()
+    time.sleep(600)
+open(joined, "w").close()
+try:
+    dist.all_reduce(torch.ones(1))
+except RuntimeError:
+    pass
+sys.exit(1)
+""") as job:
+        assert job.wait() == [1, -signal.SIGTERM]
+    job.await_stall_or_end()
+    assert explain(launcher.agent, job.name)["cause"]["rank"] == 1
+
+
 def test_an_exit_with_what_main_returns_is_recorded(launcher):
     text = "def main():\n    dist.init_process_group('gloo')\n    return 3\nsys.exit(main())"
     with start(launcher, text, 1, "import sys, torch.distributed as dist\n") as job:
