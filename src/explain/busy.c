@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "explain/attempt.h"
+#include "explain/series.h"
 
 #define MOST_WINDOWS 32
 #define FEWEST_WINDOWS 16

@@ -3,7 +3,10 @@
  *
  * A group's straggler may only pass on a delay. So it is cleared if it waits in another group, and
  * it is not named if it could be waiting unseen: for a missing rank, or for a message. How busy the
- * ranks are (busy.c) is a second witness. If the two name different ranks, neither is named.
+ * ranks are (busy.c) is a second witness. If the two name different ranks, neither is named. Nor
+ * is a rank that is on time in most steps (extra.c).
+ *
+ * On GPUs the hosts' times show little, and the kernels' times (stretches.c) come first.
  */
 #include <stdlib.h>
 #include <sys/param.h>
@@ -72,10 +75,25 @@ static bool is_same(const struct rank *rank, const void *other)
 	return rank == other;
 }
 
+static bool has_slow_gpu(const struct rank *rank, const void *unused)
+{
+	return rank->slow_in;
+}
+
+static void name_rank(struct attempt *attempt, const struct rank *rank, struct slowness slowness,
+		      struct diagnosis *diagnosis)
+{
+	diagnosis_suspect(diagnosis, attempt, is_same, rank);
+	diagnosis->slowness = slowness;
+	diagnosis->trouble = TROUBLE_SLOW;
+	diagnosis->time = diagnosis->noticed = rank->last_beat;
+}
+
 static int conclude(struct attempt *attempt, const struct standings *standings,
 		    struct diagnosis *diagnosis)
 {
-	const struct rank *late, *busiest;
+	const struct rank *late, *busiest, *rank;
+	struct slowness slowness;
 
 	diagnosis_suspect(diagnosis, attempt, is_late_by_itself, standings);
 	if ((late = diagnosis->rank) && may_wait_unseen(late, standing_of(standings, late)))
@@ -86,11 +104,10 @@ static int conclude(struct attempt *attempt, const struct standings *standings,
 	diagnosis->rank = NULL;
 	if (late ? busiest && busiest != late : !busiest)
 		return 0;
-	diagnosis_suspect(diagnosis, attempt, is_same, late ? late : busiest);
-	if (late)
-		diagnosis->slowness = standing_of(standings, late)->slowness;
-	diagnosis->trouble = TROUBLE_SLOW;
-	diagnosis->time = diagnosis->noticed = (late ? late : busiest)->last_beat;
+	rank = late ? late : busiest;
+	slowness = late ? standing_of(standings, late)->slowness : diagnosis->slowness;
+	if (!rank_has_extra_work(attempt, rank, &slowness))
+		name_rank(attempt, rank, slowness, diagnosis);
 	return 0;
 }
 
@@ -100,10 +117,16 @@ int diagnose_slowness(struct attempt *attempt, struct diagnosis *diagnosis)
 	int rc;
 
 	attempt_find_roles(attempt);
+	diagnosis->shows_pace = attempt_find_slow_gpus(attempt);
+	diagnosis_suspect(diagnosis, attempt, has_slow_gpu, NULL);
+	if (diagnosis->rank)
+		name_rank(attempt, diagnosis->rank, diagnosis->rank->slow_in->slowness, diagnosis);
+	if (diagnosis->suspects)
+		return 0;
 	for (size_t i = 0; i < attempt->group_count; i++) {
 		struct group *group = &attempt->groups[i];
 
-		if (group->count > 1 && group_find_straggler(group) < 0)
+		if (group_find_straggler(group) < 0)
 			return -1;
 		diagnosis->shows_pace |= group->shows_steps && !group->members->rank->role;
 	}

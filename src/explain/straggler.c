@@ -4,31 +4,20 @@
  * The group's latest collectives are cut into steps, and in each step the rank that came last is
  * late by its lead over the rank before it. A *straggler* is late by a good part of the step in
  * most steps, in both halves of the record. One long pause, such as a checkpoint, makes no
- * straggler, and neither does a busy machine that delays now this rank and now that.
+ * straggler, and neither does a busy machine that delays now this rank and now that. Frequent
+ * pauses are taken for steps here, and extra.c tells them apart.
  */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
-#include "base/text.h"
-#include "explain/attempt.h"
-
-#define MOST_CALLS 128
-#define LONGEST_US (DAY * 1000)
+#include "explain/series.h"
 
 #define LATE_SHARE 0.12	   /* of its peers' time for a step */
 #define LEAST_LATE_US 1000 /* less is the scheduler's doing */
 #define LATE_STEPS 0.7	   /* the share of the steps in which a straggler is late */
 #define ENOUGH_STEPS 24
 #define FEWEST_STEPS 5
-#define LONGEST_BUCKET_US 20000
-
-/* One member's latest collectives, in microseconds, from the group's first common one. */
-struct series {
-	int64_t enqueued[MOST_CALLS], waited[MOST_CALLS]; /* or NOT_KNOWN */
-	int64_t early; /* how much sooner than the last member it came, summed */
-};
 
 /* One collective, as all members saw it. */
 struct meeting {
@@ -41,47 +30,10 @@ struct meeting {
 struct survey {
 	const struct group *group;
 	struct series *series; /* one for each member */
+	int64_t *early;	       /* for each, how much sooner than the last member it came, summed */
 	struct meeting meetings[MOST_CALLS];
 	size_t count;
 };
-
-int64_t next_word(const char **at)
-{
-	const char *word = *at;
-	int64_t value = 0;
-
-	for (; **at >= '0' && **at <= '9' && value <= LONGEST_US; ++*at)
-		value = value * 10 + (**at - '0');
-	if (*at == word || (**at && **at != ' '))
-		value = NOT_KNOWN;
-	while (**at && *(*at)++ != ' ')
-		continue;
-	return value;
-}
-
-static int64_t first_timed(const struct membership *member)
-{
-	return MAX(0, json_get_int(json_object_get(member->json, "times"), "first", 0));
-}
-
-static void read_series(const struct membership *member, int64_t first, struct series *series)
-{
-	const json_t *times = json_object_get(member->json, "times");
-	const char *enqueued = json_get_text(times, "enqueued");
-	const char *waited = json_get_text(times, "waited");
-	int64_t base = json_get_int(times, "base_us", 0);
-	int64_t time = MAX(0, MIN(base, INT64_MAX / 4)) - member->rank->origin->offset * 1000;
-
-	for (int64_t i = MAX(first_timed(member) - first, -2 * MOST_CALLS); i < MOST_CALLS; i++) {
-		int64_t delta = next_word(&enqueued), wait = next_word(&waited);
-
-		time += MAX(delta, 0);
-		if (i >= 0) {
-			series->enqueued[i] = delta < 0 || time < 0 ? NOT_KNOWN : time;
-			series->waited[i] = wait;
-		}
-	}
-}
 
 /* All members finish together, so the shortest wait marks the last to come, whatever the clocks. */
 static int64_t arrival(const struct series *series, size_t call, bool by_waits)
@@ -100,28 +52,18 @@ static int64_t lead_over(const struct survey *survey, size_t last, size_t other,
 			: lead - 1000 * rank_clock_error(members[last].rank, members[other].rank);
 }
 
-/* A host runs ahead of its GPU, so the one that enqueues last may delay nobody. */
-static bool is_on_gpus(const struct group *group)
-{
-	return text_equal(group->members->source, "nccl") ||
-	       text_starts(group->members->id, "nccl:");
-}
-
 static void add_meeting(struct survey *survey, size_t call)
 {
 	const struct series *series = survey->series;
 	struct meeting meeting = {.lead = NEVER};
 	size_t members = survey->group->count;
-	/* PyTorch's recorder is polled, so it dates a completion too coarsely. */
-	bool by_waits = !text_equal(survey->group->members->source, "torch");
+	bool by_waits = series_have_waits(survey->group);
 
 	for (size_t i = 0; i < members; i++) {
 		if (series[i].enqueued[call] < 0 || series[i].enqueued[call + 1] < 0)
 			return;
 		by_waits &= series[i].waited[call] >= 0;
 	}
-	if (!by_waits && is_on_gpus(survey->group))
-		return;
 	for (size_t i = 1; i < members; i++)
 		if (arrival(&series[i], call, by_waits) >
 		    arrival(&series[meeting.last], call, by_waits))
@@ -135,7 +77,7 @@ static void add_meeting(struct survey *survey, size_t call)
 		meeting.lead = MIN(meeting.lead, lead);
 		lead = MAX(0, MIN(lead, LONGEST_US));
 		meeting.late += lead;
-		survey->series[i].early += lead;
+		survey->early[i] += lead;
 	}
 	meeting.late /= (int64_t)MAX(members - 1, 1);
 	survey->meetings[survey->count++] = meeting;
@@ -150,26 +92,6 @@ static int64_t sorted_at(int64_t *values, size_t count, size_t position)
 {
 	ARRAY_SORT(values, count, compare_integers);
 	return values[position];
-}
-
-/* After how many calls the latest ones repeat, if that can be seen; otherwise 1. */
-static size_t calls_in_cycle(const struct membership *member)
-{
-	for (int64_t cycle = 1; cycle <= FEWEST_CALLS / 2; cycle++) {
-		bool repeats = true;
-
-		/* The very last calls of a job that has ended are often not part of a step. */
-		for (int64_t n = member->enqueued - FEWEST_CALLS + 1;
-		     n + cycle < member->enqueued - 1; n++) {
-			struct call a = call_numbered(member, n),
-				    b = call_numbered(member, n + cycle);
-
-			repeats &= a.count == b.count && text_equal(a.name, b.name);
-		}
-		if (repeats)
-			return (size_t)cycle;
-	}
-	return 1;
 }
 
 /*
@@ -279,56 +201,43 @@ static const struct membership *find_straggler(const struct survey *survey,
 static void survey_group(struct survey *survey)
 {
 	const struct group *group = survey->group;
-	int64_t first = 0;
+	int64_t first = series_first(group);
 
-	FOR_EACH_MEMBER (member, group)
-		first = MAX(first, first_timed(member));
 	for (size_t i = 0; i < group->count; i++)
-		read_series(&group->members[i], first, &survey->series[i]);
+		series_read(&survey->series[i], &group->members[i], first);
 	for (size_t call = 0; call + 1 < MOST_CALLS; call++)
 		add_meeting(survey, call);
 }
 
-/*
- * FSDP's collectives and DDP's buckets run on a GPU while it computes. A GPU that is a little
- * behind is then last to each of them, and holds nobody up. So they must not be taken for steps.
- */
-static bool may_hide_behind_work(const struct survey *survey)
+static void judge_group(struct group *group, struct survey *survey)
 {
-	const struct membership *member = survey->group->members;
-	size_t brief = 0;
-	struct call call;
+	int64_t elapsed = 1;
 
-	if (!is_on_gpus(survey->group))
-		return false;
-	for (size_t i = 0; (call = call_at(member, i)).number; i++)
-		if (text_equal(call.name, "reduce_scatter"))
-			return true;
+	if (survey->count < FEWEST_CALLS)
+		return;
 	for (size_t i = 0; i < survey->count; i++)
-		brief += survey->meetings[i].gap < LONGEST_BUCKET_US;
-	return 2 * brief > survey->count;
+		elapsed += survey->meetings[i].gap;
+	for (size_t i = 0; i < group->count; i++)
+		group->members[i].waiting = (double)survey->early[i] / (double)elapsed;
+	merge_into_steps(survey);
+	group->shows_steps = survey->count >= ENOUGH_STEPS;
+	group->straggler = find_straggler(survey, &group->slowness);
 }
 
 int group_find_straggler(struct group *group)
 {
-	struct survey survey = {group, calloc(group->count, sizeof *survey.series)};
-	int64_t elapsed = 1;
+	struct survey survey = {group};
+	int rc = -1;
 
-	if (!survey.series)
-		return -1;
-	survey_group(&survey);
-	for (size_t i = 0; i < survey.count; i++)
-		elapsed += survey.meetings[i].gap;
-	if (survey.count >= FEWEST_CALLS) {
-		for (size_t i = 0; i < group->count; i++)
-			group->members[i].waiting =
-				(double)survey.series[i].early / (double)elapsed;
-		merge_into_steps(&survey);
-		if (!may_hide_behind_work(&survey)) {
-			group->shows_steps = survey.count >= ENOUGH_STEPS;
-			group->straggler = find_straggler(&survey, &group->slowness);
-		}
+	if (group->count < 2 || !series_show_arrivals(group))
+		return 0;
+	if ((survey.series = calloc(group->count, sizeof *survey.series)) &&
+	    (survey.early = calloc(group->count, sizeof *survey.early))) {
+		survey_group(&survey);
+		judge_group(group, &survey);
+		rc = 0;
 	}
 	free(survey.series);
-	return 0;
+	free(survey.early);
+	return rc;
 }

@@ -1,12 +1,15 @@
 #include "trace/group.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "trace/fields.h"
 
 #define SHOWN_CALLS 8
 #define SHOWN_TIMES 128
+/* The oldest few may have been overwritten while the ring was copied. */
+#define SHOWN_STRETCHES (SEGMENT_STRETCHES - 8)
 /* Any reader of JSON holds a count up to this exactly. */
 #define LARGEST_COUNT (UINT64_C(1) << 53)
 
@@ -115,9 +118,7 @@ static json_t *words_to_json(const struct buf *words)
 
 static json_t *with_times(json_t *json, const struct segment_group *group)
 {
-	/* Only its waits show which GPU is slow, and its host may be far ahead of those. */
-	int64_t last =
-		group->source == SEGMENT_NCCL ? completed_of(group) : (int64_t)group->enqueued;
+	int64_t last = (int64_t)group->enqueued;
 	int64_t first = MAX(last - SHOWN_TIMES + 1, 1);
 	struct times times = {0};
 
@@ -134,6 +135,51 @@ static json_t *with_times(json_t *json, const struct segment_group *group)
 	}
 	buf_free(&times.enqueued);
 	buf_free(&times.waited);
+	return json;
+}
+
+static bool is_sharded(const struct segment_group *group)
+{
+	size_t calls = 0, sharded = 0;
+
+	for (const struct segment_call *call = group->calls; call < group->calls + SEGMENT_CALLS;
+	     call++) {
+		calls += call->seq != 0;
+		sharded += call->seq && (!strncmp(call->name, "all_gather", sizeof call->name) ||
+					 !strncmp(call->name, "reduce_scatter", sizeof call->name));
+	}
+	return 4 * sharded > calls;
+}
+
+static json_t *with_stretches(json_t *json, const struct segment_group *group)
+{
+	uint64_t count = group->stretch_count, seq = 0;
+	struct buf numbers = {0}, ends = {0}, lengths = {0}, pure = {0};
+	int64_t end_ms = 0;
+
+	for (uint64_t i = count - MIN(count, SHOWN_STRETCHES); i < count; i++) {
+		const struct segment_stretch *stretch = &group->stretches[i % SEGMENT_STRETCHES];
+		int64_t ms = stretch->end_ns / 1000000;
+
+		if (stretch->seq <= seq || stretch->seq > LARGEST_COUNT)
+			continue;
+		add_word(&numbers, true, (int64_t)(stretch->seq - seq));
+		add_word(&ends, true, seq ? MAX(ms - end_ms, 0) : 0);
+		add_word(&lengths, true, stretch->us);
+		buf_putc(&pure, stretch->is_pure ? '1' : '0');
+		seq = stretch->seq;
+		end_ms = ms;
+	}
+	if (seq)
+		json = json_with(field_with_flag(json, "sharded", is_sharded(group)), "stretches",
+				 json_pack("{s:o, s:o, s:o, s:o}", "numbers",
+					   words_to_json(&numbers), "ms", words_to_json(&ends),
+					   "us", words_to_json(&lengths), "pure",
+					   words_to_json(&pure)));
+	buf_free(&numbers);
+	buf_free(&ends);
+	buf_free(&lengths);
+	buf_free(&pure);
 	return json;
 }
 
@@ -174,5 +220,9 @@ json_t *trace_group_to_json(const struct segment_group *group)
 
 	json = field_with_flag(json, "closed", group->state == SEGMENT_CLOSED);
 	json = field_with_flag(json, "peers_left_out", group->peers_left_out);
-	return with_peers(with_times(with_members(json, group), group), group);
+	json = with_members(json, group);
+	/* A host runs ahead of its GPU, so its times would show nothing. */
+	json = group->source == SEGMENT_NCCL ? with_stretches(json, group)
+					     : with_times(json, group);
+	return with_peers(json, group);
 }

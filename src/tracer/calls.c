@@ -93,19 +93,26 @@ void tracer_complete(struct tracer_group *group, uint64_t seq, int64_t time_ns)
 		beat(time_ns == TRACER_NOW ? resolved : 0);
 }
 
-void tracer_complete_kernel(struct tracer_group *group, uint64_t seq, int64_t ran_ns)
+void tracer_complete_kernel(struct tracer_group *group, uint64_t seq)
 {
 	struct segment_group *records = group_of(group);
-	struct segment_call *place;
 
-	if (!records)
-		return;
-	if (ran_ns >= 0 && (place = find_open_call(records, seq)))
-		STORE(place->completed_ns, place->enqueued_ns + ran_ns);
-	if (LOAD(records->completed) < seq) {
+	if (records && LOAD(records->completed) < seq) {
 		STORE(records->completed, seq);
 		beat(0);
 	}
+}
+
+void tracer_add_stretch(struct tracer_group *group, const struct segment_stretch *stretch)
+{
+	struct segment_group *records = group_of(group);
+	uint64_t count;
+
+	if (!records)
+		return;
+	count = LOAD(records->stretch_count);
+	records->stretches[count % SEGMENT_STRETCHES] = *stretch;
+	STORE(records->stretch_count, count + 1);
 }
 
 /* The peers are a hash table, whose entries are claimed without a lock and never freed. */

@@ -78,12 +78,10 @@ struct tracer_call {
 uint64_t tracer_enqueue(struct tracer_group *group, const struct tracer_call *call);
 /* Collective `seq` has completed. The group's count of completed ones never falls. */
 void tracer_complete(struct tracer_group *group, uint64_t seq, int64_t time_ns);
-/*
- * The same for a collective whose kernel ran for `ran_ns` on a GPU, or TRACER_NO_TIME. That counts
- * as its wait. The time since it was enqueued would show only how far the host runs ahead.
- * One thread at a time for a group.
- */
-void tracer_complete_kernel(struct tracer_group *group, uint64_t seq, int64_t ran_ns);
+/* The same for a kernel on a GPU, whose end has no time here. One thread at a time for a group. */
+void tracer_complete_kernel(struct tracer_group *group, uint64_t seq);
+/* That thread adds a sample before it completes the collective that ends the stretch. */
+void tracer_add_stretch(struct tracer_group *group, const struct segment_stretch *stretch);
 
 /* Sends and receives are counted for each peer: its rank in the group, or -1 for any. */
 enum tracer_direction { TRACER_SEND, TRACER_RECEIVE };

@@ -7,6 +7,7 @@ import threading
 import pytest
 from harness import BUILD, eventually, run
 from harness.ranks import await_status, traces
+from harness.simgpus import GpuJob, stretches_json
 
 PLUGIN = BUILD / "libripstop-trace-nccl.so"
 
@@ -62,14 +63,35 @@ def test_a_collective_completes_with_its_last_channel(agent, host, version):
 
 
 @pytest.mark.parametrize("version", [4, 5])
-def test_a_wait_is_the_kernels_time_however_far_the_host_is_ahead(agent, host, version):
-    rank = joined(host(), 0, version=version)
-    for _ in range(4):
-        rank("call", "AllReduce", 1)
-    for microseconds in 70, 9000000, -5:
-        rank("end", 2, microseconds)
-    assert traces(agent)[0]["groups"][0]["times"]["waited"].split()[:3] == ["70", "9000000", "-"]
-    assert counts(agent) == [(4, 3)]
+def test_a_slow_gpu_is_named_however_far_its_host_is_ahead(agent, host, version):
+    """The plugin gets the kernels of a simulated job, and must record what the simulation does."""
+    job = GpuJob(1, "slow", data=2, culprit=1, layers=30, step=1, steps=16)
+    for number in range(2):
+        rank, kernels = joined(host(number, 2), number, 2, version), job.kernels[number, "data"]
+        rank("stream", 1)
+        for _ in kernels:
+            rank("call", "AllReduce", 1)
+        for kernel in kernels:
+            rank("at", kernel.start_us)
+            rank("end", 2, kernel.stop_us - kernel.start_us)
+        [group] = traces(agent)[number]["groups"]
+        assert group["stretches"] == stretches_json(kernels)["stretches"]
+        assert "sharded" not in group
+    cause = json.loads(agent.cli("explain", "42", "--json").stdout)["cause"]
+    assert (cause["kind"], cause["rank"]) == ("rank_slow", 1)
+
+
+def test_a_stretch_is_pure_only_after_a_blocking_collective_and_nothing_else(agent, host):
+    rank = joined(host(), 0)
+    before = [[], [], [("stream", 1)], [("stream", 0)], [], [("Send", 1), ("end", 2)],
+              [("call", "Broadcast", 1)], []]
+    for second, commands in enumerate(before):
+        for words in *commands, ("call", "AllGather", 1), ("at", second * 10**6), ("end", 2, 1000):
+            rank(*words)
+    [group] = traces(agent)[0]["groups"]
+    assert group["sharded"] and group["stretches"] == {
+        "numbers": "2 1 1 1 1 2 1", "ms": "0" + " 1000" * 6, "us": " ".join(["999000"] * 7),
+        "pure": "1101001"}
 
 
 def test_a_collective_on_collnet_completes(agent, host):

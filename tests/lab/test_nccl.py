@@ -76,17 +76,18 @@ def groups(agent):
 
 def test_calls_messages_their_ends_and_a_stall(start, agent):
     job = start(watched=range(3))
-    for command in "finish", "broadcast 16", "all_reduce 65536":
+    for command in "finish", "broadcast 16", "all_reduce 65536", "all_reduce 65536":
         tell(job, command)
     tell(job[:2], "send 1", "receive 0")
-    eventually(lambda: [group["completed"] for group in groups(agent)] == [2, 2, 2])
+    eventually(lambda: [group["completed"] for group in groups(agent)] == [3, 3, 3])
     eventually(lambda: groups(agent)[1]["peers"][0]["sends"] == [1, 1])
     eventually(lambda: groups(agent)[2]["peers"][0]["receives"] == [1, 1])
     assert [group["rank"] for group in groups(agent)] == [2, 0, 1]
     assert len({group["id"] for group in groups(agent)}) == 1
     assert groups(agent)[0]["calls"] == [[1, "broadcast", 16, "ncclFloat32"],
-                                         [2, "all_reduce", 65536, "ncclFloat32"]]
-    assert groups(agent)[0]["times"]["waited"] == "- 250"
+                                         [2, "all_reduce", 65536, "ncclFloat32"],
+                                         [3, "all_reduce", 65536, "ncclFloat32"]]
+    assert groups(agent)[0]["stretches"] == {"numbers": "3", "ms": "0", "us": "999750", "pure": "1"}
     tell(job, "hold")
     tell(job[:2], "all_reduce 65536")
     for rank in range(3):

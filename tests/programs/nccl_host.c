@@ -7,6 +7,8 @@
  *   call FUNCTION COUNT       a collective on two channels; "capture" puts one into a graph
  *   replay, Send PEER, Recv PEER
  *   collnet                   an all-reduce that does not say how many channels it has
+ *   stream NUMBER             for the calls that follow; at first 0, the default stream
+ *   at US                     the kernels that follow start then, on the GPU's clock
  *   end CHANNELS [US]         so many channels end, oldest first, US after their start
  *   finalize                  and unload
  *   time                      replies with the nanoseconds of CPU for a collective
@@ -25,6 +27,8 @@ static const struct nccl_profiler *plugin;
 static void *library, *context, *captured, *running[MOST_RUNNING];
 static size_t started, ended;
 static int version, mask;
+static uint64_t start_ns = GPU_CLOCK;
+static void *stream;
 
 static void load(int newest, int oldest)
 {
@@ -84,6 +88,7 @@ static void *announce(const char *function, size_t count, bool is_captured)
 
 	event.coll_api.function = function;
 	event.coll_api.count = count;
+	event.coll_api.stream = stream;
 	event.coll_api.is_captured = is_captured;
 	return start(NCCL_COLL_API, &event);
 }
@@ -98,9 +103,10 @@ static void call(const char *function, size_t count)
 
 static void end(long channels, int64_t us)
 {
-	static struct nccl_event event = {.kernel.start_ns = GPU_CLOCK};
-	struct nccl_kernel_stop stop = {(uint64_t)(GPU_CLOCK + us * 1000)};
+	static struct nccl_event event;
+	struct nccl_kernel_stop stop = {start_ns + (uint64_t)(us * 1000)};
 
+	event.kernel.start_ns = start_ns;
 	while (channels-- > 0 && ended < started) {
 		void *handle;
 
@@ -118,6 +124,7 @@ static void measure(void)
 
 	for (int i = 0; i < 1000000; i++) {
 		call("AllReduce", 1);
+		start_ns += 100000;
 		end(CHANNELS, 1);
 	}
 	printf("%f", (double)(clock() - before) * 1e3 / CLOCKS_PER_SEC);
@@ -151,6 +158,10 @@ static void obey(const char *verb, const char *word, int second, int third)
 	else if (!strcmp(verb, "Send") || !strcmp(verb, "Recv"))
 		run(start_in_group(NCCL_P2P, &(struct nccl_event){.p2p = {verb, .peer = first,
 									  .channels = CHANNELS}}));
+	else if (!strcmp(verb, "stream"))
+		stream = first ? &stream : NULL;
+	else if (!strcmp(verb, "at"))
+		start_ns = GPU_CLOCK + (uint64_t)first * 1000;
 	else if (!strcmp(verb, "end"))
 		end(first, second);
 	else if (!strcmp(verb, "time"))

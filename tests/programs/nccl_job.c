@@ -18,6 +18,8 @@
 
 #define COUNTERS_SIZE 65536 /* 64 channels of struct ncclDevProfiler */
 #define KERNEL_NS 250000
+#define KERNEL_INTERVAL_NS 1000000000 /* between the starts of kernels */
+#define KERNELS_IN_RING 64
 #define CUDA_VERSION 12090
 enum { FLOAT32 = 7, SUM = 0 };
 
@@ -142,7 +144,7 @@ static void replace_cuda(FILE *symbols)
 static void set_counters(volatile uint64_t *words, uint64_t counter, uint64_t time)
 {
 	for (size_t i = 0; i < COUNTERS_SIZE / sizeof *words; i += 2) {
-		words[i + 1] = time;
+		words[i + 1] = time + i / 2 % KERNELS_IN_RING * KERNEL_INTERVAL_NS;
 		words[i] = counter;
 	}
 }

@@ -7,7 +7,8 @@
  * no CollApi, and counts launches.
  *
  * The host runs ahead of its GPU, so only the kernel's own times show who waited for whom. They
- * are worth the cost of KernelCh, which keeps a thread of NCCL's polling while kernels run.
+ * are worth the cost of KernelCh, which keeps a thread of NCCL's polling while kernels run. A step
+ * can have thousands of collectives, so only samples of the stretches between them are kept.
  *
  * A call that is captured into a CUDA graph does not run. Each replay launches it, on a thread of
  * CUDA's, and so in no fixed order with the program's other calls. Replays are therefore counted
@@ -26,15 +27,17 @@
 
 /* CUDA lets a program run about 1,000 launches ahead. An all-to-all is two for each rank. */
 #define LAUNCHES(size) (2048 + 4 * (size_t)(size))
-/* The handle of a call is its number, or this. */
+/* The handle of a call is twice its number, plus 1 if it ends a pure stretch; or this. */
 #define CAPTURED UINTPTR_MAX
-#define LONGEST_KERNEL_NS (UINT64_C(1) << 50) /* 13 days */
+#define LONGEST_STRETCH_NS (UINT32_MAX * UINT64_C(1000))
+#define SAMPLE_BITS 28 /* a sample is taken about every 2^28 ns of stretches */
 /* Most events take a few instructions, and must not pay for the stack frames of the others. */
 #define OUT_OF_LINE __attribute__((noinline))
 
 struct sequence {
 	struct tracer_group *group;
 	_Atomic uint64_t completed;
+	uint64_t stop_ns; /* of that collective, on the GPU's clock; or 0 */
 	atomic_bool is_added;
 };
 
@@ -44,6 +47,7 @@ struct launch {
 	uint64_t start_ns; /* of the first channel, on the GPU's clock; or 0 */
 	int peer;
 	enum tracer_direction direction;
+	bool ends_pure_stretch;
 	_Atomic uint8_t channels; /* that have not ended */
 };
 
@@ -55,6 +59,9 @@ struct communicator {
 	size_t next; /* NCCL launches for a communicator on one thread at a time */
 	struct launch launches[];
 };
+
+/* The communicator of the process's latest call, if that was on the default stream; or NULL. */
+static struct communicator *_Atomic last_blocking;
 
 OUT_OF_LINE static void add_group(const struct communicator *comm, struct sequence *sequence)
 {
@@ -118,7 +125,7 @@ static struct launch *take_launch(struct communicator *comm)
 
 /* CollNet (SHARP) does not say how many channels it uses, so there the first to end decides. */
 static void *launch_collective(struct communicator *comm, struct sequence *sequence,
-			       uint64_t number, const struct nccl_event *event)
+			       uint64_t number, bool is_pure, const struct nccl_event *event)
 {
 	struct launch *launch = number ? take_launch(comm) : NULL;
 
@@ -126,6 +133,7 @@ static void *launch_collective(struct communicator *comm, struct sequence *seque
 		launch->sequence = sequence;
 		launch->number = number;
 		launch->start_ns = 0;
+		launch->ends_pure_stretch = is_pure;
 		atomic_store_explicit(&launch->channels, MAX(event->coll.channels, 1),
 				      memory_order_release);
 	}
@@ -138,7 +146,7 @@ OUT_OF_LINE static void *count_and_launch(struct communicator *comm, struct sequ
 	uint64_t number =
 		enqueue(comm, sequence, event->coll.function, event->coll.count, event->coll.type);
 
-	return launch_collective(comm, sequence, number, event);
+	return launch_collective(comm, sequence, number, false, event);
 }
 
 /* A message to oneself has no channel. A large group has more peers than the tracer holds. */
@@ -148,6 +156,7 @@ OUT_OF_LINE static void *launch_message(struct communicator *comm, const struct 
 	enum tracer_direction direction;
 	struct launch *launch;
 
+	atomic_store_explicit(&last_blocking, NULL, memory_order_relaxed);
 	if (event->p2p.peer == comm->rank || !event->p2p.channels || !event->p2p.function) {
 		tracer_beat();
 		return NULL;
@@ -189,23 +198,34 @@ static inline void *start_v4(struct communicator *comm, uint64_t type,
 	return type == NCCL_P2P ? launch_message(comm, event) : NULL;
 }
 
+/*
+ * PyTorch computes on the default stream, and launches there the collectives that are not
+ * asynchronous. Those of DDP and FSDP are on other streams, and the GPU computes while they run.
+ */
+static uintptr_t start_call(struct communicator *comm, const struct nccl_event *event)
+{
+	bool is_pure = atomic_load_explicit(&last_blocking, memory_order_relaxed) == comm;
+
+	if (event->coll_api.is_captured)
+		return CAPTURED;
+	atomic_store_explicit(&last_blocking, event->coll_api.stream ? NULL : comm,
+			      memory_order_relaxed);
+	return is_pure + 2 * enqueue(comm, &comm->calls, event->coll_api.function,
+				     event->coll_api.count, event->coll_api.type);
+}
+
 static void *start_v5(struct communicator *comm, const struct nccl_event *event)
 {
 	uintptr_t call = (uintptr_t)event->parent;
 
-	if (event->type_v5 == NCCL_COLL_API) {
-		call = event->coll_api.is_captured
-			       ? CAPTURED
-			       : enqueue(comm, &comm->calls, event->coll_api.function,
-					 event->coll_api.count, event->coll_api.type);
-		return (void *)call; // NOLINT(performance-no-int-to-ptr)
-	}
+	if (event->type_v5 == NCCL_COLL_API)
+		return (void *)start_call(comm, event); // NOLINT(performance-no-int-to-ptr)
 	if (event->type_v5 == NCCL_GROUP)
 		return NULL;
 	if (event->type_v5 != NCCL_COLL)
 		return start_v4(comm, event->type_v5, event);
 	return call == CAPTURED ? count_and_launch(comm, &comm->replays, event)
-				: launch_collective(comm, &comm->calls, call, event);
+				: launch_collective(comm, &comm->calls, call / 2, call % 2, event);
 }
 
 static int start_event_v4(void *context, void **handle, const struct nccl_event *event)
@@ -226,12 +246,31 @@ static int stop_event(void *handle)
 	return 0;
 }
 
-/* NCCL keeps the times of 64 kernels. If its thread lags further, a start can follow its stop. */
-static int64_t time_on_gpu(const struct launch *launch, const struct nccl_kernel_stop *stop)
+/*
+ * A stretch is sampled with a chance that grows with its length. The draw depends only on the
+ * collective's number, so the members of a group sample the same stretches without agreeing on any.
+ */
+static bool is_drawn(uint64_t number, uint64_t ns)
 {
-	if (!stop || !launch->start_ns || stop->stop_ns - launch->start_ns > LONGEST_KERNEL_NS)
-		return TRACER_NO_TIME;
-	return (int64_t)(stop->stop_ns - launch->start_ns);
+	uint64_t draw = number * UINT64_C(0x9e3779b97f4a7c15);
+
+	draw = (draw ^ draw >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+	return ns > draw >> (64 - SAMPLE_BITS);
+}
+
+/* Collectives that share a kernel overlap, and so have no stretch between them. */
+static void sample_stretch(const struct launch *launch, const struct sequence *sequence)
+{
+	uint64_t ns = launch->start_ns - sequence->stop_ns;
+	bool is_pure;
+
+	if (!is_drawn(launch->number, ns) || !sequence->stop_ns || ns > LONGEST_STRETCH_NS)
+		return;
+	/* It may span a collective without a kernel's times, such as a broadcast. */
+	is_pure = launch->ends_pure_stretch && launch->number == sequence->completed + 1;
+	tracer_add_stretch(sequence->group,
+			   &(struct segment_stretch){launch->number, (int64_t)launch->start_ns,
+						     (uint32_t)(ns / 1000), is_pure});
 }
 
 OUT_OF_LINE static void complete(const struct launch *launch, const struct nccl_kernel_stop *stop)
@@ -242,8 +281,10 @@ OUT_OF_LINE static void complete(const struct launch *launch, const struct nccl_
 		tracer_complete_message(sequence->group, launch->direction, launch->peer);
 		return;
 	}
+	sample_stretch(launch, sequence);
+	sequence->stop_ns = stop ? stop->stop_ns : 0;
 	atomic_store_explicit(&sequence->completed, launch->number, memory_order_relaxed);
-	tracer_complete_kernel(sequence->group, launch->number, time_on_gpu(launch, stop));
+	tracer_complete_kernel(sequence->group, launch->number);
 }
 
 /* One thread reports all channels of a communicator. Once none is left, another may reuse this. */
