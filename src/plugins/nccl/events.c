@@ -105,8 +105,10 @@ static const char *name_of(const char *function)
 OUT_OF_LINE static uint64_t enqueue(struct communicator *comm, struct sequence *sequence,
 				    const char *function, size_t count, const char *type)
 {
-	const struct tracer_call call = {
-		.name = name_of(function), .count = (int64_t)count, .type = type};
+	const struct tracer_call call = {.name = name_of(function),
+					 .count = (int64_t)count,
+					 .type = type,
+					 .time_ns = TRACER_NO_TIME};
 
 	return tracer_enqueue(group_of(comm, sequence), &call);
 }
