@@ -3,8 +3,8 @@
  *
  * A group's straggler may only pass on a delay. So it is cleared if it waits in another group, and
  * it is not named if it could be waiting unseen: for a missing rank, or for a message. How busy the
- * ranks are (busy.c) is a second witness. If the two name different ranks, neither is named. Nor
- * is a rank that is on time in most steps (extra.c).
+ * ranks are (busy.c) is a second witness. If the two name ranks that share no group, neither is
+ * named. Nor is a rank that is on time in most steps (extra.c).
  *
  * On GPUs the hosts' times show little, and the kernels' times (stretches.c) come first.
  */
@@ -13,6 +13,8 @@
 
 #include "base/text.h"
 #include "explain/attempt.h"
+
+#define UNDERSTATED 1.1
 
 /* What all groups have shown of one rank. */
 struct standing {
@@ -89,6 +91,23 @@ static void name_rank(struct attempt *attempt, const struct rank *rank, struct s
 	diagnosis->time = diagnosis->noticed = rank->last_beat;
 }
 
+static bool has_member(const struct group *group, const struct rank *rank)
+{
+	FOR_EACH_MEMBER (member, group)
+		if (member->rank == rank)
+			return true;
+	return false;
+}
+
+static bool are_peers(const struct attempt *attempt, const struct rank *a, const struct rank *b)
+{
+	for (const struct group *group = attempt->groups;
+	     group < attempt->groups + attempt->group_count; group++)
+		if (group->alike && has_member(group, a) && has_member(group, b))
+			return true;
+	return false;
+}
+
 static int conclude(struct attempt *attempt, const struct standings *standings,
 		    struct diagnosis *diagnosis)
 {
@@ -102,12 +121,19 @@ static int conclude(struct attempt *attempt, const struct standings *standings,
 		return -1;
 	busiest = diagnosis->rank;
 	diagnosis->rank = NULL;
+	/* A peer of the busiest rank waits for it, even if the error of their clocks hides that. */
+	if (late && busiest && late != busiest && are_peers(attempt, late, busiest))
+		late = NULL;
 	if (late ? busiest && busiest != late : !busiest)
 		return 0;
 	rank = late ? late : busiest;
 	slowness = late ? standing_of(standings, late)->slowness : diagnosis->slowness;
-	if (!rank_has_extra_work(attempt, rank, &slowness))
-		name_rank(attempt, rank, slowness, diagnosis);
+	if (rank_has_extra_work(attempt, rank, &slowness))
+		return 0;
+	/* That error is also taken off a lead, which can then be much less than the truth. */
+	if (busiest && diagnosis->slowness.share > UNDERSTATED * slowness.share)
+		slowness = diagnosis->slowness;
+	name_rank(attempt, rank, slowness, diagnosis);
 	return 0;
 }
 
