@@ -1,5 +1,4 @@
-/* When the evidence names no rank, says what each has called. Ranks that did the same share a line.
- */
+/* Says what each rank has called, if none is named. Ranks that did the same share a line. */
 #include <inttypes.h>
 
 #include "explain/attempt.h"
