@@ -19,9 +19,10 @@
 
 #define SEGMENT_LAUNCH_MAX 39
 #define SEGMENT_GROUPS 64
-#define SEGMENT_CALLS 256 /* the latest collectives of a group */
-#define SEGMENT_PEERS 64  /* with which a rank exchanges messages in a group */
-#define SEGMENT_RANGES 16 /* that describe a group's members */
+#define SEGMENT_CALLS 256     /* the latest collectives of a group */
+#define SEGMENT_PEERS 64      /* with which a rank exchanges messages in a group */
+#define SEGMENT_RANGES 16     /* that describe a group's members */
+#define SEGMENT_STRETCHES 128 /* the latest samples of a group */
 #define SEGMENT_STACKS_SIZE 32768
 #define SEGMENT_EXCEPTION_SIZE 8192
 
@@ -40,6 +41,18 @@ struct segment_call {
 	int64_t count; /* of elements; -1 if unknown, or if ranks may differ */
 	char name[32];
 	char type[16];
+};
+
+/*
+ * A *stretch* is the time on a GPU from the end of one collective to the start of the group's next.
+ * It is *pure* if the first held up the GPU's computing, and the process began nothing else in NCCL
+ * between the two. It is then all the rank's own work.
+ */
+struct segment_stretch {
+	uint64_t seq;	/* of the collective that ends it */
+	int64_t end_ns; /* on the GPU's clock */
+	uint32_t us;
+	uint32_t is_pure;
 };
 
 struct segment_messages {
@@ -69,6 +82,9 @@ struct segment_group {
 	_Atomic uint64_t peers_left_out;
 	struct segment_peer peers[SEGMENT_PEERS];
 	struct segment_call calls[SEGMENT_CALLS];
+
+	_Atomic uint64_t stretch_count;
+	struct segment_stretch stretches[SEGMENT_STRETCHES]; /* a ring */
 };
 
 /* A text has two places. The current one is `count % 2`, and there is none while `count` is 0. */

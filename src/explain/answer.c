@@ -275,6 +275,12 @@ static void write_slow(const struct diagnosis *diagnosis, struct buf *out)
 		buf_printf(out, ", and they for at most %.0f%%", 100 * slowness->peer_busy);
 		return;
 	}
+	if (slowness->is_sampled) {
+		buf_printf(out,
+			   "its GPU took longer between collectives in %zu of the last %zu samples",
+			   slowness->late_steps, slowness->steps);
+		return;
+	}
 	buf_puts(out, "they waited ");
 	words_span(slowness->late_us / 1000, out);
 	buf_printf(out, " for it in %zu of the last %zu steps", slowness->late_steps,

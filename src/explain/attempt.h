@@ -39,6 +39,10 @@ struct rank {
 
 	/* Set by attempt_find_roles. It is the same for ranks with the same neighbours. */
 	uint64_t role; /* 0 without messages */
+
+	/* Set by attempt_find_slow_gpus. */
+	const struct group *slow_in; /* or NULL */
+	bool has_subgroup; /* it keeps using a group that is not known to be the whole job */
 };
 
 /* One rank's part in one group. */
@@ -56,6 +60,7 @@ struct slowness {
 	double share;	 /* how much longer it needs for a step: 0.3 for 30% */
 	int64_t late_us; /* in a typical step */
 	size_t steps, late_steps;
+	bool is_sampled; /* the steps are samples of a GPU's time between collectives */
 
 	/* If `steps` is 0, it was found by the shares of their time that the ranks are busy. */
 	double busy, peer_busy;
@@ -71,7 +76,7 @@ struct group {
 	/* Set by group_find_straggler. */
 	bool shows_steps;		    /* enough of them to find a straggler */
 	const struct membership *straggler; /* or NULL */
-	struct slowness slowness;
+	struct slowness slowness;	    /* also set by attempt_find_slow_gpus */
 };
 
 struct attempt {
@@ -135,8 +140,13 @@ void attempt_find_waits(struct attempt *attempt);
 
 /* straggler.c */
 int group_find_straggler(struct group *group);
-/* Takes the next of the words that spaces separate. Returns its number, or NOT_KNOWN. */
-int64_t next_word(const char **at);
+
+/* extra.c. Whether the slowness that a rule has found comes from a minority of the rank's steps. */
+bool rank_has_extra_work(const struct attempt *attempt, const struct rank *rank,
+			 const struct slowness *slowness);
+
+/* stretches.c. Marks each GPU that is slow in its group. Returns whether one could have been. */
+bool attempt_find_slow_gpus(struct attempt *attempt);
 
 /* busy.c. Roles come first. The diagnosis gets a rank only if exactly one stands out. */
 void attempt_find_roles(struct attempt *attempt);

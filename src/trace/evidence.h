@@ -39,6 +39,8 @@
  *         "calls": [[21, "all_reduce", 1024, "float32"]],
  *         "times": {"first": 1, "base_us": 1798285200000000, "enqueued": "0 61200 60950",
  *                   "waited": "900 1100 -"},
+ *         "stretches": {"numbers": "412 37", "ms": "0 260", "us": "7100 6900", "pure": "10"},
+ *         "sharded": true,               absent unless the group looks like FSDP's; see below
  *         "peers": [{"peer": 6, "sends": [7, 7], "receives": [8, 7], "enqueued": TIME}],
  *         "peers_left_out": true}],
  *       "stacks": {"time": TIME, "threads": [
@@ -58,7 +60,14 @@
  * if it is unknown. A word of "enqueued" is the microseconds since the last known one, or since
  * "base_us" on the node's wall clock. A word of "waited" is the microseconds until it completed.
  * These are strings because a reader parses them many times faster than arrays. "times" is absent
- * if no time is known, and "waited" if no wait is. For "nccl" it ends with the last that completed.
+ * if no time is known, and "waited" if no wait is.
+ *
+ * "nccl" has "stretches" instead: up to 120 samples, oldest first, of the time on the GPU between
+ * two of the group's collectives (ripstop_segment.h). Each has the number of the collective that
+ * ends it and the time of that, both counted from the sample before, its length, and a digit for
+ * whether it is pure. A stretch is sampled with a chance of its length over 268 ms, and if one
+ * member has sampled it, so has each for which it was longer. With them comes "sharded", if over a
+ * quarter of the last 256 calls are all_gather or reduce_scatter.
  *
  * "waiting" has a word for each of up to 32 windows of at least "window_ms", oldest first: the
  * share of that window in which the rank waited for a collective or a message. Only ranks of

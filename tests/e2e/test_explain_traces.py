@@ -1,11 +1,13 @@
 """fleet explain on the traces of simulated jobs. RIPSTOP_SEEDS=N plays more of them."""
 import os
 import random
+import time
 
 import pytest
 from harness import simjob
 from harness.fake_agents import FakeAgents
 from harness.fleets import fleet, fleet_json
+from harness.simgpus import GpuJob
 from harness.simjob import JOB, TROUBLES, Job, encode
 
 SEEDS = int(os.environ.get("RIPSTOP_SEEDS", "6"))
@@ -125,15 +127,66 @@ def test_a_slow_rank_is_told_from_an_unbalanced_job(cluster, shape):
         assert cause["rank"] == culprit and 0.2 < cause["slower_by"] < 0.4, cause
 
 
-@pytest.mark.parametrize("every, seconds", [(10, 1), (10, 30), (25, 5)])
-def test_checkpoints_on_one_rank_do_not_make_it_slow(cluster, every, seconds):
-    class Saving(Job):
-        def play_step(self, *flags):
-            super().play_step(*flags)
-            if len(self.ranks[0].parts["data"].calls) % every == 0:
-                self.ranks[0].clock += seconds
+@pytest.mark.parametrize("delay", [0.008, 0.016])
+def test_a_node_that_answers_late_does_not_change_how_slow_its_rank_is(cluster, delay):
+    """The delay makes its clock uncertain."""
+    class Distant(Job):
+        def answer(self, node, body):
+            time.sleep(delay * (node == 0))
+            return super().answer(node, body)
 
-    assert named(cluster.explain(Saving(1, steps=100))) == ("none", None)
+    cause = cluster.explain(Distant(1, "slow", data=2, per_node=1, culprit=0))["cause"]
+    assert cause["rank"] == 0 and 0.24 < cause["slower_by"] < 0.36, cause
+
+
+class ExtraWork(Job):
+    """After every few steps all ranks work for `shared` seconds, and rank 0 for `own` more."""
+
+    def __init__(self, *args, every, own, shared=0, barrier=False, **options):
+        self.every, self.own, self.shared, self.barrier = every, own, shared, barrier
+        self.steps_done = 0
+        super().__init__(*args, steps=100, **options)
+
+    def play_step(self, *flags):
+        super().play_step(*flags)
+        self.steps_done += 1
+        if self.steps_done % self.every == 0:
+            self.compute(self.ranks, self.shared)
+            self.ranks[0].clock += self.own
+            if self.barrier:
+                self.collective("saving", range(len(self.ranks)), "barrier")
+
+
+EXTRA_WORK = {
+    "checkpoints": {"every": 5, "own": 1},
+    "rare checkpoints": {"every": 25, "own": 5},
+    "long checkpoints": {"every": 10, "own": 30},
+    "checkpoints in a group of their own": {"every": 5, "own": 1, "barrier": True},
+    "evaluations": {"every": 5, "own": 0.3},
+    "logging": {"every": 3, "own": 0.08},
+    "a little logging in each step": {"every": 1, "own": 0.005},
+}
+
+
+@pytest.mark.parametrize("work", EXTRA_WORK)
+@pytest.mark.parametrize("shape", [
+    {}, {"buckets": 3}, {"buckets": 7}, {"data": 2, "tensor": 2, "layers": 40},
+    {"data": 2, "pipeline": 2},
+], ids=["plain", "3 buckets", "7 buckets", "tensor", "pipeline"])
+def test_extra_work_on_one_rank_does_not_make_it_slow(cluster, shape, work):
+    report = cluster.explain(ExtraWork(1, **EXTRA_WORK[work], **shape))
+    assert named(report) == ("none", None), report["summary"]
+
+
+@pytest.mark.parametrize("buckets", [1, 3, 7])
+def test_nor_does_a_checkpoint_after_an_evaluation_by_all(cluster, buckets):
+    job = ExtraWork(1, every=5, shared=1, own=0.45, buckets=buckets)
+    assert named(cluster.explain(job)) == ("none", None)
+
+
+def test_a_slow_rank_is_named_though_it_also_has_extra_work(cluster):
+    job = ExtraWork(1, "slow", culprit=0, **EXTRA_WORK["evaluations"])
+    assert named(cluster.explain(job)) == ("rank_slow", 0)
 
 
 def test_a_stage_without_a_twin_is_never_named(cluster):
@@ -162,20 +215,73 @@ def test_a_host_that_is_late_to_enqueue_for_its_gpu_is_not_named(cluster):
     assert "none is seen to be" in cluster.explain(Job(1))["summary"]
 
 
-@pytest.mark.parametrize("name, gap_us, rank", [
-    ("all_reduce", 100_000, 2), ("all_reduce", 8000, None), ("reduce_scatter", 100_000, None),
-], ids=["steps", "buckets", "sharded"])
-def test_a_gpu_that_is_last_is_named_unless_its_peers_may_compute(cluster, name, gap_us, rank):
-    job = Job(1)
+GPU_JOBS = {
+    "one bucket": {"layers": 1, "step": 0.1, "steps": 100},
+    "5 buckets": {"layers": 5},
+    "100 buckets": {"layers": 100, "step": 1, "steps": 25},
+    "accumulation": {"microbatches": 4, "step": 4, "layers": 30, "steps": 16},
+    "tensor": {"data": 2, "tensor": 2, "layers": 12, "transfer": 0.5},
+    "tensor and FSDP": {"data": 2, "tensor": 2, "sharded": True, "steps": 25},
+    "tensor and pipeline": {"data": 1, "tensor": 2, "pipeline": 2, "stage_work": [1, 1.3],
+                            "microbatches": 4, "layers": 10, "steps": 20},
+}
+# What makes rank 0 come last in a job that is healthy, or whose fault is not that GPU's.
+HARMLESS = {
+    "3% slower": {"speeds": {0: 1.03}},
+    "checkpoints": {"on_host": lambda step, rank: 1.0 * (rank == 0 and step % 5 == 0)},
+    "checkpoints by all": {"on_host": lambda step, rank: (1 + (rank == 0)) * (step % 5 == 0)},
+    "logging": {"on_host": lambda step, rank: 0.004 * (rank == 0)},
+    "a slow link": {"on_link": lambda rank: 8 if rank == 0 else 1},
+    "uneven batches": {"noise": 2},
+}
+
+
+@pytest.mark.parametrize("shape", GPU_JOBS)
+def test_a_slow_gpu_is_named_however_many_collectives_a_step_has(cluster, shape):
+    for culprit in 0, 3:
+        job = GpuJob(1, "slow", **GPU_JOBS[shape], culprit=culprit, per_node=1, skew=100)
+        report = cluster.explain(job)
+        assert named(report) == ("rank_slow", culprit), report["summary"]
+        assert 0.25 < report["cause"]["slower_by"] < 0.35
+        assert "its GPU took longer between collectives" in report["summary"]
+        others = [node for node in range(4) if node != culprit]
+        assert named(cluster.explain(job, nodes=others)) == ("none", None)
+    assert "none is seen to be" in cluster.explain(GpuJob(1, **GPU_JOBS[shape]))["summary"]
+
+
+@pytest.mark.parametrize("shape", [*GPU_JOBS, "FSDP"])
+def test_a_gpu_that_only_comes_last_is_not_named(cluster, shape):
+    for why, options in HARMLESS.items():
+        report = cluster.explain(GpuJob(1, **GPU_JOBS.get(shape, {"sharded": True}), **options))
+        assert named(report) == ("none", None), (why, report["summary"])
+
+
+@pytest.mark.parametrize("forward_us, ms, rank", [
+    (390_000, 300, 1), (303_000, 300, None), (390_000, 3000, None),
+], ids=["slow", "behind only in the buckets", "a small part of the time"])
+def test_late_samples_must_include_the_longest_and_matter(cluster, forward_us, ms, rank):
+    job = GpuJob(1, data=2)
     evidence = [job.evidence(0)]
-    for trace in ranks_of(evidence):
-        del trace["waiting"]
-        [group] = trace["groups"]
-        group.update(source="nccl", calls=[[call[0], name, *call[2:]] for call in group["calls"]])
-        waited = 100 if trace["rank"] == 2 else gap_us // 4
-        group["times"].update(enqueued=" ".join([str(gap_us)] * 40),
-                              waited=" ".join([str(waited)] * 40))
+    for trace, lengths in zip(ranks_of(evidence), ([7000] * 9 + [300_000],
+                                                   [10_000] * 9 + [forward_us])):
+        trace["groups"][0]["stretches"] = {"numbers": "40 " * 30, "ms": f"{ms} " * 30,
+                                           "us": " ".join(map(str, lengths * 3)), "pure": "0" * 30}
     assert cluster.explain(job, evidence)["cause"]["rank"] == rank
+
+
+def test_fsdp_alone_is_not_judged(cluster):
+    """Its peers are inside a collective nearly all the time, even if it is only 5% slower."""
+    for speed in 1.05, 1.3:
+        job = GpuJob(1, sharded=True, speeds={2: speed})
+        inside = sum(kernel.stop_us - kernel.start_us for kernel in job.kernels[0, "data"])
+        assert inside / 1e6 > 0.8 * job.ranks[0].clock
+        report = cluster.explain(job)
+        assert named(report) == ("none", None) and "cannot show whether" in report["summary"]
+
+
+def test_two_slow_gpus_are_both_suspects(cluster):
+    report = cluster.explain(GpuJob(1, **GPU_JOBS["tensor"], speeds={0: 1.3, 3: 1.3}))
+    assert named(report) == ("none", None) and "ranks 0 and 3" in report["summary"]
 
 
 @pytest.mark.parametrize("trouble", ["stop", "timeout"])
