@@ -123,7 +123,12 @@ def test_a_probe_that_is_killed_leaves_nothing(switch, background):
 
 def test_a_job_that_arrives_stops_the_probe(switch, background):
     running = start(switch, background)
-    job = background(tool("ibv_rc_pingpong"), "-d", "roce1", "-g", "1")
+    os.kill(running.pid, signal.SIGSTOP)  # or it may end before the job has started
+    try:
+        job = background(tool("ibv_rc_pingpong"), "-d", "roce1", "-g", "1")
+        eventually(lambda: any(qp.get("pid") == job.pid for qp in switch.queue_pairs()))
+    finally:
+        os.kill(running.pid, signal.SIGCONT)
     assert running.popen.wait(120) == 3, running.log
     assert f"pid:{job.pid} has begun to use roce1" in running.log
     job.kill()

@@ -89,12 +89,16 @@ def test_a_probe_stops_for_a_real_queue_pair(switch, agents, background):
 
 
 def test_a_killed_agent_or_helper_leaves_nothing(switch, agents):
+    def kill_a_helper():
+        """If its probe ends first, a helper of the next one is killed."""
+        if len({qp["ifname"] for qp in switch.queue_pairs()}) == 4 and (running := helpers()):
+            os.kill(running[0], signal.SIGKILL)
+        return any("not_tested" in event["results"].values()
+                   for event in agent.events("probe_finished"))
+
     await_nothing_left(switch)
     agent = agents("/", switch.spec(), {**CALM, "probe": {"every": "1s"}})
-    wait(lambda: len({qp["ifname"] for qp in switch.queue_pairs()}) == 4)
-    os.kill(helpers()[0], signal.SIGKILL)
-    wait(lambda: any("not_tested" in event["results"].values()
-                     for event in agent.events("probe_finished")))
+    wait(kill_a_helper)
     wait(switch.queue_pairs)
     agent.kill()
     await_nothing_left(switch)

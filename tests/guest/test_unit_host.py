@@ -70,7 +70,8 @@ def test_an_automounted_path_is_mounted_and_one_that_fails_is_missing(start, sys
     start(mounts=writable("/run/good", "/run/bad", type="tmpfs"))
     report = await_faults(("mount_missing", "/run/bad"))
     assert "the automounter did not mount it" in report["findings"][0]["message"]
-    systemctl("stop", "run-good.mount")  # as when it expires
+    # As when it expires. That is refused while a probe has it open.
+    eventually(lambda: inside("systemctl", "stop", "run-good.mount"), PATIENCE, every=1)
     eventually(lambda: systemctl("is-active", "run-good.mount"), PATIENCE, every=1)
     await_faults(("mount_missing", "/run/bad"))
     systemctl("stop", "ripstopd", "run-good.automount", "run-bad.automount")
@@ -103,7 +104,8 @@ def test_a_dead_disk_is_read_only_while_it_is_listed_as_rw(start, inside):
         await_faults()
         load("error")
         report = await_faults(("mount_read_only", "/run/disk"), ("disk_errors", "dm-0"))
-        assert "is mounted rw, but a write fails" in report["findings"][0]["message"]
+        messages = {finding["code"]: finding["message"] for finding in report["findings"]}
+        assert "is mounted rw, but a write fails" in messages["mount_read_only"]
         assert "/run/disk ext4 rw," in inside("cat", "/proc/mounts").stdout
     load("linear /dev/ram0 0")
     with mounted("/run/disk", "/dev/dm-0", run=inside):
