@@ -47,7 +47,8 @@ def test_a_stall_is_in_the_jobs_log_before_the_kill(agent, work, trouble, shape,
 ])
 def test_a_job_that_ends(agent, work, trouble, world):
     rank = random.randrange(world)
-    log, explanation = torchrun(agent, work, train(trouble, rank), world, status=None)
+    log, explanation = torchrun(agent, work, train(trouble, rank), world, status=None,
+                                period="5s" if trouble.startswith("other") else "10m")
     assert_named(log, explanation, trouble, rank)
 
 
@@ -73,7 +74,7 @@ def test_two_nodes_under_slurm(slurm, agents, work):
     for name, agent in nodes.items():
         (work / name).symlink_to(agent.socket.parent)
     job = slurm.submit(
-        f"srun sh -c 'exec {RELEASE}/ripstop run --trace --period 3s "
+        f"srun sh -c 'exec {RELEASE}/ripstop run --trace --period 5s "
         f"--socket {work}/$SLURMD_NODENAME/socket -- {program(NEWEST, 'torchrun')} --nnodes 2 "
         f"--node-rank $SLURM_NODEID --nproc-per-node 2 --master-addr 127.0.0.1 "
         f"--master-port {free_port()} {' '.join(train('deadlock', rank))}'", "-N2", env=ENV)

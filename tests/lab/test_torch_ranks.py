@@ -7,7 +7,7 @@ import signal
 import pytest
 from harness import CACHE, RELEASE, eventually
 from harness.agent import Agent
-from harness.training import (NEWEST, OLDER, TRAIN, ForkingLauncher, explain, is_named,
+from harness.training import (NEWEST, OLDER, TRAIN, TROUBLES, ForkingLauncher, explain, is_named,
                               traced, train)
 from simnode import Node
 
@@ -35,7 +35,7 @@ def await_named(job, trouble, rank):
         return explanation
 
     job.await_stall_or_end()
-    return eventually(named, 10, every=0.2)
+    return eventually(named, every=0.2)
 
 
 def test_the_records_are_those_of_pytorchs_own_dump(launcher):
@@ -67,7 +67,8 @@ print(torch._C._distributed_c10d._dump_fr_trace_json().decode())
 ])
 def test_troubles(launcher, trouble, flags):
     rank = random.randrange(4)
-    with launcher.start(train(trouble, rank, *flags), period=1) as job:
+    period = 1 if TROUBLES[trouble][0] == "rank_stalled" else 600
+    with launcher.start(train(trouble, rank, *flags), period=period) as job:
         await_named(job, trouble, rank)
 
 
@@ -75,12 +76,15 @@ def test_a_stopped_rank_is_named_after_its_peers_time_out_and_it_is_killed(launc
     """Its period never passes, and it is stopped inside the collective."""
     with start(launcher, """
 import datetime, signal
+pid = torch.tensor(os.getpid())
+dist.broadcast(pid, 1)
 group = dist.new_group(timeout=datetime.timedelta(seconds=5))
 if dist.get_rank() == 1:
     dist.all_reduce(torch.ones(1), group=group, async_op=True)
     time.sleep(0.1)
     os.kill(os.getpid(), signal.SIGSTOP)
-time.sleep(1)
+while "(stopped)" not in open(f"/proc/{int(pid)}/status").read():
+    time.sleep(0.02)
 dist.all_reduce(torch.ones(1), group=group)
 """, 3) as job:
         eventually(lambda: sum("end" in rank for rank in job.ranks()) == 2, 120, every=0.2)
@@ -280,7 +284,7 @@ child = subprocess.Popen([sys.executable, *sys.argv, "child"], stdin=subprocess.
 assert ctypes.CDLL(sys.argv[1]).ripstop_torch_start(0, 1) & 1
 threading.Thread(target=größe, args=(os.pipe()[0],), daemon=True).start()
 def hold():
-    time.sleep(0.2)
+    while all(f.f_lineno != 8 for f in sys._current_frames().values()): time.sleep(0.01)
     ctypes.PyDLL(None).sleep(600)
 hold()
 """
@@ -309,4 +313,4 @@ def test_stacks_in_each_python(agents, small, work, background, version):
             assert re.search(pattern, seen), seen
         return True
 
-    eventually(has_all, 20)
+    eventually(has_all)

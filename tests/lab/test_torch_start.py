@@ -132,7 +132,8 @@ dist.barrier(dist.new_group())
 def test_the_builtin_exit_gives_its_line(launcher):
     with start(launcher, "dist.init_process_group('gloo')\nexit(3)", 1) as job:
         assert job.wait() == [3]
-    eventually(lambda: "job.py:4 in" in explain(launcher.agent, job.name)["cause"]["where"])
+    job.await_stall_or_end()
+    assert "job.py:4 in" in explain(launcher.agent, job.name)["cause"]["where"]
 
 
 def test_the_arguments_outrank_the_variables(launcher):
