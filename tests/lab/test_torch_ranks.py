@@ -210,8 +210,10 @@ main()
 """, 3) as job:
         assert job.wait()[1] == -signal.SIGTERM
     job.await_stall_or_end()
-    cause = explain(launcher.agent, job.name)["cause"]
+    explanation = explain(launcher.agent, job.name)
+    cause = explanation["cause"]
     assert (cause["kind"], cause["rank"]) == ("rank_failed", 1)
+    assert explanation["summary"].startswith("Rank 1 on gpu001 called sys.exit")
     assert cause["where"] == f"SystemExit: {status}\njob.py:15 in <module>, job.py:13 in main"
 
 
