@@ -189,9 +189,10 @@ static void write_end(const struct rank *rank, struct buf *out)
 {
 	const char *exception = json_get_text(json_object_get(rank->json, "exception"), "text");
 
-	if (rank->raised != NEVER &&
-	    !(text_starts(exception, "SystemExit") && rank->exit_status > 0))
+	if (rank->raised != NEVER && !text_starts(exception, "SystemExit"))
 		buf_puts(out, "raised an exception");
+	else if (rank->raised != NEVER && rank->exit_status <= 0)
+		buf_puts(out, "called sys.exit");
 	else if (rank->by_launcher && rank->left_group)
 		buf_puts(out, "closed its groups");
 	else if (rank->signal > 0)
