@@ -1,4 +1,5 @@
-/* The JSON Patch that gives a pod's GPU containers their variables, and tracing. Pure; any thread.
+/*
+ * The JSON Patch that gives a pod's GPU containers their variables, and tracing. Pure; any thread.
  */
 #ifndef RIPSTOP_ADMIT_PATCH_H
 #define RIPSTOP_ADMIT_PATCH_H

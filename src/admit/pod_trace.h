@@ -1,4 +1,5 @@
-/* What a traced container needs beyond other variables: two volumes, and a way into Python. Pure.
+/*
+ * What a traced container needs beyond other variables: two volumes, and a way into Python. Pure.
  */
 #ifndef RIPSTOP_ADMIT_POD_TRACE_H
 #define RIPSTOP_ADMIT_POD_TRACE_H
@@ -15,7 +16,8 @@ struct host_folders {
 	const char *trace; /* has the tracer and its producers */
 };
 
-/* Adds the container's variables to `env`. Returns 1 if it is traced, 0 if not, -1 without memory.
+/*
+ * Adds the container's variables to `env`. Returns 1 if it is traced, 0 if not, -1 without memory.
  */
 int pod_trace_env(const json_t *container, struct job_env *env);
 /* These return the items that the container's volumeMounts and the pod's volumes lack, or NULL. */

@@ -29,7 +29,8 @@ const char *specs_error(const struct specs *specs);
 /* The pushed layer in force, or NULL. */
 const struct spec_text *specs_pushed(const struct specs *specs);
 
-/* Puts the files in force, or refuses them. Returns false if memory ran out, so a retry may help.
+/*
+ * Puts the files in force, or refuses them. Returns false if memory ran out, so a retry may help.
  */
 bool specs_load_files(struct specs *specs, const struct spec_reading *files);
 /*

@@ -1,4 +1,5 @@
-/* Checks the TLS files each second on a thread, and gives changes to the server. The loop's thread.
+/*
+ * Checks the TLS files each second on a thread, and gives changes to the server. The loop's thread.
  */
 #ifndef RIPSTOP_AGENT_TLS_RELOAD_H
 #define RIPSTOP_AGENT_TLS_RELOAD_H

@@ -24,7 +24,8 @@ struct time_text {
 int64_t clock_mono(void);
 int64_t clock_wall(void);
 struct instant clock_now(void);
-/* The time until a deadline on the monotonic clock; never negative, which poll takes as for ever.
+/*
+ * The time until a deadline on the monotonic clock; never negative, which poll takes as for ever.
  */
 int64_t clock_left(int64_t deadline);
 /* Any clock in microseconds, for work that takes less than a millisecond. */

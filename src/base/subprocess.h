@@ -14,8 +14,7 @@ struct subprocess {
 	int (*run)(const void *arg, int fd, struct error *err);
 	const void *arg;
 	int64_t timeout;
-	bool keep_descriptors; /* but for the standard streams; a path such as /dev/fd/63 needs it
-				*/
+	bool keep_descriptors; /* beyond the standard streams, for a path such as /dev/fd/63 */
 };
 
 /* Returns 0 if the answer ends with ANSWER_DONE. The caller frees the answer in any case. */

@@ -11,7 +11,8 @@
 
 #define CAUSE_SIZE 160
 
-/* Whether the cause's code has the flag. `cause` may be a bare code, and more text may follow it.
+/*
+ * Whether the cause's code has the flag. `cause` may be a bare code, and more text may follow it.
  */
 bool cause_is(const char *cause, enum code_flag flag);
 /*

@@ -29,7 +29,8 @@ int effects_add_returning(struct effects *effects, const char *node);
 void effects_free(struct effects *effects);
 
 bool effects_any(const struct effects *effects);
-/* {"no_longer_judged": [{"keys", "certain", "nodes", "hostlist"}, ...], "returning": [NAME, ...]}
+/*
+ * {"no_longer_judged": [{"keys", "certain", "nodes", "hostlist"}, ...], "returning": [NAME, ...]}
  */
 json_t *effects_to_json(const struct effects *effects);
 /* A line for each effect. */

@@ -27,7 +27,8 @@ static int make_findings(struct probed_node *node)
 	return 0;
 }
 
-/* A pair's failure is no finding if the retries that would have told its ends apart were cut off.
+/*
+ * A pair's failure is no finding if the retries that would have told its ends apart were cut off.
  */
 static void drop_unsettled(struct probe_conclusion *conclusion, const struct probe_port *ports,
 			   bool timed_out)

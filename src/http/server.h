@@ -113,7 +113,8 @@ bool http_bearer_is(const struct http_request *request, const char *token);
 /* Never NULL, and followed by a NUL. `len` may be NULL. */
 const char *http_body(const struct http_request *request, size_t *len);
 const struct http_peer *http_peer(const struct http_request *request);
-/* "uid 1000", a remote address, or "loopback", since any local user can pick among its addresses.
+/*
+ * "uid 1000", a remote address, or "loopback", since any local user can pick among its addresses.
  */
 const char *http_client_name(const struct http_request *request);
 /* Whether this client is receiving a large reply on another connection, at a normal speed. */

@@ -22,7 +22,8 @@ bool history_is_of(const struct port_history *history, const struct judged_port 
 struct function_history *history_of_function(const struct evaluation *evaluation,
 					     const struct pci_function *function);
 
-/* The GPUs and judged ports that were at or behind an address earlier in this boot, and are gone.
+/*
+ * The GPUs and judged ports that were at or behind an address earlier in this boot, and are gone.
  */
 struct vanished {
 	bool gpu, port;

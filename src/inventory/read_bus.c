@@ -1,4 +1,5 @@
-/* Lists the PCI functions that matter: GPUs, adapters with or without a device, and their bridges.
+/*
+ * Lists the PCI functions that matter: GPUs, adapters with or without a device, and their bridges.
  */
 #include <fcntl.h>
 #include <stdlib.h>

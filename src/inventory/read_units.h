@@ -51,7 +51,8 @@ struct pci_unit {
 
 /* Units are NULL without memory, and are freed through pool_abandon. */
 struct device_source {
-	/* Runs on the listing's worker. The unit's `take` fails with ESTALE if the device has gone.
+	/*
+	 * Runs on the listing's worker. The unit's `take` fails with ESTALE if the device has gone.
 	 */
 	struct device_unit *(*create)(struct reader *reader, const char *name, uint64_t generation);
 	/* One unit asks about the cables of all ports. */

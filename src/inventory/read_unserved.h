@@ -1,4 +1,5 @@
-/* Network functions that show no RDMA device, and why. It sends no command to a device. Any thread.
+/*
+ * Network functions that show no RDMA device, and why. It sends no command to a device. Any thread.
  */
 #ifndef RIPSTOP_INVENTORY_READ_UNSERVED_H
 #define RIPSTOP_INVENTORY_READ_UNSERVED_H

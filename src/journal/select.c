@@ -60,7 +60,8 @@ static bool column_is(sqlite3_stmt *row, int column, const char *wanted)
 	return !wanted || (text && text_equal(text, wanted));
 }
 
-/* Whether the JSON holds the start of a name, as far as that has only characters that JSON keeps.
+/*
+ * Whether the JSON holds the start of a name, as far as that has only characters that JSON keeps.
  */
 static bool mentions(const char *body, const char *name)
 {

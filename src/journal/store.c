@@ -113,7 +113,8 @@ static int write_batch(struct store *store, struct batch *batch, struct error *e
 	if (database_apply(file->database, &change, err) < 0)
 		return -1;
 	batch->stored_id = batch->last_id = change.last_id;
-	/* If memory runs out here, the only cost is that the next commit writes some values again.
+	/*
+	 * If memory runs out here, the only cost is that the next commit writes some values again.
 	 */
 	json_object_clear(file->values);
 	json_object_update(file->values, batch->values);

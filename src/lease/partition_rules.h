@@ -18,7 +18,8 @@ struct rule_reader {
 	char line[OPENSM_LINE_LIMIT + 3];
 };
 
-/* Call this before the first line, and after lines that OpenSM reads and this reader is not given.
+/*
+ * Call this before the first line, and after lines that OpenSM reads and this reader is not given.
  */
 void rules_skip_lines(struct rule_reader *reader);
 /* `len` includes the line's end. */

@@ -52,7 +52,8 @@ struct policy {
 /* errno is ENOENT if the file is missing. */
 struct policy *policy_load(const char *path, struct error *err);
 struct policy *policy_parse(const char *text, size_t len, const char *file, struct error *err);
-/* Takes ownership of the tree. If that is NULL, it returns NULL and leaves `err` and errno alone.
+/*
+ * Takes ownership of the tree. If that is NULL, it returns NULL and leaves `err` and errno alone.
  */
 struct policy *policy_from_tree(struct yaml *tree, struct error *err);
 void policy_destroy(struct policy *policy);

@@ -21,7 +21,8 @@ struct probe_endpoint {
 	size_t pkey_count;
 
 	uint32_t ping_qp, qkey;
-	/* Each direction has its own queue pairs, so that an error in one leaves the other usable.
+	/*
+	 * Each direction has its own queue pairs, so that an error in one leaves the other usable.
 	 */
 	uint32_t writers[PROBE_MOST_QPS], targets[PROBE_MOST_QPS];
 	size_t qp_count;

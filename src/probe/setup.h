@@ -39,7 +39,8 @@ struct probe_setup *probe_setup_create(const struct snapshot *snapshot, const st
 
 /* Whether two ports are functions of one card, and so share its PCIe link. */
 bool probe_setup_share_card(const struct probe_setup *setup, size_t a, size_t b);
-/* Whether they are functions of one physical port, whose card passes traffic between them itself.
+/*
+ * Whether they are functions of one physical port, whose card passes traffic between them itself.
  */
 bool probe_setup_share_cable(const struct probe_setup *setup, size_t a, size_t b);
 

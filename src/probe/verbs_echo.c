@@ -44,7 +44,8 @@ static void note_departure(struct responder *responder, uint32_t slot, int64_t t
 	responder->last_held = time - responder->echoes[slot].arrived;
 }
 
-/* By the adapter's clock, an echo's time is known only once it has left: the next one reports it.
+/*
+ * By the adapter's clock, an echo's time is known only once it has left: the next one reports it.
  */
 static void send_echo(struct adapter *adapter, const struct completion *done, struct ping *ping)
 {

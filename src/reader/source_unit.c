@@ -190,7 +190,8 @@ bool source_unit_reread(struct unit_set *set)
 	return true;
 }
 
-/* A maintenance may be shorter than the time between two sweeps, and the source must learn of it.
+/*
+ * A maintenance may be shorter than the time between two sweeps, and the source must learn of it.
  */
 bool source_unit_follow_maintenance(struct unit_set *set)
 {

@@ -63,7 +63,8 @@ struct node_context {
 
 /* The head of a larger struct. */
 struct unit_set {
-	/* Adds a sweep's reads to the units' `pending`. Returns the sweep, and any parts it adds.
+	/*
+	 * Adds a sweep's reads to the units' `pending`. Returns the sweep, and any parts it adds.
 	 */
 	unsigned (*assign)(struct unit_set *set, unsigned sweep);
 	/* Gives an idle unit its input. Returns those of its pending parts that it can read now. */

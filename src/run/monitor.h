@@ -28,8 +28,7 @@ struct monitor {
 	int64_t interval; /* between two polls of what cannot wake the watcher */
 
 	int64_t awake_since;   /* time before this does not count against the deadline */
-	int64_t stopped_since; /* 0 unless a descendant is stopped; INT64_MAX once that is reported
-				*/
+	int64_t stopped_since; /* 0 unless a descendant is stopped; INT64_MAX once reported */
 	bool stalled;
 	uint64_t beats_at_stall;
 	int64_t kill_at; /* 0 until the command has been signalled for a stall */

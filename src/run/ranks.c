@@ -50,7 +50,8 @@ static int64_t time_to_deadline(const json_t *rank)
 	int64_t now = clock_wall(), last_beat = json_get_time(rank, "last_beat", now);
 	int64_t left = last_beat + json_get_int(rank, "period_ms", 0) - now;
 
-	/* A rank that still runs well past its period has an allowance, of a length not known here.
+	/*
+	 * A rank that still runs well past its period has an allowance, of a length not known here.
 	 */
 	return left < -SECOND ? SECOND : left;
 }
@@ -238,7 +239,8 @@ static json_t *ask(struct ranks *ranks)
 	return evidence;
 }
 
-/* Otherwise a job that cannot be traced, or that hangs as it starts, would pass for a healthy one.
+/*
+ * Otherwise a job that cannot be traced, or that hangs as it starts, would pass for a healthy one.
  */
 static void check_for_ranks(struct ranks *ranks, const json_t *evidence, int64_t now)
 {

@@ -60,7 +60,8 @@ static void wait_for_events(struct watcher *w)
 			       {w->beat_socket, POLLIN, 0},
 			       {ended ? -1 : m->output.inotify, POLLIN, 0}};
 	int64_t now = clock_mono(), sleep = sleep_time(m, now);
-	/* Each turn reads a file for each descendant, so output cannot end the sleep before this.
+	/*
+	 * Each turn reads a file for each descendant, so output cannot end the sleep before this.
 	 */
 	int64_t least = MIN(sleep, 5 + (int64_t)m->descendants.count);
 

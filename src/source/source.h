@@ -72,8 +72,7 @@ enum { READ_PAUSED = 1 };
 struct source_reader {
 	unsigned sweeps; /* the SWEEP_ parts that read this source */
 	size_t size;	 /* of its values */
-	bool pauses; /* it returns READ_PAUSED in maintenance, and so is read as one starts and ends
-		      */
+	bool pauses;	 /* it pauses in maintenance, and so is read as one starts and ends */
 	/* Copies what `read` needs from the spec (may be NULL) and the last snapshot. -1 fails. */
 	int (*prepare)(void *values, const struct snapshot *snapshot, const struct spec *spec);
 	/* Reads through reader/tree.h. If it returns -1, the source is unreadable for `err`. */
@@ -95,7 +94,8 @@ struct source_reader {
 	/* Only for the source that reads the log: a descriptor that signals new records. */
 	int (*fd)(const void *state);
 
-	/* In place of `read`, for the sources that fill in the inventory: inventory/read_units.h.
+	/*
+	 * In place of `read`, for the sources that fill in the inventory: inventory/read_units.h.
 	 */
 	const struct device_source *devices;
 	const struct function_source *functions;

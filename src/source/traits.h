@@ -18,7 +18,8 @@ struct traits_sink {
 	/* A count that should not be far above the peers'. */
 	int (*errors)(void *arg, const char *counter, const char *subject, double total,
 		      double rate /* per second; negative if unknown */);
-	/* One of the parts that traits_put_count counts as `what`, so that a missing one is named.
+	/*
+	 * One of the parts that traits_put_count counts as `what`, so that a missing one is named.
 	 */
 	int (*part)(void *arg, const char *what, const char *subject);
 	void *arg;

@@ -1,4 +1,5 @@
-/* Adds parsed values to a digest. The results are stored and compared, so they must never change.
+/*
+ * Adds parsed values to a digest. The results are stored and compared, so they must never change.
  */
 #include "spec/key.h"
 

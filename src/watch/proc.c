@@ -199,7 +199,8 @@ static ino_t namespace_of(const char *root, pid_t pid)
 	return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-/* Reads status first, which takes no exec lock, so that an unrelated process cannot hang the scan.
+/*
+ * Reads status first, which takes no exec lock, so that an unrelated process cannot hang the scan.
  */
 static pid_t translate(const char *root, ino_t namespace, pid_t inner_pid)
 {

@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct buf text = {0};
 
 	explain_text(explanation, &text);
-	/* Stacks and exceptions are the job's own text, and must not reach a terminal as controls.
+	/*
+	 * Stacks and exceptions are the job's own text, and must not reach a terminal as controls.
 	 */
 	for (size_t i = 0; i < text.len; i++)
 		if ((unsigned char)text.data[i] < ' ' && text.data[i] != '\n')

@@ -375,7 +375,8 @@ static int get_two(const struct nvml_device *gpu, const char *name, unsigned *fi
 	return rc ? rc : also(gpu, other, second);
 }
 
-/* An older driver has no field for these, and the file then calls them old_nvlink_state and so on.
+/*
+ * An older driver has no field for these, and the file then calls them old_nvlink_state and so on.
  */
 static int get_old_state(const struct nvml_device *gpu, unsigned link, unsigned *state)
 {
@@ -421,7 +422,8 @@ static bool lacks(const char *symbol)
 	return false;
 }
 
-/* Each symbol is an indirect function: dlsym calls its resolver, which may say that it is missing.
+/*
+ * Each symbol is an indirect function: dlsym calls its resolver, which may say that it is missing.
  */
 /* NOLINTBEGIN(bugprone-macro-parentheses): they declare functions */
 #define EXPORT(name, parameters)                                           \

@@ -131,7 +131,8 @@ void return_probe_check(struct return_probe *probe, proof_done *done, void *arg)
 	prove(probe, &ports, rc, done, arg);
 }
 
-/* The pause also follows a pass, so that a link that passes now and then is not probed without end.
+/*
+ * The pause also follows a pass, so that a link that passes now and then is not probed without end.
  */
 static void on_retried(void *arg, const char *why)
 {

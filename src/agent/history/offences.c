@@ -37,7 +37,8 @@ static struct offence offence_of(const json_t *outage)
 	return offence;
 }
 
-/* Returns false if the part has left. A card that is in another slot now takes the offence along.
+/*
+ * Returns false if the part has left. A card that is in another slot now takes the offence along.
  */
 static bool follow_part(struct offence *offence, const json_t *outage, const json_t *hardware)
 {

@@ -1,4 +1,5 @@
-/* What a snapshot shows of the machine and its parts, in the form of hardware.h. Pure. Any thread.
+/*
+ * What a snapshot shows of the machine and its parts, in the form of hardware.h. Pure. Any thread.
  */
 #ifndef RIPSTOP_AGENT_HISTORY_SIGHTINGS_H
 #define RIPSTOP_AGENT_HISTORY_SIGHTINGS_H

@@ -27,7 +27,8 @@ struct gathering {
 
 	size_t room;	      /* for more events of the kind that is being read */
 	int64_t since, until; /* the findings' events that are wanted */
-	/* For the events before `since`: the newest id of each finding, and how many more to read.
+	/*
+	 * For the events before `since`: the newest id of each finding, and how many more to read.
 	 */
 	json_t *earlier;
 	size_t room_for_earlier;

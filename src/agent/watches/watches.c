@@ -92,7 +92,8 @@ static void on_writing(evutil_socket_t fd, short what, void *arg)
 	struct watches *watches = arg;
 	int64_t now = clock_mono(), delay = backlog_delay(watches->backlog, now);
 
-	/* A death that left the backlog now would be in neither the evidence's events nor its list.
+	/*
+	 * A death that left the backlog now would be in neither the evidence's events nor its list.
 	 */
 	if (watch_thread_will_list_deaths(watches->thread))
 		timer_start(watches->writing, 1);

@@ -23,7 +23,8 @@ struct past_cursor {
 	int64_t starts; /* since when the journal is whole; 0 if it is not known */
 };
 
-/* Replaces `lines` with the next events that pass, as JSON. There may be none though more follow.
+/*
+ * Replaces `lines` with the next events that pass, as JSON. There may be none though more follow.
  */
 int past_event_lines(struct past *past, const struct event_filter *filter,
 		     struct past_cursor *cursor, struct buf *lines, struct error *err);

@@ -144,7 +144,8 @@ static void set_variables(const struct step *step, const struct job_env *env)
 		spank_err_t rc =
 			spank_setenv(step->spank, setting->name, setting->value, setting->force);
 
-		/* A search path also holds the user's entries, so an inner step must not unset it.
+		/*
+		 * A search path also holds the user's entries, so an inner step must not unset it.
 		 */
 		if (rc == ESPANK_SUCCESS && !setting->extends)
 			marks_add(&marks, setting->name, setting->value);

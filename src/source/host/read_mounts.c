@@ -111,7 +111,8 @@ static bool is_failure(int error)
 	       error == ESHUTDOWN || error == EUCLEAN || error == EBADMSG;
 }
 
-/* A file system that is full has accepted the write. One that refuses root says nothing of users.
+/*
+ * A file system that is full has accepted the write. One that refuses root says nothing of users.
  */
 static void take_write(struct mount_probe *probe, const struct mount *mount, int error)
 {

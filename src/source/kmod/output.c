@@ -31,7 +31,8 @@ static void write_metrics(struct series *series, const struct node_view *view)
 			     modules[i].loaded);
 }
 
-/* GPUDirect needs nvidia_peermem on most stacks, so a node with GPUs always says if it is loaded.
+/*
+ * GPUDirect needs nvidia_peermem on most stacks, so a node with GPUs always says if it is loaded.
  */
 static void summarise(struct buf *line, const struct node_view *view)
 {

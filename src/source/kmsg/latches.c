@@ -343,7 +343,8 @@ static void complete(struct latch *latch)
 	latch->repair = latch->code->repair;
 	if (!kernel_line_classify(latch->line, &line) || line.kind != LINE_FAULT)
 		return;
-	/* A rollback to the first release turns a latch of these two codes into a `kernel_error`.
+	/*
+	 * A rollback to the first release turns a latch of these two codes into a `kernel_error`.
 	 */
 	if (line.code != latch->code && line.code != &code_gpu_driver &&
 	    line.code != &code_nvswitch_error)

@@ -161,7 +161,8 @@ static void raise_latch(struct evaluation *evaluation, const struct latch *latch
 	if (raised && xid_override(evaluation->spec, latch->code, latch->number))
 		raised->severity = MIN(finding.severity,
 				       evaluation->oneshot ? SEVERITY_WARNING : SEVERITY_CRITICAL);
-	/* The severity depends on the spec, or on the ports behind the address, if they are known.
+	/*
+	 * The severity depends on the spec, or on the ports behind the address, if they are known.
 	 */
 	if ((evaluation->spec_unknown && latch->number) ||
 	    (evaluation->snapshot->unreadable[0] && latch->code == &code_pcie_errors))

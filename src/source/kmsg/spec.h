@@ -1,4 +1,5 @@
-/* The spec's `xids` and `sxids`, which change the severity of NVIDIA's error numbers. Any thread.
+/*
+ * The spec's `xids` and `sxids`, which change the severity of NVIDIA's error numbers. Any thread.
  */
 #ifndef RIPSTOP_SOURCE_KMSG_SPEC_H
 #define RIPSTOP_SOURCE_KMSG_SPEC_H

@@ -129,7 +129,8 @@ static void read_idle_widths(struct pci_reader *pci, struct folder *folder)
 	pci->work.idle_widths = widths & ~(UINT64_C(1) << widest);
 }
 
-/* A read of `driver_override` waits for a running probe, so it is read only without a driver.
+/*
+ * A read of `driver_override` waits for a running probe, so it is read only without a driver.
  */
 static bool is_set_aside(const struct pci_function *function, struct folder *folder)
 {

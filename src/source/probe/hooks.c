@@ -1,4 +1,5 @@
-/* A probe is not polled, so this source costs a sweep nothing. Its findings are held: judge/held.h.
+/*
+ * A probe is not polled, so this source costs a sweep nothing. Its findings are held: judge/held.h.
  */
 #include "source/source.h"
 

@@ -78,7 +78,8 @@ static int has_roce_v2_gid(struct folder *gids, const struct folder *port)
 	struct folder types;
 
 	folder_enter(&types, port, "gid_attrs/types");
-	/* The table has up to 1,024 entries, and trying the usual indexes first saves listing it.
+	/*
+	 * The table has up to 1,024 entries, and trying the usual indexes first saves listing it.
 	 */
 	if (read_gid(gids, &types, "3") == GID_ROCE_V2 ||
 	    read_gid(gids, &types, "1") == GID_ROCE_V2)

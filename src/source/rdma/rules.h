@@ -23,8 +23,7 @@ struct flap_history {
 	int64_t retrained_at;	       /* the last drop or recovery, counted or not */
 	int mtu, pfc;		       /* at the last known reading, plus one; 0 before that */
 	int64_t setting_changed_at;    /* when either of those last changed */
-	int explained[DETECTOR_COUNT]; /* drops that such changes caused, and that have yet to show
-					*/
+	int explained[DETECTOR_COUNT]; /* drops from such changes that have yet to show */
 };
 
 /* Why a port that looks faulty is given time: see rules_settle.c. It holds for one evaluation. */
