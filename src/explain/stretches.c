@@ -182,12 +182,6 @@ static const struct membership *most_often_slowest(const struct sample *items, s
 	return member;
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
 static struct slowness measure(const struct sample *items, size_t count,
 			       const struct membership *member)
 {
@@ -198,8 +192,7 @@ static struct slowness measure(const struct sample *items, size_t count,
 		excesses[i] = items[i].slowest == member ? excess_of(&items[i]) : 0;
 		slowness.late_steps += is_late(&items[i], member);
 	}
-	ARRAY_SORT(excesses, count, compare_reals);
-	slowness.share = excesses[count / 2];
+	slowness.share = array_median(excesses, count);
 	return slowness;
 }
 

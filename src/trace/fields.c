@@ -13,11 +13,6 @@ json_t *field_text(const char *bytes, size_t size)
 	return json_string(text);
 }
 
-json_t *field_number(int64_t number)
-{
-	return number < 0 ? json_null() : json_integer(number);
-}
-
 json_t *field_time(int64_t wall)
 {
 	return wall > 0 ? json_time(wall) : json_null();

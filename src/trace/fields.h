@@ -9,8 +9,6 @@
 
 /* `size` is at most 128. The text is cleaned as by text_clean. */
 json_t *field_text(const char *bytes, size_t size);
-/* JSON's null if it is negative. */
-json_t *field_number(int64_t number);
 /* JSON's null unless the wall-clock time, in milliseconds, is above 0. */
 json_t *field_time(int64_t wall);
 /* Adds `"key": true` if `on`. Like json_with, it gives NULL without memory. */

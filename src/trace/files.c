@@ -70,7 +70,7 @@ int trace_files_create(int folder, const struct trace_owner *owner, int64_t now)
 	json_t *first =
 		json_pack("{s:i, s:s, s:s, s:I, s:o, s:I, s:o}", "version", VERSION, "job",
 			  owner->job, "launch", owner->launch, "uid", (json_int_t)owner->uid, "pid",
-			  field_number(owner->pid ? owner->pid : -1), "process",
+			  json_count(owner->pid ? owner->pid : -1), "process",
 			  (json_int_t)(uint32_t)owner->session, "started", json_time(now));
 	int fd = -1, rc = -1;
 
@@ -153,7 +153,7 @@ static json_t *make_head(int folder, uint64_t session, const struct segment_head
 	return merge(field_with_flag(head, "stopped", watch->stopped),
 		     json_pack("{s:s, s:o, s:o, s:o}", "status", watch->status, "last_beat",
 			       field_time(watch->last_beat), "period_ms",
-			       field_number(watch->period ? watch->period : -1), "stalled",
+			       json_count(watch->period ? watch->period : -1), "stalled",
 			       field_time(watch->stalled)));
 }
 
@@ -171,11 +171,10 @@ static json_t *end_to_json(const struct segment_header *header, struct trace_end
 		end = (struct trace_end){exited, W_EXITCODE(own, 0)};
 	known = end.status >= 0;
 	return field_with_flag(
-		json_pack(
-			"{s:o, s:o, s:o}", "time", json_time(end.time), "exit_status",
-			field_number(known && WIFEXITED(end.status) ? WEXITSTATUS(end.status) : -1),
-			"signal",
-			field_number(known && WIFSIGNALED(end.status) ? WTERMSIG(end.status) : -1)),
+		json_pack("{s:o, s:o, s:o}", "time", json_time(end.time), "exit_status",
+			  json_count(known && WIFEXITED(end.status) ? WEXITSTATUS(end.status) : -1),
+			  "signal",
+			  json_count(known && WIFSIGNALED(end.status) ? WTERMSIG(end.status) : -1)),
 		"unseen", end.unseen);
 }
 

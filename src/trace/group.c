@@ -74,10 +74,10 @@ static json_t *calls_to_json(const struct segment_group *group)
 
 		if (call &&
 		    (seq > last - SHOWN_CALLS || (seq > around && seq <= around + SHOWN_CALLS)))
-			calls = with_item(calls, json_pack("[I, o, o, o]", (json_int_t)seq,
-							   FIELD_TEXT(call->name),
-							   field_number(call->count),
-							   FIELD_TEXT(call->type)));
+			calls = with_item(calls,
+					  json_pack("[I, o, o, o]", (json_int_t)seq,
+						    FIELD_TEXT(call->name), json_count(call->count),
+						    FIELD_TEXT(call->type)));
 	}
 	return calls;
 }
@@ -197,12 +197,12 @@ static json_t *with_peers(json_t *json, const struct segment_group *group)
 
 	for (const struct segment_peer *p = group->peers; p < group->peers + SEGMENT_PEERS; p++)
 		if (p->key > 0 && p->key <= INT32_MAX)
-			peers = with_item(
-				peers, json_pack("{s:o, s:o, s:o, s:o}", "peer",
-						 field_number(p->key - SEGMENT_PEER_KEY), "sends",
-						 messages_to_json(&p->sends), "receives",
-						 messages_to_json(&p->receives), "enqueued",
-						 field_time(p->enqueued_ns / 1000000)));
+			peers = with_item(peers,
+					  json_pack("{s:o, s:o, s:o, s:o}", "peer",
+						    json_count(p->key - SEGMENT_PEER_KEY), "sends",
+						    messages_to_json(&p->sends), "receives",
+						    messages_to_json(&p->receives), "enqueued",
+						    field_time(p->enqueued_ns / 1000000)));
 	if (!peers || json_array_size(peers))
 		return json_with(json, "peers", peers);
 	json_decref(peers);
@@ -213,8 +213,8 @@ json_t *trace_group_to_json(const struct segment_group *group)
 {
 	json_t *json = json_pack("{s:s, s:o, s:o, s:o, s:o, s:I, s:I, s:o}", "source",
 				 source_names[group->source], "id", FIELD_TEXT(group->id), "name",
-				 FIELD_TEXT(group->name), "rank", field_number(group->rank), "size",
-				 field_number(group->size), "enqueued", (json_int_t)group->enqueued,
+				 FIELD_TEXT(group->name), "rank", json_count(group->rank), "size",
+				 json_count(group->size), "enqueued", (json_int_t)group->enqueued,
 				 "completed", (json_int_t)completed_of(group), "calls",
 				 calls_to_json(group));
 

@@ -39,11 +39,11 @@ int segment_read_header(int fd, struct segment_header *header)
 
 json_t *segment_identity(const struct segment_header *header)
 {
-	return json_pack(
-		"{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "rank", field_number(header->rank), "world",
-		field_number(header->world), "local_world", field_number(header->local_world),
-		"restarts", field_number(header->restarts), "step", FIELD_TEXT(header->step),
-		"rendezvous", FIELD_TEXT(header->rendezvous), "gpu", FIELD_TEXT(header->gpu));
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "rank", json_count(header->rank),
+			 "world", json_count(header->world), "local_world",
+			 json_count(header->local_world), "restarts", json_count(header->restarts),
+			 "step", FIELD_TEXT(header->step), "rendezvous",
+			 FIELD_TEXT(header->rendezvous), "gpu", FIELD_TEXT(header->gpu));
 }
 
 /* Returns false if the place holds no group, or went to another group during the copy. */

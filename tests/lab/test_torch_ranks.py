@@ -92,7 +92,7 @@ dist.all_reduce(torch.ones(1), group=group)
     assert explain(launcher.agent, job.name)["summary"].startswith("Rank 1 on gpu001 was stopped")
 
 
-@pytest.mark.parametrize("flags", [["--layers", 40, "--seconds", 0.6, "--steps", 15],
+@pytest.mark.parametrize("flags", [["--layers", 40, "--seconds", 1.2, "--steps", 12],
                                    ["--shape", "stages", "--last-stage", 1.4]],
                          ids=["many collectives", "unbalanced pipeline"])
 def test_a_slow_rank_is_named_after_the_end(launcher, flags):

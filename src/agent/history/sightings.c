@@ -28,11 +28,6 @@ static bool is_named(const struct gpu *gpu)
 	return gpu->state == GPU_ANSWERED && serial_is_real(gpu->serial);
 }
 
-static json_t *number(int64_t value)
-{
-	return value < 0 ? json_null() : json_integer(value);
-}
-
 static json_t *flag(int64_t value)
 {
 	return value < 0 ? json_null() : json_boolean(value);
@@ -101,7 +96,7 @@ static json_t *of_gpu(const struct gpu *gpu, const char *driver)
 				      gpu->vbios, "inforom", gpu->inforom, "driver", driver, "uuid",
 				      gpu->uuid));
 
-#define ADD(name) seen = json_with(seen, #name, number(gpu->name))
+#define ADD(name) seen = json_with(seen, #name, json_count(gpu->name))
 	ADD(index);
 	ADD(module);
 	ADD(ecc_corrected);
@@ -112,7 +107,7 @@ static json_t *of_gpu(const struct gpu *gpu, const char *driver)
 	ADD(rows_uncorrected);
 	ADD(pcie_replays);
 #undef ADD
-	seen = json_with(seen, "retired_pages", number(gpu_retired_pages(gpu)));
+	seen = json_with(seen, "retired_pages", json_count(gpu_retired_pages(gpu)));
 	seen = json_with(seen, "sram_threshold_exceeded", flag(gpu->sram_threshold_exceeded));
 	seen = json_with(seen, "remap_pending", flag(gpu->remap_pending));
 	return json_with(seen, "remap_failed", flag(gpu->remap_failed));
