@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 from figures import figure
 from harness import RELEASE
@@ -14,6 +15,22 @@ from harness.simjob import JOB, TROUBLES, Job, encode
 NODES = (512, 1024, 2048)
 TENSOR, PIPELINE = 8, 4
 RUNS = 3
+SAMPLES = 120
+CASES = {"hang": "one hangs", "slow": "one slow GPU", None: "healthy"}
+
+
+class SampledJob(Job):  # type: ignore[misc]
+    """Each group has a full ring of NCCL's samples, which is the most that a rank can send."""
+
+    def group_json(self, node: int, rank: Any, part: Any) -> Any:
+        group: dict[str, Any] = {**super().group_json(node, rank, part), "source": "nccl"}
+        group.pop("times", None)
+        if part.calls:
+            group["enqueued"] = group["completed"] = 99999
+            group["stretches"] = {"numbers": "137 " * SAMPLES, "ms": "400 " * SAMPLES,
+                                  "us": f"{13000 if rank is self.culprit else 10000} " * SAMPLES,
+                                  "pure": ("1" if part is rank.parts["tensor"] else "0") * SAMPLES}
+        return group
 
 
 def explain(work: Path, job: Job, addresses: list[str]) -> tuple[float, float, float]:
@@ -33,13 +50,14 @@ def explain(work: Path, job: Job, addresses: list[str]) -> tuple[float, float, f
 
 def measure(work: Path, nodes: int, trouble: str | None) -> float:
     """Reports on one job, and returns the processor time."""
-    job = Job(1, trouble, data=nodes // PIPELINE, tensor=TENSOR, pipeline=PIPELINE, steps=32,
-              trouble_at=32)
+    shape = {"data": nodes // PIPELINE, "tensor": TENSOR, "pipeline": PIPELINE}
+    job = (SampledJob(1, trouble, **shape, steps=4) if trouble == "slow" else
+           Job(1, trouble, **shape, steps=32, trouble_at=32))
     bodies = [encode(job.evidence(node)) for node in range(nodes)]
     with FakeAgents(nodes, lambda node: job.answer(node, bodies[node])) as fakes:
         runs = [explain(work, job, fakes.addresses) for _ in range(RUNS)]
     seconds, cpu, peak = (statistics.median(column) for column in zip(*runs))
-    what = f"{len(job.ranks):,} ranks, {'one hangs' if trouble else 'healthy'}"
+    what = f"{len(job.ranks):,} ranks, {CASES[trouble]}"
     figure(f"{what}: evidence", sum(map(len, bodies)) / 2**20, "MiB")
     figure(f"{what}: time", seconds, "s", at_most=2)
     figure(f"{what}: processor time", cpu, "s")
@@ -52,6 +70,7 @@ def main() -> None:
         cpu = [measure(work, nodes, "hang") for nodes in NODES]
         figure(f"processor time for each rank, on {NODES[-1]:,} nodes against {NODES[0]}",
                cpu[-1] / cpu[0] * NODES[0] / NODES[-1], "times", at_most=1.25)
+        measure(work, NODES[-1], "slow")
         measure(work, NODES[-1], None)
 
 
