@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from harness import eventually, script
+from harness.agent import SLOW
 from harness.probes import Rack
 from harness.slurm_stand_in import Slurm
 
@@ -62,8 +63,9 @@ def test_it_is_off_by_default(rack, slurm):
 
 
 def test_a_node_that_was_out_for_something_else_needs_no_probe(rack, slurm):
+    """The second fault comes before the first poll after the return."""
     node = rack.node(2)
-    agent = rack.agent(node, config(slurm))
+    agent = rack.agent(node, {**config(slurm), "intervals": {**SLOW, "state": "1s"}})
     bounce(node, slurm, "mlx5_1")
     agent.await_event("node_put_back")
     probes = rack.opened(node)

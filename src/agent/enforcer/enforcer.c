@@ -301,7 +301,8 @@ static void on_event(void *part, const json_t *event)
 	struct enforcer *enforcer = part;
 	const char *kind = json_get_text(event, "kind");
 
-	if (text_starts(kind, "maintenance_"))
+	/* After a return the links are proven, and a new fault may precede the next poll. */
+	if (text_starts(kind, "maintenance_") || text_equal(kind, EVENT_NODE_PUT_BACK))
 		refresh(enforcer);
 	if (text_equal(kind, "maintenance_started"))
 		for (size_t i = 0; i < enforcer->count; i++)
