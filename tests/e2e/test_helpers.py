@@ -17,7 +17,7 @@ UNKILLABLE = preload("unkillable")
 
 class Rig:
     def __init__(self, work, node, agents):
-        self.node, self.agents = node, agents
+        self.node, self.agents, self.started = node, agents, []
         self.bin, self.log, self.root = work / "bin", work / "answers", Path(node)
         self.bin.mkdir()
         for name in ("ripstop", "ripstopd"):
@@ -52,8 +52,9 @@ class Rig:
         return self.answers()
 
     def agent(self, env=None):
-        return self.agents(self.node, config={"read_timeout": "2m"}, build=self.bin,
-                           env={**self.env, **(env or {})})
+        self.started.append(self.agents(self.node, config={"read_timeout": "2m"}, build=self.bin,
+                                        env={**self.env, **(env or {})}))
+        return self.started[-1]
 
     def helpers(self, key=None):
         """The process ids of this test's helpers that have not ended."""
@@ -76,8 +77,11 @@ class Rig:
 def rig(work, node, agents):
     made = Rig(work, node, agents)
     yield made
-    made.plan(LONG, {})
-    made.release()
+    try:
+        for agent in made.started:  # first, or a sweep replaces the helpers as they are killed
+            agent.stop()
+    finally:
+        made.release()
 
 
 def test_each_way_to_end_is_told_apart_and_keeps_the_earlier_parts(rig):
