@@ -20,7 +20,6 @@ class Kernel:
     name: str
     start_us: int
     stop_us: int
-    blocks: bool
     ends_pure_stretch: bool
 
 
@@ -89,8 +88,7 @@ class GpuJob(Job):
             part.calls.append((name, 1024, self.hosts[number]))
             part.completed += 1
             self.kernels[number, kind].append(Kernel(
-                name, round(start * 1e6), round(end * 1e6), blocks,
-                self.last_blocking.get(number) == kind))
+                name, round(start * 1e6), round(end * 1e6), self.last_blocking.get(number) == kind))
             self.last_blocking[number] = kind if blocks else None
             rank.clock = end if blocks else rank.clock
         return end
